@@ -1,0 +1,25 @@
+"""Reference implementations that read like their formulas, in float64 and from differences."""
+
+from unsupcheck.oracle import (
+    calinski_harabasz,
+    choosing_k,
+    factor_analysis,
+    gmm,
+    ica,
+    kmeans,
+    linkage,
+    pca,
+    silhouette,
+)
+
+__all__ = [
+    "calinski_harabasz",
+    "choosing_k",
+    "factor_analysis",
+    "gmm",
+    "ica",
+    "kmeans",
+    "linkage",
+    "pca",
+    "silhouette",
+]

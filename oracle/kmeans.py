@@ -1,0 +1,98 @@
+"""k-means. X is (m, d), centers are (k, d), labels are (m,)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from unsupcheck.oracle._inputs import Array, Labels, Seed, data, finite, indices, row_weights, within
+
+
+class Clustering(NamedTuple):
+    centers: Array
+    labels: Labels
+    trace: list[float]  # J at the start and after each step
+
+    @property
+    def distortion(self) -> float:
+        return self.trace[-1]
+
+
+def squared_distances(X: Array, centers: Array) -> Array:
+    """|x_i - mu_j|^2, as (m, k)."""
+    X = data(X)
+    return cdist(X, finite(centers, "centers", None, X.shape[1]), "sqeuclidean")
+
+
+def assign(X: Array, centers: Array) -> Labels:
+    """c_i = argmin_j |x_i - mu_j|^2. A tie goes to the first center."""
+    return squared_distances(X, centers).argmin(axis=1)
+
+
+def mean(X: Array, weights: Array | None = None) -> Array:
+    """The weighted mean of the rows, summed around the first so that an offset costs no digits."""
+    X = data(X)
+    w = row_weights(weights, len(X))
+    return X[0] + w @ (X - X[0]) / w.sum()
+
+
+def update(X: Array, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
+    """mu_j = the mean of cluster j. An empty cluster keeps its center."""
+    X = data(X)
+    updated = finite(centers, "centers", None, X.shape[1]).copy()
+    labels, w = indices(labels, len(X), len(updated)), row_weights(weights, len(X))
+    for j in np.flatnonzero(np.bincount(labels, w)):
+        members = labels == j
+        updated[j] = mean(X[members], w[members])
+    return updated
+
+
+def distortion(X: Array, centers: Array, labels: Labels, weights: Array | None = None) -> float:
+    """J(c, mu): the weighted sum of squared distances from each point to its own center."""
+    X = data(X)
+    own = finite(centers, "centers", None, X.shape[1])[indices(labels, len(X), len(centers))]
+    return float(row_weights(weights, len(X)) @ ((X - own) ** 2).sum(axis=1))
+
+
+def lloyd(X: Array, centers: Array, *, max_iter: int = 300, weights: Array | None = None) -> Clustering:
+    """Assign and update until the labels repeat. The labels returned belong to the final centers."""
+    within("max_iter", max_iter, 1)
+    labels = assign(X, centers)
+    trace = [distortion(X, centers, labels, weights)]
+    for _ in range(max_iter):
+        centers = update(X, labels, centers, weights)
+        previous, labels = labels, assign(X, centers)
+        trace.append(distortion(X, centers, labels, weights))
+        if (labels == previous).all():
+            break
+    return Clustering(centers, labels, trace)
+
+
+def plus_plus(X: Array, k: int, *, seed: Seed = None, weights: Array | None = None) -> Array:
+    """k-means++: draw each center with odds of its weight times its squared distance to the others."""
+    X, rng = data(X), np.random.default_rng(seed)
+    within("k", k, 1, len(X))
+    odds = w = row_weights(weights, len(X))
+    chosen = []
+    for _ in range(k):
+        chosen.append(rng.choice(len(X), p=odds / odds.sum()))
+        gaps = w * squared_distances(X, X[chosen]).min(axis=1)
+        odds = gaps if gaps.any() else w  # every distinct row is a center already
+    return X[chosen]
+
+
+def fit(
+    X: Array,
+    k: int,
+    *,
+    n_init: int = 10,
+    max_iter: int = 300,
+    seed: Seed = None,
+    weights: Array | None = None,
+) -> Clustering:
+    """Lloyd's loop from n_init k-means++ starts, keeping the lowest J."""
+    within("n_init", n_init, 1)
+    rng = np.random.default_rng(seed)
+    starts = (plus_plus(X, k, seed=rng, weights=weights) for _ in range(n_init))
+    runs = (lloyd(X, start, max_iter=max_iter, weights=weights) for start in starts)
+    return min(runs, key=lambda run: run.distortion)

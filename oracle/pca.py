@@ -1,0 +1,55 @@
+"""PCA in four steps: standardize, covariance with divisor m, eigenvectors by falling eigenvalue, project."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unsupcheck.oracle._inputs import Array, data, finite, within
+
+
+class Principal(NamedTuple):
+    components: Array  # (k, d)
+    variances: Array  # (k,), with divisor m
+    ratios: Array  # (k,), over the variance of all d columns; 0 when there is none
+    scores: Array  # (m, k)
+
+
+def center(X: Array, rows: Array | None = None) -> Array:
+    """The rows (X itself by default) less the mean of X, taken around X's first row to keep every digit."""
+    X = data(X)
+    rows = X if rows is None else finite(rows, "X_new", None, X.shape[1])
+    return (rows - X[0]) - (X - X[0]).mean(axis=0)
+
+
+def standardize(X: Array, rows: Array | None = None) -> Array:
+    """Step 1: center, and divide by the standard deviations of X."""
+    deviations = np.sqrt((center(X) ** 2).mean(axis=0))
+    if not deviations.all():
+        raise ValueError(f"column {deviations.argmin()} is constant, so it cannot be standardized")
+    return center(X, rows) / deviations
+
+
+def covariance(Z: Array) -> Array:
+    """Step 2: Z^T Z / m, for centered Z."""
+    Z = data(Z)
+    return Z.T @ Z / len(Z)
+
+
+def principal_axes(C: Array) -> tuple[Array, Array]:
+    """Step 3: the eigenvalues, falling, and their eigenvectors as rows."""
+    values, vectors = np.linalg.eigh(finite(C, "the covariance", len(C), len(C)))
+    return np.maximum(values[::-1], 0), vectors.T[::-1]
+
+
+def project(Z: Array, components: Array) -> Array:
+    """Step 4: the coordinates of each row along the components."""
+    Z = data(Z)
+    return Z @ finite(components, "components", None, Z.shape[1]).T
+
+
+def fit(X: Array, k: int, *, standardized: bool = False) -> Principal:
+    """The four steps; without `standardized` the first only centers."""
+    Z = standardize(X) if standardized else center(X)
+    within("k", k, 1, min(Z.shape))
+    variances, axes = principal_axes(covariance(Z))
+    return Principal(axes[:k], variances[:k], variances[:k] / (variances.sum() or 1), project(Z, axes[:k]))
