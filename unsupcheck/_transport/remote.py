@@ -1,0 +1,103 @@
+"""The transport to a living worker process."""
+
+import weakref
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from unsupcheck._errors import UsageError
+from unsupcheck._transport import parsing, sources
+from unsupcheck._transport.interface import Hello, Reply, Source, Transport
+from unsupcheck._transport.parsing import ProtocolError
+from unsupcheck._transport.printed import tail
+from unsupcheck._transport.process import Process
+from unsupcheck._transport.worker import errors, wire
+
+STARTUP_SECONDS = 45.0
+
+
+def connect(source: Source) -> Transport:
+    """Start a worker for the source and shake hands with it."""
+    return Remote(source)
+
+
+class Remote(Transport):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._command = sources.command_for(source)
+        self._cwd = Path.cwd()
+        self.hello = self._start()
+
+    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
+        if not self._process.alive:
+            self.close()
+            self._start()
+        self._calls += 1
+        request = {"id": self._calls, "function": function, "arguments": arguments, "seed": seed % 2**31}
+        try:
+            return self._exchange(wire.to_line(request, binary=self._binary), timeout)
+        except BaseException as error:
+            raise self._abandon(error, f"In a call of {function}, the worker") from None
+
+    def restart(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stop()
+
+    def _start(self) -> Hello:
+        try:
+            self._process = Process(self._command, self._cwd)
+        except OSError as error:
+            raise UsageError(f"cannot start {self._command[0]}: {error.strerror}") from None
+        self._stop = weakref.finalize(self, self._process.stop)  # also runs at exit
+        self._calls = 0
+        try:
+            return self._shake_hands()
+        except BaseException as error:
+            raise self._abandon(error, "The worker") from None
+
+    def _shake_hands(self) -> Hello:
+        line = self._process.exchange(b"", STARTUP_SECONDS)
+        if not line:
+            status, reason = self._process.ending()
+            advice = ". A worker speaks first, and must flush each line" if status == "hung" else ""
+            raise ProtocolError(f"gave no handshake: {reason}{advice}")
+        message = parsing.parse_line(line)
+        parsing.check_version(message)
+        if "error" in message:
+            raise sources.cannot_load(self._source, message)
+        self._binary = message.get("base64") is True
+        return parsing.parse_hello(message)
+
+    def _exchange(self, request: bytes, timeout: float) -> Reply:
+        process = self._process
+        process.printed.clear()
+        start = perf_counter()
+        line = process.exchange(request, timeout)
+        seconds = perf_counter() - start
+        if line and not process.breach:
+            reply = parsing.parse_reply(parsing.parse_line(line), self._calls, seconds)
+            return reply if reply.status == "ok" else replace(reply, stderr=tail(process.printed.read()))
+        status, message = process.ending()
+        stderr, where = _split_crash_dump(process.printed.read())
+        self.close()
+        return Reply(status, message=message, where=where, stderr=stderr, seconds=seconds)
+
+    def _abandon(self, error: BaseException, who: str) -> BaseException:
+        """Stop the worker, whose next line can no longer be trusted, and return the error to raise."""
+        if isinstance(error, ProtocolError):
+            stderr = "\n".join(filter(None, _split_crash_dump(self._process.printed.read())))
+            ending = f"\nThe end of its stderr:\n{stderr}" if stderr else ""
+            error = UsageError(f"cannot use {sources.name_of(self._source)}. {who} {error}{ending}")
+        self.close()
+        return error
+
+
+def _split_crash_dump(stderr: str) -> tuple[str, str]:
+    """What the subject printed, and its last frames if Python's fault handler dumped them."""
+    printed, _, dump = stderr.partition("Fatal Python error: ")
+    frames = [line.strip() for line in dump.splitlines() if line.startswith('  File "')]
+    theirs = [frame for frame in frames if not errors.is_ours(frame.removeprefix('File "'))]
+    return tail(printed), "\n".join(reversed(theirs[: errors.FRAMES_SHOWN]))

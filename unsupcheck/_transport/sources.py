@@ -1,0 +1,88 @@
+"""From a Source to the command that serves it, or to its module in this process."""
+
+import importlib
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from unsupcheck._errors import UsageError
+from unsupcheck._transport.interface import BUILTIN_FOLDER, Source, builtin_names
+from unsupcheck._transport.worker import errors, loading
+from unsupcheck.subjects import FOREIGN, INSTALL
+
+_WORKER = Path(__file__).parent / "worker" / "start.py"
+
+
+def name_of(source: Source) -> str:
+    return source.subject or source.command or ""
+
+
+def command_for(source: Source) -> list[str]:
+    _validate(source)
+    if source.command is not None:
+        return _split(source.command)
+    if source.builtin in FOREIGN:
+        return list(importlib.import_module(f"unsupcheck.subjects.{source.builtin}").command())
+    try:
+        job = json.dumps({"subject": _loading_options(source), "parent": os.getpid()})
+    except TypeError as error:
+        raise UsageError(f"--param takes numbers, strings, booleans, None and lists: {error}") from None
+    return [os.path.expanduser(source.python or sys.executable), "-u", str(_WORKER), job]
+
+
+def load(source: Source) -> Any:
+    """Import a Python subject into this process."""
+    _validate(source)
+    if source.command is not None or source.builtin in FOREIGN:
+        raise UsageError(f"{name_of(source)} is not a Python subject, so it cannot run in this process")
+    try:
+        return loading.load(**_loading_options(source))
+    except (Exception, SystemExit) as error:
+        raise cannot_load(source, errors.cannot_load(error)) from error
+
+
+def cannot_load(source: Source, fields: dict[str, Any]) -> UsageError:
+    """The error for a handshake that reports a failure."""
+    name, reason = name_of(source), str(fields["error"])
+    if "missing" in fields and source.builtin in INSTALL:
+        place = f" in {source.python}" if source.python else ""
+        return UsageError(
+            f"{name} needs a library that is missing{place} ({reason}). "
+            f"Install it with: {INSTALL[source.builtin]}"
+        )
+    if reason.endswith(f"module named {name}"):
+        reason += f". The built-in subjects are {', '.join(builtin_names())}"
+    return UsageError(f"cannot load {name}: {reason}\n{fields.get('where', '')}".rstrip())
+
+
+def _validate(source: Source) -> None:
+    if (source.subject is None) == (source.command is None):
+        raise UsageError("give either a subject or --exec COMMAND")
+    if source.python and (source.command is not None or source.builtin in FOREIGN):
+        raise UsageError(f"--python does not apply to {name_of(source)}, which is not a Python subject")
+    _, colon, attribute = (source.subject or "").rpartition(":")
+    names_estimator = colon and all(map(str.isidentifier, attribute.split(".")))
+    if names_estimator and not source.function:
+        raise UsageError(f"say what {source.subject} computes with --as FUNCTION, such as --as kmeans")
+    if (source.function or source.params) and not names_estimator:
+        raise UsageError("--as and --param need a subject of the form package.module:Estimator")
+
+
+def _loading_options(source: Source) -> dict[str, Any]:
+    if source.builtin:
+        return {"subject": str(BUILTIN_FOLDER / f"{source.builtin}.py"), "builtin": True}
+    return {"subject": source.subject, "function": source.function, "params": dict(source.params)}
+
+
+def _split(command: str) -> list[str]:
+    try:
+        # Backslashes separate folders on Windows; they escape nothing there.
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise UsageError(f"cannot read the command {command!r}: {error}") from None
+    if not words:
+        raise UsageError("--exec needs a command")
+    return words

@@ -1,0 +1,87 @@
+"""One call of a subject's function, the same in a worker and in the checker's own process."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator, Mapping
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.random  # now, or a seeded first call would pay for the import
+
+from .arrays import as_array
+from .errors import last_frames, summary
+from .wire import MAX_LINE
+
+if TYPE_CHECKING:
+    from .arrays import Array
+
+_MAX_OUTPUT_BYTES = MAX_LINE * 7 // 10  # base64 needs a third more
+
+
+def invoke(
+    function: Callable[..., Any],
+    arguments: dict[str, Any],
+    seed: int,
+    propagate: tuple[type[BaseException], ...] = (),
+) -> dict[str, Any]:
+    """Call the function on copies of the arguments, and return the fields of the reply."""
+    copies = _copy(arguments)
+    watched = [
+        (name, original, copy)
+        for name, value in arguments.items()
+        for original, copy in zip(_arrays(value), _arrays(copies[name]))
+    ]
+    np.random.seed(seed % 2**31)
+    random.seed(seed % 2**31)
+    start, end = perf_counter(), None
+    reply: dict[str, Any]
+    try:
+        result = function(**copies)
+        end = perf_counter()
+        reply = {"status": "ok", "outputs": _outputs(result)}
+    except propagate:
+        raise
+    except BaseException as error:
+        end = end or perf_counter()
+        reply = {"status": _status(error), "message": summary(error), "where": last_frames(error)}
+    reply["seconds"] = end - start
+    changed = {name for name, original, copy in watched if not _identical(original, copy)}
+    if changed:
+        reply["overwritten"] = sorted(changed)
+    return reply
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.copy("F" if value.flags.fnc else "C")
+    if isinstance(value, dict):
+        return {name: _copy(item) for name, item in value.items()}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _arrays(value: Any) -> Iterator[Array]:
+    if isinstance(value, np.ndarray):
+        yield value
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _arrays(item)
+
+
+def _identical(original: Array, copy: Array) -> bool:
+    return original.shape == copy.shape and original.tobytes() == copy.tobytes()
+
+
+def _outputs(result: Any) -> dict[str, Array]:
+    named = result if isinstance(result, Mapping) else {"values": result}
+    outputs = {str(name): as_array(value) for name, value in named.items() if value is not None}
+    if sum(array.nbytes for array in outputs.values()) > _MAX_OUTPUT_BYTES:
+        raise MemoryError(f"the outputs exceed {_MAX_OUTPUT_BYTES // 2**20} MiB")
+    return outputs
+
+
+def _status(error: BaseException) -> str:
+    if isinstance(error, NotImplementedError):
+        return "declined"
+    return "exhausted" if isinstance(error, MemoryError) else "raised"

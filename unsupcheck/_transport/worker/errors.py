@@ -1,0 +1,48 @@
+"""Exceptions put into words that are the same from run to run."""
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+
+_FOLDER = os.path.dirname(__file__)
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,}\b")
+MAX_MESSAGE = 1000
+FRAMES_SHOWN = 3
+
+
+class Unusable(Exception):
+    """The subject was named or declared wrongly. The message is complete without a traceback."""
+
+
+def summary(error: BaseException) -> str:
+    name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    try:
+        text = _ADDRESS.sub("0x...", str(error).strip()[:MAX_MESSAGE])
+    except Exception:
+        text = ""
+    return f"{name}: {text}" if text else name
+
+
+def is_ours(filename: str) -> bool:
+    return filename.startswith((_FOLDER, "<frozen "))
+
+
+def last_frames(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not is_ours(frame.filename) and frame.name != "import_module"]
+    return "\n".join(
+        f'File "{frame.filename}", line {frame.lineno}, in {frame.name}\n  {frame.line or ""}'.rstrip()
+        for frame in theirs[-FRAMES_SHOWN:]
+    )
+
+
+def cannot_load(error: BaseException) -> dict[str, str]:
+    """The handshake's fields for a subject that failed to load."""
+    if isinstance(error, Unusable):
+        return {"error": str(error)}
+    fields = {"error": summary(error), "where": last_frames(error)}
+    if isinstance(error, ModuleNotFoundError):
+        fields["missing"] = error.name or ""
+    return fields
