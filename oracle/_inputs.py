@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 Labels = NDArray[np.integer[Any]]
 Seed = int | np.random.Generator | None
+
+
+class InvalidInput(ValueError):
+    """The formula is undefined on this input."""
 
 
 def finite(values: ArrayLike, name: str, *shape: int | None) -> Array:
@@ -16,12 +20,12 @@ def finite(values: ArrayLike, name: str, *shape: int | None) -> Array:
     array = np.asarray(values, dtype=np.float64)
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape)):
         wanted = ", ".join("any" if length is None else str(length) for length in shape)
-        raise ValueError(f"{name} must have shape ({wanted}), not {array.shape}")
+        raise InvalidInput(f"{name} must have shape ({wanted}), not {array.shape}")
     if not array.size:
-        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+        raise InvalidInput(f"{name} is empty: its shape is {array.shape}")
     if not np.isfinite(array).all():
         index = np.argwhere(~np.isfinite(array))[0].tolist()
-        raise ValueError(f"{name} holds NaN or infinity at index {index}")
+        raise InvalidInput(f"{name} holds NaN or infinity at index {index}")
     return array
 
 
@@ -34,7 +38,7 @@ def row_weights(weights: ArrayLike | None, m: int) -> Array:
         return np.ones(m)
     checked = finite(weights, "sample_weight", m)
     if checked.min() < 0 or not checked.any():
-        raise ValueError("sample_weight must not be negative or all zero")
+        raise InvalidInput("sample_weight must not be negative or all zero")
     return checked
 
 
@@ -42,7 +46,7 @@ def indices(labels: ArrayLike, m: int, k: int) -> Labels:
     """One label a row, each an integer in 0..k-1."""
     array = np.asarray(labels)
     if array.shape != (m,) or array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= k:
-        raise ValueError(f"labels must be {m} integers from 0 to {k - 1}")
+        raise InvalidInput(f"labels must be {m} integers from 0 to {k - 1}")
     return array
 
 
@@ -50,9 +54,9 @@ def groups(labels: ArrayLike, m: int) -> tuple[Labels, int]:
     """Any labels renumbered 0..k-1, and k."""
     array = np.asarray(labels)
     if array.shape != (m,):
-        raise ValueError(f"labels must have shape ({m},), not {array.shape}")
+        raise InvalidInput(f"labels must have shape ({m},), not {array.shape}")
     if (array != array).any():
-        raise ValueError("labels hold NaN")
+        raise InvalidInput("labels hold NaN")
     names, renumbered = np.unique(array, return_inverse=True)
     return renumbered, len(names)
 
@@ -60,9 +64,9 @@ def groups(labels: ArrayLike, m: int) -> tuple[Labels, int]:
 def within(name: str, value: int, low: int, high: float = np.inf) -> None:
     if not isinstance(value, int | np.integer) or not low <= value <= high:
         bounds = f"from {low} to {high}" if high < np.inf else f"of at least {low}"
-        raise ValueError(f"{name} must be an integer {bounds}, not {value!r}")
+        raise InvalidInput(f"{name} must be an integer {bounds}, not {value!r}")
 
 
 def among(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        raise InvalidInput(f"{name} must be one of {', '.join(choices)}, not {value!r}")

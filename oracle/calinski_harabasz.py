@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsupcheck.oracle._inputs import Array, Labels, data, groups, within
+from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, data, groups, within
 from unsupcheck.oracle.pca import center
 
 
@@ -22,5 +22,5 @@ def score(X: Array, labels: Labels) -> float:
     m, k = len(X), len(np.unique(labels))
     within("the number of clusters", k, 2, m - 1)
     if inside == 0:
-        raise ValueError("the clusters have no spread within them, so the index is undefined")
+        raise InvalidInput("the clusters have no spread within them, so the index is undefined")
     return (between / (k - 1)) / (inside / (m - k))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsupcheck.oracle import calinski_harabasz, kmeans
-from unsupcheck.oracle._inputs import Array, Labels, Seed
+from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, Seed
 from unsupcheck.oracle.silhouette import silhouettes
 
 
@@ -43,9 +43,9 @@ def table(X: Array, ks: Iterable[int], *, n_init: int = 10, seed: Seed = 0) -> l
 def elbow(ks: Sequence[int], distortions: Sequence[float]) -> int:
     """The k whose J lies farthest below the chord from the first point of the curve to the last."""
     if len(ks) < 3 or len(ks) != len(distortions) or (np.diff(ks) <= 0).any():
-        raise ValueError("an elbow needs at least three rising values of k, each with its J")
+        raise InvalidInput("an elbow needs at least three rising values of k, each with its J")
     if not np.isfinite(distortions).all():
-        raise ValueError("J holds NaN or infinity")
+        raise InvalidInput("J holds NaN or infinity")
     chord = np.interp(ks, [ks[0], ks[-1]], [distortions[0], distortions[-1]])
     return ks[int(np.argmax(chord - distortions))]
 
@@ -54,5 +54,5 @@ def best_silhouette(rows: Iterable[Row]) -> int:
     """The k with the highest mean silhouette."""
     scores = {entry.k: entry.silhouette for entry in rows if entry.silhouette is not None}
     if not scores:
-        raise ValueError("no k in the table has a silhouette, which needs 2 <= k < m")
+        raise InvalidInput("no k in the table has a silhouette, which needs 2 <= k < m")
     return max(scores, key=scores.__getitem__)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsupcheck.oracle import gmm
-from unsupcheck.oracle._inputs import Array, Seed, data, finite, within
+from unsupcheck.oracle._inputs import Array, InvalidInput, Seed, data, finite, within
 from unsupcheck.oracle.pca import center, covariance
 
 
@@ -29,7 +29,7 @@ def implied_covariance(factors: Factors, d: int | None = None) -> Array:
     loadings = finite(factors.loadings, "loadings", d, None)
     noise = finite(factors.noise, "noise", len(loadings))
     if noise.min() < 0:
-        raise ValueError("noise holds variances, which must not be negative")
+        raise InvalidInput("noise holds variances, which must not be negative")
     return loadings @ loadings.T + np.diag(noise)
 
 
@@ -76,6 +76,6 @@ def fit(X: Array, k: int, *, max_iter: int = 1000, tol: float = 1e-6, seed: Seed
     within("k", k, 1, X.shape[1])
     variances = (center(X) ** 2).mean(axis=0)
     if not variances.all():
-        raise ValueError(f"column {variances.argmin()} is constant, so its noise would be 0")
+        raise InvalidInput(f"column {variances.argmin()} is constant, so its noise would be 0")
     loadings = np.sqrt(variances / k)[:, None] * np.random.default_rng(seed).normal(size=(X.shape[1], k))
     return em(X, Factors(loadings / 2, variances / 2), max_iter=max_iter, tol=tol)

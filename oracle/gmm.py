@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from unsupcheck.oracle import kmeans
-from unsupcheck.oracle._inputs import Array, Seed, among, data, finite, within
+from unsupcheck.oracle._inputs import Array, InvalidInput, Seed, among, data, finite, within
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 
@@ -37,7 +37,7 @@ def log_joint(X: Array, mixture: Mixture) -> Array:
     X, weights = data(X), finite(mixture.weights, "weights", None)
     k, d = len(weights), X.shape[1]
     if weights.min() < 0:
-        raise ValueError("weights must not be negative")
+        raise InvalidInput("weights must not be negative")
     A = whiteners(finite(mixture.covariances, "covariances", k, d, d))
     deviations = X - finite(mixture.means, "means", k, d)[:, None]
     mahalanobis = ((deviations @ A.mT) ** 2).sum(axis=2).T
@@ -81,7 +81,7 @@ def m_step(X: Array, responsibilities: Array, covariance_type: str = "full", rid
     X = data(X)
     r = finite(responsibilities, "responsibilities", len(X), None).T
     if not ridge >= 0:
-        raise ValueError(f"ridge must not be negative, not {ridge}")
+        raise InvalidInput(f"ridge must not be negative, not {ridge}")
     counts = r.sum(axis=1)
     shares = r / np.where(counts > 0, counts, 1)[:, None]  # a dead component keeps weight 0
     anchors = X[r.argmax(axis=1)]  # sums around a member lose no digits to an offset

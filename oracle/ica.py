@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit
 
-from unsupcheck.oracle._inputs import Array, Seed, data, finite, within
+from unsupcheck.oracle._inputs import Array, InvalidInput, Seed, data, finite, within
 from unsupcheck.oracle.pca import center
 
 
@@ -21,7 +21,7 @@ def whitener(X: Array, k: int) -> Array:
     within("k", k, 1, min(Z.shape))
     _, singular, axes = np.linalg.svd(Z, full_matrices=False)
     if singular[k - 1] <= max(Z.shape) * np.finfo(float).eps * singular[0]:
-        raise ValueError(f"k = {k} is above the rank of the centered data")
+        raise InvalidInput(f"k = {k} is above the rank of the centered data")
     return np.sqrt(len(Z)) * axes[:k] / singular[:k, None]
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsupcheck.oracle._inputs import Array, data, finite, within
+from unsupcheck.oracle._inputs import Array, InvalidInput, data, finite, within
 
 
 class Principal(NamedTuple):
@@ -25,7 +25,7 @@ def standardize(X: Array, rows: Array | None = None) -> Array:
     """Step 1: center, and divide by the standard deviations of X."""
     deviations = np.sqrt((center(X) ** 2).mean(axis=0))
     if not deviations.all():
-        raise ValueError(f"column {deviations.argmin()} is constant, so it cannot be standardized")
+        raise InvalidInput(f"column {deviations.argmin()} is constant, so it cannot be standardized")
     return center(X, rows) / deviations
 
 
