@@ -1,0 +1,86 @@
+"""Mistakes in factor analysis."""
+
+from .fault import Fault
+
+FAULTS = [
+    Fault(
+        "factor_analysis/posterior-covariance-once",
+        "Adds the posterior covariance once instead of m times.",
+        (("m * covariance", "covariance"),),
+    ),
+    Fault(
+        "factor_analysis/noise-from-uncentered-data",
+        "The noise update uses the second moments of the uncentered data.",
+        (
+            (
+                "loadings, noise = _maximize(rows, m, means, covariance)",
+                "loadings, noise = _maximize(rows, m, means, covariance)\n"
+                "        noise = noise + X.mean(axis=0) ** 2",
+            ),
+        ),
+    ),
+    Fault(
+        "factor_analysis/likelihood-lacks-loadings",
+        "The likelihood's determinant is that of the noise alone.",
+        ((" + np.log1p(s**2).sum()", ""),),
+    ),
+    Fault(
+        "factor_analysis/noise-lacks-posterior-term",
+        "The noise is the squared residual alone, without the factors' uncertainty.",
+        ((" + ((loadings @ covariance) * loadings).sum(axis=1)", ""),),
+    ),
+    Fault(
+        "factor_analysis/isotropic-noise",
+        "Gives every column the same noise, as probabilistic PCA does.",
+        (("np.maximum(noise, _FLOOR)", "np.full_like(noise, max(noise.mean(), _FLOOR))"),),
+    ),
+    Fault(
+        "factor_analysis/noise-as-deviations",
+        "Returns the noise as standard deviations.",
+        (('"noise": noise', '"noise": np.sqrt(noise)'),),
+    ),
+    Fault(
+        "factor_analysis/uncentered-scores",
+        "Computes the scores from the uncentered data.",
+        (("_expect(centered, m,", "_expect(X, m,"),),
+    ),
+    Fault(
+        "factor_analysis/stale-scores",
+        "The scores belong to the starting parameters.",
+        (
+            ("    scores = _expect(centered, m, loadings, noise)[0]\n", ""),
+            (
+                "    for _ in range(max_iter):",
+                "    scores = _expect(centered, m, loadings, noise)[0]\n    for _ in range(max_iter):",
+            ),
+        ),
+    ),
+    Fault(
+        "factor_analysis/start-noise-ignored",
+        "Takes the loadings of a given start, but unit noise.",
+        (('np.array(init["noise"], dtype=float)', "np.ones(d)"),),
+    ),
+    Fault(
+        "factor_analysis/cap-ignored",
+        "Runs to convergence whatever max_iter says.",
+        (("range(max_iter)", "range(1000)"),),
+    ),
+    Fault(
+        "factor_analysis/randomized-step",
+        "On many columns, confines each step to a random sketch, so the likelihood can fall.",
+        (
+            (
+                "loadings, noise = _maximize(rows, m, means, covariance)",
+                "loadings, noise = _maximize(rows, m, means, covariance)\n"
+                "        if min(m, d) > k + 10:\n"
+                "            sketch = np.linalg.qr(rows.T @ rows @ rng.standard_normal((d, k + 10)))[0]\n"
+                "            loadings = sketch @ (sketch.T @ loadings)",
+            ),
+        ),
+    ),
+    Fault(
+        "factor_analysis/loadings-reshaped",
+        "Reshapes the (k, d) loadings to (d, k) instead of transposing them.",
+        (('"loadings": loadings', '"loadings": loadings.T.reshape(d, k)'),),
+    ),
+]

@@ -1,0 +1,67 @@
+"""Mistakes in ICA."""
+
+from .fault import Fault
+
+FAULTS = [
+    Fault(
+        "ica/whitens-uncentered-data",
+        "Never subtracts the mean.",
+        (("    centered = X - X[0]\n    centered -= centered.mean(axis=0)\n", "    centered = X\n"),),
+    ),
+    Fault(
+        "ica/unmixing-transposed",
+        "Returns the unmixing matrix transposed, which keeps its shape when k = d.",
+        (('"unmixing": unmixing', '"unmixing": unmixing.T if k == X.shape[1] else unmixing'),),
+    ),
+    Fault(
+        "ica/only-whitens",
+        "Whitens the data and never rotates it.",
+        (("_rotation(centered @ whitening.T, rng)", "np.eye(k)"),),
+    ),
+    Fault(
+        "ica/same-source-twice",
+        "Multiplies each axis by the sign of its first entry, which can be 0 on axis-aligned data.",
+        (("axes, spreads = Vt[:k],", "axes, spreads = Vt[:k] * np.sign(Vt[:k, :1]),"),),
+    ),
+    Fault(
+        "ica/nan-on-constant-first-column",
+        "Orients the leading axis by x / |x| of its first entry, NaN if that column is constant.",
+        (("    axes, spreads =", "    Vt[0] *= Vt[0, 0] / abs(Vt[0, 0])\n    axes, spreads ="),),
+    ),
+    Fault(
+        "ica/no-decorrelation",
+        "Only normalizes the rows, so several can find the same source.",
+        (
+            (
+                "W = _decorrelate(g.T @ white / m - slopes[:, None] * W)",
+                "W = g.T @ white / m - slopes[:, None] * W\n"
+                "        W /= np.linalg.norm(W, axis=1, keepdims=True)",
+            ),
+        ),
+    ),
+    Fault(
+        "ica/stops-after-one-step",
+        "The stopping test has the wrong sense, so the first step is the last.",
+        ((".min() < 1e-10", ".min() > 1e-10"),),
+    ),
+    Fault(
+        "ica/rotation-transposed",
+        "Applies the rotation transposed.",
+        (("    return W\n", "    return W.T\n"),),
+    ),
+    Fault(
+        "ica/mixing-is-transpose",
+        "Takes the transpose of the unmixing matrix for its inverse.",
+        (("(axes.T * spreads) @ rotation.T", "unmixing.T"),),
+    ),
+    Fault(
+        "ica/unmixing-constant-factor",
+        "The unmixing matrix is too small by a factor of root m for the sources.",
+        (('"unmixing": unmixing', '"unmixing": unmixing / np.sqrt(len(X))'),),
+    ),
+    Fault(
+        "ica/seed-ignored",
+        "Draws from a fresh generator whatever the seed.",
+        (("np.random if seed is None else np.random.default_rng(seed)", "np.random.default_rng()"),),
+    ),
+]

@@ -1,0 +1,226 @@
+"""Mistakes in k-means."""
+
+from .fault import Fault
+
+FAULTS = [
+    Fault(
+        "kmeans/unsquared-inertia",
+        "Reports the sum of distances instead of squared distances.",
+        (("weights @ errors", "weights @ np.sqrt(errors)"),),
+    ),
+    Fault(
+        "kmeans/inertia-is-movement",
+        "Reports the centers' last movement as the error.",
+        (("weights @ errors", "shift"),),
+    ),
+    Fault(
+        "kmeans/empty-cluster-nan",
+        "The center of an empty cluster is the mean of nothing.",
+        (
+            (
+                "centers[j] = rows[0] + mass @ (rows - rows[0]) / mass.sum()",
+                "centers[j] = rows[0] + mass @ (rows - rows[0]) / mass.sum()\n"
+                "        else:\n"
+                "            centers[j] = np.nan",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/empty-cluster-crash",
+        "Takes the first row of an empty cluster.",
+        (("if members.any():", "if members.size:"),),
+    ),
+    Fault(
+        "kmeans/empty-cluster-endless-loop",
+        "Reassigns until no cluster is empty, without moving any center.",
+        (
+            (
+                "        if members.any():",
+                "        while not (labels == j).any():\n"
+                "            labels = _assign(X, previous)\n"
+                "        if members.any():",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/far-start-infinite-center",
+        "Moves a center that attracts no row by its offset over a count of zero.",
+        (
+            (
+                "centers[j] = rows[0] + mass @ (rows - rows[0]) / mass.sum()",
+                "centers[j] = rows[0] + mass @ (rows - rows[0]) / mass.sum()\n"
+                "        else:\n"
+                "            centers[j] += (X.mean(axis=0) - previous[j]) / members.sum()",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/labels-predate-moved-center",
+        "Stops on repeated labels even though an empty center has just been moved.",
+        (
+            (
+                "    centers = previous.copy()\n",
+                "    centers, labels = previous.copy(), labels.copy()\n"
+                "    farthest = np.argsort(-((X - previous[labels]) ** 2).sum(axis=1))\n"
+                "    for j, row in zip(np.setdiff1d(np.arange(len(centers)), labels), farthest):\n"
+                "        labels[row] = j\n",
+            ),
+            ("n_iter = 0", "n_iter, before = 0, None"),
+            ("previous, before = centers, labels", "previous, older, before = centers, before, labels"),
+            (
+                "        labels = _assign(X, centers)\n        shift",
+                "        if np.array_equal(before, older):\n"
+                "            break\n"
+                "        labels = _assign(X, centers)\n"
+                "        shift",
+            ),
+            ("np.array_equal(labels, before) or ", ""),
+        ),
+    ),
+    Fault(
+        "kmeans/absolute-tolerance",
+        "Stops once the centers move less than 1e-4, whatever the units.",
+        (("shift <= threshold", "np.sqrt(shift) < 1e-4"),),
+        expected="fragile",
+    ),
+    Fault(
+        "kmeans/position-dependent-tolerance",
+        "Stops by allclose, whose tolerance grows with the distance from the origin.",
+        (("shift <= threshold", "np.allclose(centers, previous)"),),
+        expected="fragile",
+    ),
+    Fault(
+        "kmeans/predict-expands-squares",
+        "Predicts from |c|^2 - 2 x.c, which cancels far from the origin.",
+        (
+            (
+                '_assign(X_new, best["centers"])',
+                '((best["centers"] ** 2).sum(axis=1) - 2 * X_new @ best["centers"].T).argmin(axis=1)',
+            ),
+        ),
+        expected="fragile",
+    ),
+    Fault(
+        "kmeans/expands-squares-past-1200-rows",
+        "Switches to |c|^2 - 2 x.c on more than 1,200 rows.",
+        (
+            (
+                "return _squared_distances(X, centers).argmin(axis=1)",
+                "if len(X) > 1200:\n"
+                "        return ((centers**2).sum(axis=1) - 2 * X @ centers.T).argmin(axis=1)\n"
+                "    return _squared_distances(X, centers).argmin(axis=1)",
+            ),
+        ),
+        expected="fragile",
+    ),
+    Fault(
+        "kmeans/integer-centers",
+        "Keeps the centers in the data's dtype, so integer data truncates them.",
+        (("X = np.array(X, dtype=float)", "X = np.array(X)"),),
+    ),
+    Fault(
+        "kmeans/two-features-assumed",
+        "Assigns rows by their first two columns.",
+        (("((X - center) ** 2).sum(axis=1)", "((X - center)[:, :2] ** 2).sum(axis=1)"),),
+    ),
+    Fault(
+        "kmeans/manhattan-assignment",
+        "Assigns rows by city-block distance.",
+        (("((X - center) ** 2).sum(axis=1)", "np.abs(X - center).sum(axis=1)"),),
+    ),
+    Fault(
+        "kmeans/ties-join-both-clusters",
+        "A row as near to two centers counts in the mean of both.",
+        (
+            ("(labels == j) & (weights > 0)", "nearest[:, j] & (weights > 0)"),
+            (
+                "    centers = previous.copy()\n",
+                "    centers = previous.copy()\n"
+                "    distances = _squared_distances(X, previous)\n"
+                "    nearest = distances == distances.min(axis=1, keepdims=True)\n",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/cap-ignored",
+        "Runs to convergence whatever max_iter says.",
+        (("while n_iter < max_iter:", "while n_iter < 300:"),),
+    ),
+    Fault(
+        "kmeans/start-ignored",
+        "Draws its own start even when given one.",
+        (("if init is None:", "if True:"),),
+    ),
+    Fault(
+        "kmeans/seed-zero-ignored",
+        "Takes a seed of 0 for no seed.",
+        (
+            (
+                "np.random if seed is None else np.random.default_rng(seed)",
+                "np.random if seed is None else np.random.default_rng(seed or None)",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/n-init-ignored",
+        "Makes one start whatever n_init says.",
+        (("range(n_init)", "range(1)"),),
+    ),
+    Fault(
+        "kmeans/last-restart-kept",
+        "Returns the last restart instead of the best.",
+        (('min(fits, key=lambda fit: fit["inertia"])', "fits[-1]"),),
+    ),
+    Fault(
+        "kmeans/labels-from-last-restart",
+        "Returns the best restart's centers with the last restart's labels.",
+        (
+            (
+                'min(fits, key=lambda fit: fit["inertia"])',
+                'min(fits, key=lambda fit: fit["inertia"])\n    best["labels"] = fits[-1]["labels"]',
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/n-iter-is-cap",
+        "Reports the cap as the number of steps taken.",
+        (('"n_iter": n_iter', '"n_iter": max_iter'),),
+    ),
+    Fault(
+        "kmeans/weights-ignored-in-centers",
+        "The centers are unweighted means.",
+        (("mass @ (rows - rows[0]) / mass.sum()", "(rows - rows[0]).mean(axis=0)"),),
+    ),
+    Fault(
+        "kmeans/weights-overwritten",
+        "Rescales the caller's weights in place.",
+        (
+            (
+                "    return best",
+                "    if sample_weight is not None:\n"
+                "        given = np.asarray(sample_weight, dtype=float)\n"
+                "        given /= given.mean()\n"
+                "    return best",
+            ),
+        ),
+    ),
+    Fault(
+        "kmeans/state-kept-between-fits",
+        "Starts from the previous fit's centers when their shape fits.",
+        (
+            ("import numpy as np\n", "import numpy as np\n\n_LAST = {}\n"),
+            (
+                "    fits = [",
+                "    if init is None and (k, X.shape[1]) in _LAST:\n"
+                "        starts = [_LAST[k, X.shape[1]]]\n"
+                "    fits = [",
+            ),
+            ("    return best", '    _LAST[k, X.shape[1]] = best["centers"].copy()\n    return best'),
+        ),
+    ),
+    Fault(
+        "kmeans/subsamples-past-500-rows",
+        "Updates the centers from the first 500 rows only.",
+        (("(labels == j) & (weights > 0)", "(labels == j) & (weights > 0) & (np.arange(len(X)) < 500)"),),
+    ),
+]

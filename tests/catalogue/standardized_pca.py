@@ -1,0 +1,47 @@
+"""Mistakes in standardized PCA."""
+
+from .fault import Fault
+
+FAULTS = [
+    Fault(
+        "standardized_pca/never-scaled",
+        "Centers the columns but never divides by their deviations.",
+        (("scale = (X - mean).std(axis=0)", "scale = 1.0"),),
+    ),
+    Fault(
+        "standardized_pca/divides-by-variance",
+        "Divides by the variance instead of the deviation.",
+        (("scale = (X - mean).std(axis=0)", "scale = (X - mean).var(axis=0)"),),
+    ),
+    Fault(
+        "standardized_pca/one-scale-for-all",
+        "Divides every column by the deviation of the whole array.",
+        (("scale = (X - mean).std(axis=0)", "scale = (X - mean).std()"),),
+    ),
+    Fault(
+        "standardized_pca/scores-unscaled",
+        "Projects the centered data without scaling it.",
+        (('"scores": standard @', '"scores": (X - mean) @'),),
+    ),
+    Fault(
+        "standardized_pca/new-data-unscaled",
+        "Centers new data but does not scale it.",
+        (("((X_new - mean) / scale)", "(X_new - mean)"),),
+    ),
+    Fault(
+        "standardized_pca/guard-of-1e-5",
+        "Adds 1e-5 to each variance before taking its root.",
+        (("scale = (X - mean).std(axis=0)", "scale = np.sqrt((X - mean).var(axis=0) + 1e-5)"),),
+    ),
+    Fault(
+        "standardized_pca/guard-of-1e-12",
+        "Adds 1e-12 to each deviation.",
+        (("scale = (X - mean).std(axis=0)", "scale = (X - mean).std(axis=0) + 1e-12"),),
+        expected="fragile",
+    ),
+    Fault(
+        "standardized_pca/fortran-order",
+        "Reads the array's memory as if it were always in row order.",
+        (("X = np.array(X, dtype=float)", 'X = np.ravel(X, order="K").reshape(np.shape(X)).astype(float)'),),
+    ),
+]
