@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 DTYPES = {
     name: np.dtype(name)
@@ -23,7 +18,7 @@ DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 MAX_DEPTH = 8
 
 
-def as_array(value: Any) -> Array:
+def as_array(value: Any) -> np.ndarray:
     """A numeric copy with the value's shape and dtype, or else a description of the value."""
     try:
         return _numeric(value, MAX_DEPTH)
@@ -33,11 +28,11 @@ def as_array(value: Any) -> Array:
         return described(_description(value))
 
 
-def described(text: str) -> Array:
+def described(text: str) -> np.ndarray:
     return np.array(text, dtype=object)
 
 
-def _numeric(value: Any, depth: int) -> Array:
+def _numeric(value: Any, depth: int) -> np.ndarray:
     if depth < 0 or isinstance(value, (str, bytes, Mapping)):
         raise TypeError
     if isinstance(value, (list, tuple)) and not all(type(item) in (int, float) for item in value):

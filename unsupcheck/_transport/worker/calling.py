@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import numpy.random  # now, or a seeded first call would pay for the import
@@ -13,9 +13,6 @@ import numpy.random  # now, or a seeded first call would pay for the import
 from .arrays import as_array
 from .errors import last_frames, summary
 from .wire import MAX_LINE
-
-if TYPE_CHECKING:
-    from .arrays import Array
 
 _MAX_OUTPUT_BYTES = MAX_LINE * 7 // 10  # base64 needs a third more
 
@@ -61,7 +58,7 @@ def _copy(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _arrays(value: Any) -> Iterator[Array]:
+def _arrays(value: Any) -> Iterator[np.ndarray]:
     if isinstance(value, np.ndarray):
         yield value
     elif isinstance(value, dict):
@@ -69,11 +66,11 @@ def _arrays(value: Any) -> Iterator[Array]:
             yield from _arrays(item)
 
 
-def _identical(original: Array, copy: Array) -> bool:
+def _identical(original: np.ndarray, copy: np.ndarray) -> bool:
     return original.shape == copy.shape and original.tobytes() == copy.tobytes()
 
 
-def _outputs(result: Any) -> dict[str, Array]:
+def _outputs(result: Any) -> dict[str, np.ndarray]:
     named = result if isinstance(result, Mapping) else {"values": result}
     outputs = {str(name): as_array(value) for name, value in named.items() if value is not None}
     if sum(array.nbytes for array in outputs.values()) > _MAX_OUTPUT_BYTES:

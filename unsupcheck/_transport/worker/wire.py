@@ -5,14 +5,11 @@ from __future__ import annotations
 import binascii
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .arrays import DTYPE_NAMES, DTYPES, as_array, described
-
-if TYPE_CHECKING:
-    from .arrays import Array
 
 VERSION = 1
 MAX_LINE = 256 * 2**20
@@ -24,7 +21,7 @@ def to_line(message: dict[str, Any], *, binary: bool) -> bytes:
     return (_BINARY if binary else _PLAIN).encode(message).encode() + b"\n"
 
 
-def _encode_plain(value: Array | np.generic) -> Any:
+def _encode_plain(value: np.ndarray | np.generic) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     data = value.ravel().tolist()
@@ -33,7 +30,7 @@ def _encode_plain(value: Array | np.generic) -> Any:
     return {"shape": value.shape, "dtype": DTYPE_NAMES[value.dtype], "data": data}
 
 
-def _encode_binary(value: Array | np.generic) -> Any:
+def _encode_binary(value: np.ndarray | np.generic) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if value.dtype == object:
@@ -55,7 +52,7 @@ def decode_arguments(value: Any) -> Any:
     return {name: decode_arguments(item) for name, item in value.items()}
 
 
-def decode_output(value: Any) -> Array:
+def decode_output(value: Any) -> np.ndarray:
     """An array object, a number or nested lists, as an array. A malformed value raises ValueError."""
     if isinstance(value, dict) and value.keys() == {"description"}:
         return described(str(value["description"]))
@@ -64,7 +61,7 @@ def decode_output(value: Any) -> Array:
     return as_array(_with_non_finite(value))
 
 
-def _decode_array(fields: dict[str, Any]) -> Array:
+def _decode_array(fields: dict[str, Any]) -> np.ndarray:
     shape, name = fields.get("shape"), fields.get("dtype", "float64")
     if not isinstance(shape, list) or not all(type(length) is int and length >= 0 for length in shape):
         raise ValueError('"shape" must be a list of lengths')
@@ -79,7 +76,7 @@ def _decode_array(fields: dict[str, Any]) -> Array:
     return flat.reshape(shape, order="F" if fields.get("order") == "F" else "C")
 
 
-def _decode_data(data: Any, dtype: np.dtype[Any]) -> Array:
+def _decode_data(data: Any, dtype: np.dtype[Any]) -> np.ndarray:
     numbers = as_array(_with_non_finite(data))
     if numbers.ndim != 1:
         raise ValueError('"data" must be a flat list of numbers')

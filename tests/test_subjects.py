@@ -1,0 +1,125 @@
+"""The built-in subjects and the `--as` adapter answer in the contract's shapes. The laws judge the rest."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from unsupcheck._errors import UsageError
+from unsupcheck._transport import InProcess, Source, builtin_names, connect, load
+
+M, D, K = 120, 6, 2
+SHAPES = {
+    **dict.fromkeys(["inertia", "n_iter", "log_likelihood", "converged"], ()),
+    **dict.fromkeys(["centers", "means", "components", "unmixing"], (K, D)),
+    **dict.fromkeys(["weights", "variances", "ratios"], (K,)),
+    **dict.fromkeys(["responsibilities", "scores", "sources"], (M, K)),
+    **dict.fromkeys(["loadings", "mixing"], (D, K)),
+    **{"labels": (M,), "predicted": (1,), "transformed": (1, K), "noise": (D,)},
+    **{"covariances": (K, D, D), "merges": (M - 1, 4)},
+}
+
+
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path_hooks", list(sys.path_hooks))
+
+
+def call(transport, name, **changes):
+    rng = np.random.default_rng(1)
+    X = rng.laplace(size=(M, K)) @ rng.normal(size=(K, D)) + rng.normal(size=(M, D))
+    starts = {
+        "kmeans": X[:K],
+        "gmm": {"weights": np.ones(K) / K, "means": X[:K], "covariances": np.array([9 * np.eye(D)] * K)},
+        "factor_analysis": {"loadings": X[:K].T, "noise": np.ones(D)},
+    }
+    offered = {"X": X, "k": K, "labels": np.arange(M) % 3, "method": "ward", "covariance_type": "diag"}
+    offered |= {"init": starts.get(name.partition("__")[0]), "max_iter": 2, "seed": 0, "X_new": X[:1]}
+    named = transport.hello.functions[name].arguments
+    arguments = {key: value for key, value in (offered | changes).items() if key in named}
+    return transport.call(name, arguments, seed=0, timeout=30)
+
+
+def estimator(name, function, **params):
+    return InProcess(load(Source(f"sklearn.{name}", function=function, params=tuple(params.items()))))
+
+
+@pytest.mark.parametrize("name", builtin_names())
+def test_every_function_answers_in_the_contracts_shapes(name):
+    try:
+        transport = connect(Source(name))
+    except UsageError as error:
+        if "Install" not in str(error):
+            raise
+        pytest.skip(str(error))
+    with transport:
+        assert transport.hello.versions
+        assert transport.hello.conventions.keys() <= transport.hello.functions.keys()
+        for function in transport.hello.functions:
+            reply = call(transport, function)
+            assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ()), function
+            for key, array in reply.outputs.items():
+                assert array.shape in ([(), (M,)] if key == "values" else [SHAPES[key]]), (function, key)
+
+
+def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch):
+    (tmp_path / "faiss.py").write_text("raise ModuleNotFoundError('no faiss', name='faiss')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name, command in [
+        ("faiss", "pip install faiss-cpu"),
+        ("mljs", "npm install"),
+        ("r", "install.packages"),
+    ]:
+        with pytest.raises(UsageError, match=command):
+            connect(Source(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("cluster:KMeans", "kmeans"),
+        ("metrics:silhouette_samples", "silhouette"),
+        ("metrics:calinski_harabasz_score", "calinski_harabasz"),
+        ("cluster:AgglomerativeClustering", "linkage"),
+        ("mixture:GaussianMixture", "gmm"),
+        ("decomposition:FactorAnalysis", "factor_analysis"),
+        ("decomposition:PCA", "pca"),
+        ("decomposition:FastICA", "ica"),
+    ],
+)
+def test_the_adapter_agrees_with_the_built_in(name, function):
+    adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
+    assert adapted.hello.functions[function].arguments == builtin.hello.functions[function].arguments
+    got, expected = call(adapted, function).outputs, call(builtin, function).outputs
+    assert got and got.keys() == expected.keys()
+    for key in expected:
+        np.testing.assert_allclose(got[key].astype(float), expected[key].astype(float))
+
+
+def test_a_param_removes_its_control():
+    transport = estimator("cluster:KMeans", "kmeans", max_iter=1, init="random")
+    assert not transport.hello.functions["kmeans"].arguments & {"max_iter", "init"}
+    assert call(transport, "kmeans").outputs["n_iter"] == 1
+
+
+def test_a_fixed_method_declines_the_others():
+    transport = estimator("cluster:AgglomerativeClustering", "linkage", linkage="single")
+    assert [call(transport, "linkage", method=m).status for m in ("single", "ward")] == ["ok", "declined"]
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "params", "message"),
+    [
+        ("cluster:KMeans", "kmeans", {"algoritm": "elkan"}, "Did you mean 'algorithm'"),
+        ("cluster:KMeans", "kmeans", {"n_clusters": 3}, "the checks choose k"),
+        ("cluster:KMeans", "kmean", {}, "Did you mean 'kmeans'"),
+        ("cluster:KMeans", "silhouette", {}, "needs a function"),
+        ("cluster:DBSCAN", "kmeans", {}, "needs a parameter named n_clusters"),
+        ("cluster:Absent", "kmeans", {}, "has no Absent"),
+    ],
+)
+def test_a_wrong_use_of_the_adapter_is_explained(name, function, params, message):
+    with pytest.raises(UsageError, match=message):
+        estimator(name, function, **params)

@@ -1,0 +1,35 @@
+"""OpenCV. Its k-means works in float32 and starts from labels, not centers, so there is no `init`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+VERSIONS = {"opencv": cv2.__version__}
+_COMPUTED: Any = None  # in place of an input that OpenCV can work out itself
+
+
+def kmeans(
+    X: np.ndarray, k: int, seed: int, max_iter: int = 99, tol: float = 0.0, n_init: int = 1
+) -> dict[str, Any]:
+    if len(X) == 1:
+        raise NotImplementedError("one row of d features is read as d samples")
+    cv2.setRNGSeed(seed % 2**31)
+    # Picking the start counts as an iteration, and the library stops at 100 whatever it is told.
+    criteria = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, max_iter + 1, tol)
+    data = np.ascontiguousarray(X, dtype=np.float32)
+    compactness, labels, centers = cv2.kmeans(data, k, _COMPUTED, criteria, n_init, cv2.KMEANS_PP_CENTERS)
+    return {"labels": labels.ravel(), "centers": centers, "inertia": compactness}
+
+
+def pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None) -> dict[str, Any]:
+    data = X if X.dtype.kind == "f" else X.astype(np.float64)  # integers would be taken as float32
+    mean, components, variances = cv2.PCACompute2(data, _COMPUTED, maxComponents=k)
+    return {
+        "components": components,
+        "variances": variances.ravel(),
+        "scores": cv2.PCAProject(data, mean, components),
+        "transformed": None if X_new is None else cv2.PCAProject(X_new.astype(data.dtype), mean, components),
+    }
