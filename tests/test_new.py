@@ -1,0 +1,67 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.test_protocol import need
+from tests.test_subjects import call
+from unsupcheck._errors import UsageError
+from unsupcheck._new import LANGUAGES, write_subject
+from unsupcheck._transport import InProcess, Source, connect
+from unsupcheck.subjects import oracle
+
+FUNCTIONS = [name for name in InProcess(oracle).hello.functions if "__" not in name]
+# Correct code may differ in these: by a divisor, or by where the search for sources starts.
+FREE = {"variances", "sources", "unmixing", "mixing"}
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_new_subject_runs_and_agrees_with_the_oracle(function, language):
+    if runner := LANGUAGES[language].runner:
+        need(runner)
+    path, command = write_subject(function, language, Path(f"my {function}{LANGUAGES[language].suffix}"))
+    assert "YOUR CALL goes here" in path.read_text()
+    target = shlex.split(command)[-1]
+    with connect(Source(command=target) if runner else Source(target)) as transport:
+        assert list(transport.hello.functions) == [function]
+        reply = call(transport, function)
+    assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ())
+    expected = call(InProcess(oracle), function, covariance_type="full").outputs
+    for key, got in reply.outputs.items():
+        assert got.shape == expected[key].shape
+        if key == "sources":
+            assert abs(np.corrcoef(got.T, expected[key].T)[:2, 2:]).max(axis=1).min() > 0.9
+        elif key == "labels":
+            assert len(set(zip(got, expected[key]))) == len(set(got))
+        elif key not in FREE:
+            divisor = 0.02 if key == "scores" else 0
+            np.testing.assert_allclose(abs(got), abs(expected[key]), rtol=1e-9 + divisor)
+
+
+def test_nothing_is_overwritten():
+    path, command = write_subject("pca", "python")
+    assert command == "unsupcheck check pca_subject.py"
+    path.write_text("mine")
+    with pytest.raises(UsageError, match="already exists"):
+        write_subject("pca", "python")
+    assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("kmean", "python"), "Did you mean kmeans"),
+        (("pca", "fortran"), "python, r, javascript"),
+        (("pca", "r", Path("absent/subject.R")), "cannot write"),
+    ],
+)
+def test_a_wrong_request_is_explained(arguments, message):
+    with pytest.raises(UsageError, match=message):
+        write_subject(*arguments)
