@@ -1,0 +1,1 @@
+"""Experiments and laws, by algorithm. `catalogue` gathers them."""

@@ -1,0 +1,1 @@
+"""PCA, plain and standardized."""

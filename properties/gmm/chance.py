@@ -1,0 +1,94 @@
+"""Statistical laws for mixtures: each case holds all its trials."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle import gmm, kmeans
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import Findings, decided, first_seen, rarely
+from unsupcheck.properties.gmm.run import MODEST_GAIN, PARAMETERS, MixtureRun
+from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.shared import (
+    UNCAPPED,
+    capped,
+    one_start_and_six,
+    trials,
+    trials_with_truth,
+    two_far_groups,
+    uniform_trials,
+)
+
+capped("gmm", lambda draw: uniform_trials(draw, 80, 2) | {"k": 4, "longer": 3, "n_init": 1, "tol": 1e-12})
+
+
+def _restart_cases(draw: Draw) -> Values:
+    return uniform_trials(draw, 24, 2) | {"k": 5, "max_iter": 2, "ridge": 10.0}
+
+
+restarts = Experiment("restarts", _restart_cases, one_start_and_six, planted=True, repeated=True)
+
+
+@law("gmm.restarts", on=restarts, needs=f"n_init own-start log_likelihood|{PARAMETERS} exact")
+def restarts_keep_the_best(runs: list[tuple[MixtureRun, MixtureRun]]) -> Findings:
+    """The best of six starts is worse than a seventh start in at most one trial of five."""
+
+    def worse(pair: tuple[MixtureRun, MixtureRun]) -> bool:
+        one, six = (run.total_likelihood if "log_likelihood" in run else run.likelihood for run in pair)
+        return six < one - 1e-3 * pair[0].m
+
+    # One in seven by symmetry, and more when the best is chosen by the likelihood before the last step.
+    yield from rarely("trials where six starts did worse than one", decided(worse, runs), rate=0.2)
+
+
+def _overlapping_groups(draw: Draw) -> Values:
+    """A broad, slanted majority beside a tight minority: weights and covariances both move the border."""
+    minority = np.arange(60)[:, None] % 4 == 0
+    noise = draw.rng.normal(size=(draw.trials, 60, 2))
+    X = np.where(minority, 0.6 * noise + [6, -1], noise @ np.array([[2, 1], [0, 1.2]]))
+    return {"X": (X + 10).round(2), "k": 2, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
+
+
+overlap = Experiment("overlap", _overlapping_groups, trials, planted=True, repeated=True)
+
+
+def _restless(run: MixtureRun) -> bool:
+    if run.has_mixture:
+        return run.one_step_on.likelihood - run.at_end.likelihood > MODEST_GAIN * run.m / 2
+    if "responsibilities" in run:
+        r = run.responsibilities
+        return bool(np.abs(gmm.e_step(run.X, run.step(r)) - r).mean() > 0.02)
+    start = gmm.m_step(run.X, np.eye(run.k)[run.labels], run.kind, 1e-6)
+    rest = gmm.em(run.X, start, covariance_type=run.kind, max_iter=10, tol=1e-3).mixture
+    return bool((gmm.e_step(run.X, rest).argmax(axis=1) != run.labels).sum() > 1)
+
+
+@law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels exact")
+def fixed_point(runs: list[MixtureRun | None]) -> Findings:
+    """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by 0.02, or
+    one label. That holds in at least 60% of the trials."""
+    misses = decided(_restless, [run for run in runs if run is not None])
+    yield from rarely("trials that stopped short of a fixed point", misses, rate=0.4)
+
+
+def _easy_cases(draw: Draw) -> Values:
+    return two_far_groups(draw, 30, 2) | {"max_iter": UNCAPPED, "tol": 1e-6, "n_init": 1}
+
+
+easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True)
+
+
+def _recovers(run: MixtureRun, planted: Array) -> bool:
+    if "labels" in run or "responsibilities" in run or run.has_mixture:
+        return bool((first_seen(run.partition) == first_seen(planted)).all())
+    if "means" in run:
+        return bool((first_seen(kmeans.assign(run.X, run.means)) == first_seen(planted)).all())
+    truth = gmm.log_likelihood(run.X, run.step(np.eye(2)[planted.astype(int)]))
+    return abs(run.total_likelihood - truth) < MODEST_GAIN * run.m
+
+
+@law("gmm.recovery", on=easy, needs="labels|responsibilities|means|log_likelihood own-start")
+def recovery(runs: list[tuple[MixtureRun | None, Array]]) -> Findings:
+    """Two groups that lie far apart are found in at least a quarter of the trials."""
+    misses = decided(lambda trial: trial[0] is None or not _recovers(*trial), runs)
+    yield from rarely("trials that missed the two groups", misses, rate=0.75)

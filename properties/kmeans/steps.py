@@ -1,0 +1,220 @@
+"""Laws that watch k-means move: one step, many steps, and related starts."""
+
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values, distinct_rows
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle import gmm
+from unsupcheck.properties.evidence import LIMIT, Findings, at_most, compare, exactly, first_seen
+from unsupcheck.properties.kmeans import lloyd
+from unsupcheck.properties.kmeans.fit import fit
+from unsupcheck.properties.kmeans.neighbors import neighbors
+from unsupcheck.properties.kmeans.run import KMeansRun
+from unsupcheck.properties.law import Experiment, Subject, law
+from unsupcheck.properties.limit import hard_limit
+from unsupcheck.properties.run import Undecided
+from unsupcheck.properties.shared import TINY_TOL, UNCAPPED, moved, sometimes, steps_within_cap
+
+Pair = tuple[KMeansRun, KMeansRun]
+RESULT = "centers|labels|inertia"
+
+
+def started(draw: Draw, max_iter: int, weighted: float = 0.25) -> Values:
+    X = draw.data()
+    k = min(draw.k(X), distinct_rows(X))
+    values = {"X": X, "k": k, "init": draw.start(X, k), "max_iter": max_iter, "tol": TINY_TOL}
+    return values | {"seed": draw.seed()} | sometimes(draw, sample_weight=(weighted, draw.weights(X)))
+
+
+step = Experiment("step", lambda draw: started(draw, 1), climbs=True)
+path = Experiment("path", lambda draw: started(draw, draw.pick((2, 2, 3, UNCAPPED, UNCAPPED))))
+
+
+@law("kmeans.one-step", on=step, needs=f"init max_iter {RESULT} textbook")
+def one_step(run: KMeansRun) -> Findings:
+    """One step from a given start moves each center to the mean of the rows nearest to it."""
+    return lloyd.follows_lloyd(run)
+
+
+@law("kmeans.em-limit", on=step, needs="init max_iter centers|labels textbook")
+def em_limit(run: KMeansRun) -> Findings:
+    """One k-means step is the limit of one EM step as the components' shared variance goes to 0."""
+    if (run.w != 1).any():
+        return
+    limit = hard_limit(run, run.init, np.full(run.k, 1 / run.k), sharpness=64)
+    soft = gmm.e_step(run.X, limit.mixture)
+    means = gmm.m_step(run.X, soft).means
+    if np.abs(means - run.init).max() > run.stopping_move(run.m * run.radius**2, soft.sum(axis=0)):
+        yield from lloyd.agreement(run, lloyd.Stop(1, run.init, soft.argmax(axis=1), means))
+
+
+@law("kmeans.follows-lloyd", on=path, needs=f"init {RESULT} textbook")
+def follows_lloyd(run: KMeansRun) -> Findings:
+    """From a given start the result is that of Lloyd's loop, at max_iter steps or at convergence."""
+    return lloyd.follows_lloyd(run)
+
+
+@law("kmeans.start-honored", on=path, needs="init centers|labels exact")
+def start_honored(run: KMeansRun) -> Findings:
+    """The result has no higher J than the given start."""
+    if not run.may_empty(run.init):
+        J = float(run.w @ neighbors(run.X, run.init).own)
+        yield at_most("J", run.J, J, run.distortion_error(J) + run.w.sum() * run.u)
+
+
+@law("kmeans.reported-steps", on=fit, needs="n_iter")
+def reported_steps(run: KMeansRun) -> Findings:
+    """n_iter is at most max_iter and at least the steps that Lloyd's loop needs, give or take one."""
+    yield from steps_within_cap(run)
+    if run.has("init", "max_iter") and run.textbook and run.m <= 50:
+        try:
+            needed = lloyd.stops(run)[-1].steps
+        except Undecided:
+            return
+        needed -= needed < run.max_iter  # the last of them only noticed convergence
+        yield exactly("n_iter", run.n_iter, needed - 1, run.n_iter >= needed - 1, ">=")
+
+
+def _descent_cases(draw: Draw) -> Values:
+    return started(draw, draw.pick((1, 1, 2, 3))) | {"n_init": 1}
+
+
+def _descent(subject: Subject, values: Values) -> Pair:
+    """Two chained steps; without a start to chain, the same seed at t steps and at t + 1."""
+    if {"init", "centers"} <= subject.traits:
+        first = subject(values, max_iter=1)
+        if len(first.centers) < first.k or first.reach(first.centers) > first.radius:
+            raise Undecided("a cluster was empty")
+        return first, subject(values, max_iter=1, init=first.centers)
+    if not {"init", "n_init"} & subject.traits:
+        # Hidden restarts stay in step only while none of them reseeds, and with k = 2 no cluster empties.
+        values = values | {"k": min(2, values["k"])}
+    return subject(values), subject(values, max_iter=values["max_iter"] + 1)
+
+
+descent = Experiment("descent", _descent_cases, _descent)
+
+
+@law("kmeans.monotone-distortion", on=descent, needs=f"max_iter {RESULT} init+centers|repeatable exact")
+def monotone_distortion(runs: Pair) -> Findings:
+    """J never rises from one k-means step to the next."""
+    first, second = runs
+    if any(run.may_empty(run.init) for run in runs if "init" in run):
+        return
+    if not ("centers" in first or "labels" in first) and first.conventions.get("distance") == "unsquared":
+        return  # only the squared objective has to fall
+    start = [float(first.w @ neighbors(first.X, first.init).own)] if "init" in first else []
+    trace = np.array([*start, first.J, second.J])
+    unit = first.distortion_error(trace.max()) + first.w.sum() * max(first.u, second.u)
+    yield at_most("J by step", trace, np.r_[trace[0], trace[:-1]], unit)
+
+
+def _one_more_center(subject: Subject, values: Values) -> Pair:
+    first = subject(values)
+    centers = first.centers if "centers" in first else first.means
+    if len(centers) < first.k or not first.masses.all() or first.k >= distinct_rows(first.X):
+        raise Undecided("no room for another cluster")
+    start = np.vstack([centers, first.X[first.fitted.own.argmax()]])
+    return first, subject(values, k=first.k + 1, init=start)
+
+
+def _growth_cases(draw: Draw) -> Values:
+    values = started(draw, draw.pick((2, UNCAPPED)))
+    k = max(1, values["k"] - 1)
+    return values | {"k": k, "init": values["init"][:k]}
+
+
+growth = Experiment("growth", _growth_cases, _one_more_center)
+
+
+@law("kmeans.extra-center", on=growth, needs="init centers|labels exact")
+def extra_center(runs: Pair) -> Findings:
+    """Adding a center to a solution and going on never raises J."""
+    first, second = runs
+    if not second.may_empty(second.init):
+        unit = first.distortion_error(first.J) + first.w.sum() * second.u
+        yield at_most("J with k + 1", second.J, first.J, unit)
+
+
+def _saturated_cases(draw: Draw) -> Values:
+    X = np.unique(draw.data()[:12], axis=0)
+    return {"X": draw.rng.permutation(X), "max_iter": UNCAPPED, "seed": draw.seed()}
+
+
+def _one_center_a_row(subject: Subject, values: Values) -> Any:
+    return subject(values, k=len(values["X"]), init=values["X"][::-1].astype(float))
+
+
+saturated = Experiment("saturated", _saturated_cases, _one_center_a_row)
+
+
+@law("kmeans.zero-at-k-equals-m", on=saturated, needs=f"init {RESULT} exact")
+def zero_at_k_equals_m(run: KMeansRun) -> Findings:
+    """With a center on every row, J = 0."""
+    if not run.may_empty(run.init):
+        yield at_most("J", run.J, 0.0, run.distortion_error(0))
+
+
+def _unique_end(*runs: KMeansRun) -> None:
+    """Raise unless ties and stopping tolerances leave each run one place to stop."""
+    for run in runs:
+        ends = lloyd.stops(run)
+        if any((stop.centers != ends[0].centers).any() for stop in ends) or run.may_empty(ends[0].centers):
+            raise Undecided("more than one result is right")
+        near = neighbors(run.X, ends[0].centers)
+        if (near.rival - near.own).min() <= LIMIT * run.u:
+            raise Undecided("a label is tied")
+
+
+def _weights_and_copies(subject: Subject, values: Values) -> Pair:
+    counts = np.clip(np.round(values.get("sample_weight", np.ones(len(values["X"])))), 1, 4)
+    copies = np.repeat(values["X"], counts.astype(int), axis=0)
+    return subject(values, sample_weight=counts), subject(values, X=copies, sample_weight=None)
+
+
+def _weighted_cases(draw: Draw) -> Values:
+    return started(draw, 1, weighted=1)
+
+
+copied = Experiment("copied", _weighted_cases, _weights_and_copies)
+
+
+@law("kmeans.weights-as-rows", on=copied, needs=f"sample_weight init {RESULT} textbook")
+def weights_as_rows(runs: Pair) -> Findings:
+    """A row of weight w counts as w copies of it."""
+    weighted, copies = runs
+    _unique_end(*runs)
+    if "centers" in weighted:
+        yield lloyd.same_centers(
+            weighted.centers, copies.centers, weighted.center_error + copies.center_error
+        )
+    if "labels" in weighted:
+        first_copies = np.cumsum(weighted.w).astype(int) - 1
+        yield exactly("labels", first_seen(weighted.labels), first_seen(copies.labels[first_copies]))
+    if "inertia" in weighted and not weighted.rescaled:
+        yield compare("inertia", weighted.inertia, copies.inertia, 2 * copies.distortion_error(copies.J))
+
+
+def _as_is_and_moved(subject: Subject, values: Values) -> Pair:
+    X, weights = values["X"], values.get("sample_weight")
+    changes = {"X": moved(X, X)[::-1], "init": moved(values["init"], X)[::-1]}
+    return subject(values), subject(
+        values, sample_weight=None if weights is None else weights[::-1], **changes
+    )
+
+
+motion = Experiment("motion", lambda draw: started(draw, 1), _as_is_and_moved)
+
+
+@law("kmeans.invariance", on=motion, needs="init centers|labels textbook")
+def invariance(runs: Pair) -> Findings:
+    """Reordering, turning, stretching and shifting the rows and the start does the same to the result."""
+    first, second = runs
+    _unique_end(*runs)
+    if "centers" in first:
+        unit = 2 * first.center_error + second.center_error
+        yield lloyd.same_centers(second.centers, moved(first.centers, first.X), unit)
+    if "labels" in first:
+        yield exactly("labels", first_seen(second.labels[::-1]), first_seen(first.labels))
