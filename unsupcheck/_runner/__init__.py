@@ -1,0 +1,1 @@
+"""One runner for the command line, pytest and the Python API: call, judge, shrink, name the mistake."""

@@ -1,0 +1,187 @@
+"""The known file: failures that a team has accepted, and the baseline that its gate must not fall under."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from unsupcheck import __version__
+from unsupcheck._errors import UsageError
+from unsupcheck._files import FORMAT, read_versioned, write_json
+from unsupcheck._options import DEFAULT_KNOWN, SAVED, Options
+from unsupcheck._report import Report
+from unsupcheck._runner.variants import selected, title
+from unsupcheck._runner.verdict import Verdict
+from unsupcheck._saved import Saved, from_json, read_case, to_json
+from unsupcheck._text import suggestion
+from unsupcheck._transport import Source
+
+LAST_RUN = SAVED / "last-run.json"
+_BUILT_IN = Path(__file__).parent / "subjects"
+_CHECKED = ("passed", "fragile", "known", "failed")
+
+
+@dataclass
+class Known:
+    path: Path = DEFAULT_KNOWN
+    subject: str | None = None
+    failures: list[Saved] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)  # laws, each with its variant in brackets
+    conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path) -> "Known":
+        document = read_versioned(path, "a known file", "failures")
+        failures, checked, conventions = (
+            document["failures"],
+            document.get("checked", []),
+            document.get("conventions", {}),
+        )
+        well_formed = (
+            isinstance(failures, list)
+            and isinstance(checked, list)
+            and all(isinstance(name, str) for name in checked)
+            and isinstance(conventions, dict)
+            and all(isinstance(entry, dict) for entry in conventions.values())
+        )
+        if not well_formed:
+            raise UsageError(f"{path}: failures and checked must be lists, and conventions a table of tables")
+        known = cls(
+            path,
+            document.get("subject"),
+            [from_json(entry, path) for entry in failures],
+            checked,
+            conventions,
+        )
+        for entry in known.failures:
+            if not entry.reason.strip():
+                raise UsageError(f"{path}: the known failure of {entry.law} has no reason")
+        return known
+
+    def write(self) -> None:
+        document = {
+            "format": FORMAT,
+            "version": __version__,
+            "subject": self.subject,
+            "failures": [to_json(entry) for entry in self.failures],
+            "conventions": self.conventions,
+            "checked": sorted(self.checked),
+        }
+        write_json(self.path, document)
+
+    def lapse(self, verdict: Verdict) -> list[str]:
+        if verdict.title in self.checked and verdict.status in ("skipped", "undecided"):
+            return [f"{verdict.title} was checked before and is now {verdict.status}: {verdict.reason}"]
+        return []
+
+    def changes(self, key: str, now: dict[str, Any]) -> list[str]:
+        before = self.conventions.get(key, now)
+        # A convention that a new output has made visible is no change; one that has been declared is.
+        names = before.keys() | (
+            now.keys() & {"approximate", "algorithm", "distance", "centered", "scale", "empty_cluster"}
+        )
+        return [
+            f"the convention {name} of {key} changed from {before.get(name)!r} to {now.get(name)!r}"
+            for name in sorted(names)
+            if before.get(name) != now.get(name)
+        ]
+
+    def missing(self, offered: set[str], only: tuple[str, ...]) -> list[str]:
+        gone = (name.removesuffix("]").partition("[") for name in self.checked if name not in offered)
+        keys = {
+            title(law.partition(".")[0], variant)
+            for law, _, variant in gone
+            if selected(law, variant or None, only)
+        }
+        return [f"{key} was checked before, and the subject no longer defines it" for key in sorted(keys)]
+
+    def regressions(self, report: Report) -> list[str]:
+        return [
+            *(line for verdict in report.laws for line in self.lapse(verdict)),
+            *self.missing({verdict.title for verdict in report.laws}, report.options.only),
+            *(line for key, now in report.conventions.items() for line in self.changes(key, now)),
+        ]
+
+    def remember(self, report: Report) -> None:
+        """Leave what `accept` needs of this run."""
+        laws = [
+            {"id": v.id, "variant": v.variant, "status": v.status, "replay": v.replay, "fixed": v.fixed}
+            for v in report.laws
+        ]
+        fields = {"subject": report.subject, "known": str(self.path), "only": list(report.options.only)}
+        write_json(LAST_RUN, {"format": FORMAT, **fields, "conventions": report.conventions, "laws": laws})
+
+
+def known_for(subject: Any, origin: dict[str, Any], options: Options) -> Known:
+    """The user's known file, with a built-in subject's own list added."""
+    known = Known(options.known or DEFAULT_KNOWN)
+    if options.generated_only:
+        return known
+    if known.path.exists():
+        found = Known.read(known.path)
+        known = found if options.known or found.subject == origin["name"] else known
+    elif options.known:
+        known.warnings.append(f"{known.path} does not exist yet; `unsupcheck accept` writes it")
+    builtin = subject.builtin if isinstance(subject, Source) else None
+    # On the user's own data a library's fault is what they came to see.
+    if builtin and options.table is None and (path := _BUILT_IN / f"{builtin}.known.json").exists():
+        known.failures += [
+            replace(entry, origin={"built-in": builtin}) for entry in Known.read(path).failures
+        ]
+    return known
+
+
+def _accepted(run: dict[str, Any], patterns: tuple[str, ...], reason: str) -> list[Saved]:
+    broken = [law for law in run["laws"] if law["status"] in ("failed", "fragile") and law["replay"]]
+    for pattern in patterns:
+        if not any(selected(law["id"], law["variant"], (pattern,)) for law in broken):
+            names = [title(law["id"], law["variant"]) for law in broken]
+            advice = suggestion(pattern, names) if names else "Nothing failed in it."
+            raise UsageError(f"the last run has no failure of {pattern!r}. {advice}")
+    chosen = [law for law in broken if patterns and selected(law["id"], law["variant"], patterns)]
+    return [replace(read_case(Path(law["replay"])), reason=reason) for law in chosen]
+
+
+def accept(
+    patterns: tuple[str, ...], reason: str, path: Path | None, *, baseline: bool
+) -> tuple[Known, list[Saved]]:
+    """Add the last run's failures of these laws. Only `baseline` forgives a lapse or a changed convention."""
+    if patterns and not reason.strip():
+        raise UsageError("say why the failure is accepted, with --reason TEXT")
+    if not LAST_RUN.exists():
+        raise UsageError(
+            "there is no finished run to accept from; run `unsupcheck check` in this folder first"
+        )
+    run = read_versioned(LAST_RUN, "a record of the last run", "laws")
+    path = path or Path(run["known"])
+    known = Known.read(path) if path.exists() else Known(path, run["subject"])
+    if path == DEFAULT_KNOWN and known.subject != run["subject"]:
+        raise UsageError(f"{path} belongs to {known.subject}; name another file with --known")
+    added = _accepted(run, patterns, reason)
+
+    def key(entry: Saved) -> tuple[Any, ...]:
+        return entry.law, entry.variant, entry.case.tier, entry.kind
+
+    known.failures = [entry for entry in known.failures if key(entry) not in map(key, added)] + added
+    checked = {title(law["id"], law["variant"]) for law in run["laws"] if law["status"] in _CHECKED}
+    if baseline:
+        fixed = {
+            (law["id"], law["variant"], why)
+            for law in run["laws"]
+            if law["status"] != "known"
+            for why in law["fixed"]
+        }
+        known.failures = [
+            e
+            for e in known.failures
+            if key(e) in map(key, added) or (e.law, e.variant, e.reason) not in fixed
+        ]
+        kept = (name.removesuffix("]").partition("[") for name in known.checked)
+        known.checked = [
+            title(law, v) for law, _, v in kept if not selected(law, v or None, tuple(run["only"]))
+        ]
+        known.conventions = (known.conventions if run["only"] else {}) | run["conventions"]
+    known.checked = sorted({*known.checked, *checked})
+    known.conventions = run["conventions"] | known.conventions
+    known.write()
+    return known, added

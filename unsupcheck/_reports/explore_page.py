@@ -1,0 +1,100 @@
+"""An exploration as one self-contained page."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.cluster.hierarchy import dendrogram
+
+from unsupcheck._explore import Exploration
+from unsupcheck._reports.page import BLUE, GRAY, ORANGE, image, plot, render
+from unsupcheck.oracle import linkage
+from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.oracle.silhouette import silhouettes
+
+LEAVES = 30
+COMPONENTS = 30
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    source: str
+
+
+def explore_page(exploration: Exploration) -> str:
+    return render("explore.html", exploration=exploration, charts=_charts(exploration))
+
+
+def _charts(exploration: Exploration) -> list[Chart]:
+    X = exploration.X
+    if not exploration.variances.any():
+        return []
+    caption = "The elbow is the k whose J lies farthest below the dashed chord."
+    charts = [Chart("Elbow", caption, image(_elbow(exploration)))]
+    if best := exploration.best:
+        caption = "One line a row, and the mean dashed. A row below 0 is nearer to another cluster."
+        charts.append(Chart(f"Silhouettes at k = {best.k}", caption, image(_silhouettes(X, best.labels))))
+    leaves = "Leaves are row numbers."
+    if len(X) > LEAVES:
+        leaves = f"The last {LEAVES} clusters, with their sizes in brackets."
+    charts.append(Chart("Dendrogram", f"Ward's linkage. {leaves}", image(_dendrogram(X))))
+    caption = "Each principal component's share of the variance."
+    return [*charts, Chart("Scree plot", caption, image(_scree(exploration)))]
+
+
+def _elbow(exploration: Exploration) -> Figure:
+    figure, axes = plot("k", "J")
+    J = {row.k: row.distortion for row in exploration.rows}
+    axes.plot([1, len(J)], [J[1], J[len(J)]], "--", color=GRAY, linewidth=1)
+    axes.plot(list(J), list(J.values()), "o-", color=BLUE, markersize=4)
+    if k := exploration.elbow:
+        axes.plot(k, J[k], "o", color=ORANGE, markersize=12, fillstyle="none", label=f"elbow: k = {k}")
+        axes.legend(frameon=False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def _silhouettes(X: Array, labels: Labels) -> Figure:
+    figure, axes = plot("silhouette", "cluster (rows)")
+    s = silhouettes(X, labels).s
+    start, ticks = 0.0, {}
+    for number, label in enumerate(np.unique(labels), 1):
+        own = np.sort(s[labels == label])[::-1]
+        edges = start + np.arange(len(own) + 1)
+        axes.stairs(own, edges, orientation="horizontal", fill=True, color=(GRAY, BLUE)[number % 2])
+        ticks[edges.mean()] = f"{number} ({len(own):,})"
+        start = edges[-1] + len(X) / 50
+    axes.axvline(s.mean(), color=ORANGE, linestyle="--")
+    every = 1 + len(ticks) // 16
+    axes.set_yticks(list(ticks)[::every], list(ticks.values())[::every])
+    axes.set_xlim(min(s.min() - 0.05, 0), 1)
+    axes.invert_yaxis()
+    return figure
+
+
+def _dendrogram(X: Array) -> Figure:
+    figure, axes = plot("", "merge height")
+    merges = linkage.agglomerate(X, "ward")
+    names = np.arange(1, len(X) + 1).astype(str)
+    layout = dendrogram(merges, LEAVES, "lastp", labels=names, no_plot=True)
+    for across, heights in zip(layout["icoord"], layout["dcoord"]):
+        axes.plot(across, heights, color=BLUE, linewidth=1.2)
+    leaves = [leaf if len(X) <= LEAVES or "(" in leaf else "(1)" for leaf in map(str, layout["ivl"])]
+    axes.set_xticks(5 + 10 * np.arange(len(leaves)), leaves, rotation=90, fontsize=7)
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def _scree(exploration: Exploration) -> Figure:
+    figure, axes = plot("component", "share of the variance")
+    for name, ratios, style, color in [
+        ("raw", exploration.raw_ratios[:COMPONENTS], "o-", BLUE),
+        ("standardized", exploration.standardized_ratios[:COMPONENTS], "s--", ORANGE),
+    ]:
+        axes.plot(range(1, len(ratios) + 1), ratios, style, color=color, markersize=4, label=name)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend(frameon=False)
+    return figure

@@ -1,0 +1,48 @@
+"""What every HTML report shares: auto-escaping templates, and plots that travel inside the page."""
+
+import base64
+import io
+import warnings
+
+import jinja2
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from unsupcheck import __version__
+from unsupcheck._text import printable
+
+BLUE, ORANGE, GRAY = "#2563a8", "#d9730d", "#8a929c"
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("unsupcheck._reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["printable"] = printable
+
+
+def render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render({"version": __version__, **values})
+
+
+def plot(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    """An empty plot in the reports' style. Without pyplot, it needs no display and leaves no global state."""
+    figure = Figure(figsize=(5, 3.4), layout="constrained")
+    axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def image(figure: Figure) -> str:
+    """The figure as a data URI."""
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)  # a column named "$x$" stays text
+        text.set_usetex(False)
+    png = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in a script that the font lacks
+        figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -1,0 +1,2 @@
+def hint_for(caller, law, breaches, shown):
+    return None

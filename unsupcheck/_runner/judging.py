@@ -1,0 +1,101 @@
+"""One case through one experiment and its laws. Only here does a ratio meet the limit."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._runner.calling import Caller
+from unsupcheck.fixtures.case import Case
+from unsupcheck.properties.evidence import LIMIT, Evidence
+from unsupcheck.properties.law import Law
+from unsupcheck.properties.run import EPSILON, UNDECIDABLE, Misbehaved, Run, Undecided
+
+# 1e-7 of the scale. A unit is at least about 4.5 eps times the scale, as each includes the growth of a sum.
+SLIGHT = 1e8
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A law broken on a case."""
+
+    case: Case
+    kind: str  # wrong, slight, invalid, raised, crashed, hung or exhausted
+    evidence: tuple[Evidence, ...] = ()  # what was past the limit, the worst first
+    message: str = ""
+    detail: str = ""
+    run: Run | None = field(default=None, repr=False)  # where the experiment is a single call
+
+    @property
+    def fragile(self) -> bool:
+        return self.kind == "slight" or self.case.tier == "extreme"
+
+    @property
+    def ratio(self) -> float:
+        return self.evidence[0].ratio if self.evidence else np.inf
+
+    def plain(self) -> "Breach":
+        return replace(self, run=None)
+
+
+class Outcome(NamedTuple):
+    trials: int = 0  # decided
+    ratio: float | None = None  # None for exact laws
+    breach: Breach | None = None
+    undecided: Undecided | None = None
+
+
+def misbehavior(case: Case, problem: Misbehaved) -> Breach:
+    return Breach(case, problem.kind, message=str(problem), detail=problem.detail)
+
+
+def _slight(ratio: float, observed: Any) -> bool:
+    run = observed[0] if isinstance(observed, tuple) else observed
+    if not isinstance(run, Run) or run.eps != EPSILON["float64"]:
+        return False
+    # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
+    return ratio * (1 if run.raw else max(1, run.magnitude / (100 * run.spread + 1e-300))) < SLIGHT
+
+
+def judge(law: Law, case: Case, observed: Any) -> Outcome:
+    findings: list[Evidence] = []
+    with suppress(*UNDECIDABLE):  # what a law found before it gave up still stands
+        findings.extend(law.check(observed))
+    findings = [evidence for evidence in findings if evidence.ratio == evidence.ratio]
+    if not findings:
+        return Outcome()
+    broken = sorted((evidence for evidence in findings if evidence.ratio > LIMIT), key=lambda e: -e.ratio)
+    measured = [evidence.ratio for evidence in findings if not evidence.exact or evidence.ratio]
+    breach = None
+    if broken:
+        kind = "slight" if _slight(broken[0].ratio, observed) else "wrong"
+        breach = Breach(
+            case.classified(), kind, tuple(broken), run=observed if isinstance(observed, Run) else None
+        )
+    return Outcome(findings[0].trials, max(measured, default=None), breach)
+
+
+def examine(caller: Caller, laws: list[Law], case: Case) -> list[Outcome]:
+    """The outcome for each of the laws, which share an experiment."""
+    subject, values = caller.on(case), case.values
+    with np.errstate(all="ignore"):
+        if "earlier_X" in values:
+            with suppress(Misbehaved, *UNDECIDABLE):
+                subject(values, X=values["earlier_X"])
+        try:
+            observed = laws[0].on.perform(subject, values)
+        except Misbehaved as problem:
+            return [Outcome(1, np.inf, misbehavior(case.classified(), problem))] * len(laws)
+        except UNDECIDABLE as reason:
+            return [Outcome(undecided=reason if isinstance(reason, Undecided) else None)] * len(laws)
+        return [judge(law, case, observed) for law in laws]
+
+
+def reexamine(caller: Caller, law: Law, case: Case) -> Outcome:
+    """A saved case again. A subject with a generator of its own may need several tries to go wrong."""
+    drawing = "seed" in caller.variant.function.controls and "repeatable" not in caller.traits
+    for _ in range(20 if drawing and not law.on.repeated else 1):
+        if (outcome := examine(caller, [law], case)[0]).breach:
+            break
+    return outcome

@@ -1,0 +1,129 @@
+"""A whole run: which tasks there are, what earlier runs left for them, and what this one leaves."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from unsupcheck._errors import UsageError
+from unsupcheck._known import Known, known_for
+from unsupcheck._options import SAVED, Options
+from unsupcheck._report import Report
+from unsupcheck._runner.bench import Task
+from unsupcheck._runner.crew import Crew, crew
+from unsupcheck._runner.probes import Probed
+from unsupcheck._runner.variants import Variant, selected, variants, warnings
+from unsupcheck._runner.verdict import Verdict
+from unsupcheck._saved import Saved, describe, path_for, read_case, write_case
+from unsupcheck._text import suggestion
+from unsupcheck._transport import Hello, Source
+from unsupcheck.properties.catalogue import LAWS
+
+Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
+
+
+class Session:
+    def __init__(self, subject: Source | Any, options: Options) -> None:
+        if options.jobs > 1 and not isinstance(subject, Source):
+            raise UsageError("several jobs need the subject as a file or a module's name, not as an object")
+        self.subject, self.options = subject, options
+        self.origin = describe(subject, options.declared)
+        self.known: Known = known_for(subject, self.origin, options)
+        self.report = Report(self.origin["name"], options, warnings=list(self.known.warnings))
+
+    def select(self, hello: Hello) -> list[Variant]:
+        offered, only = variants(hello, self.options.declared), self.options.only
+        self.report.warnings += warnings(hello)
+        self.report.versions = hello.versions
+        for pattern in only:
+            if not any(variant.laws((pattern,)) for variant in offered):
+                own = [law.id for variant in offered for law in variant.laws()]
+                exists = any(selected(law_id, None, (pattern,)) for law_id in LAWS)
+                functions = ", ".join(dict.fromkeys(variant.name for variant in offered))
+                advice = (
+                    f"The subject defines only: {functions}."
+                    if exists
+                    else suggestion(pattern, own, otherwise="See `unsupcheck laws`.")
+                )
+                raise UsageError(f"--only {pattern!r} selects no law. {advice}")
+        return [variant for variant in offered if variant.laws(only)]
+
+    def _saved_before(self, law_id: str, variant: str | None) -> list[Saved]:
+        path = path_for(law_id, variant)
+        if self.options.generated_only or self.options.table is not None or not path.exists():
+            return []
+        try:
+            saved = read_case(path)
+        except UsageError as error:
+            self.report.warnings.append(f"a saved case was not run: {error}")
+            return []
+        return [saved] if saved.origin == self.origin else []
+
+    def tasks(self, probed: Probed) -> list[Task]:
+        label, tasks = probed.variant.label, []
+        for _, laws in groupby(probed.variant.laws(self.options.only), lambda law: law.on.name):
+            ids = tuple(law.id for law in laws)
+            known = [entry for entry in self.known.failures if entry.law in ids and entry.variant == label]
+            tasks.append(
+                Task(probed, ids, known, [saved for i in ids for saved in self._saved_before(i, label)])
+            )
+        return tasks
+
+    def saved(self, verdict: Verdict) -> Saved:
+        assert verdict.breach
+        return Saved(
+            verdict.id, verdict.variant, verdict.breach.case, verdict.breach.kind, self.origin, verdict.reason
+        )
+
+    def keep(self, verdict: Verdict) -> None:
+        """Save the verdict's case for `replay` and for the next run."""
+        if verdict.breach:
+            try:
+                verdict.replay = write_case(self.saved(verdict)).as_posix()
+            except UsageError as error:
+                self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
+
+    def _work(self, crew: Crew, progress: Progress) -> None:
+        report = self.report
+        chosen = self.select(next(crew("hello", [None])))
+        report.planned = [
+            (law.id, variant.label) for variant in chosen for law in variant.laws(self.options.only)
+        ]
+        progress([], 0, len(report.planned))
+        found = {}
+        for probed, seconds in crew("probe", chosen):
+            found[probed.variant.key] = probed
+            report.subject_seconds += seconds
+        report.conventions = {v.key: found[v.key].conventions for v in chosen if not found[v.key].declined}
+        tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
+        if self.options.jobs > 1:  # the long ones first, so that no worker idles at the end
+            tasks.sort(
+                key=lambda task: not (LAWS[task.law_ids[0]].on.repeated or LAWS[task.law_ids[0]].on.climbs)
+            )
+        for verdicts, seconds in crew("run", tasks):
+            report.subject_seconds += seconds
+            for verdict in verdicts:
+                self.keep(verdict)
+            report.laws += verdicts
+            progress(verdicts, len(report.laws), len(report.planned))
+
+    def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Report:
+        """The report says so if the run was interrupted, or if the subject could not be used."""
+        report, started = self.report, started or perf_counter()
+        try:
+            with crew(self.subject, self.options) as workers:
+                self._work(workers, progress)
+            report.complete = True
+            report.regressions = self.known.regressions(report)
+        except UsageError as error:
+            report.abort(str(error))
+        except KeyboardInterrupt:
+            report.error = "interrupted: this report is incomplete"
+        report.finish(perf_counter() - started)
+        if report.complete and not self.options.generated_only:
+            with suppress(UsageError):  # `keep` has warned of a folder that cannot be written
+                self.known.remember(report)
+        return report

@@ -1,0 +1,143 @@
+"""A saved case: the data that broke a law, and which subject it was."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from unsupcheck import __version__
+from unsupcheck._errors import UsageError
+from unsupcheck._files import FORMAT, read_versioned, write_json
+from unsupcheck._options import SAVED
+from unsupcheck._text import suggestion
+from unsupcheck._transport import Source
+from unsupcheck.fixtures.case import TIERS, Case, Values, mapped
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
+
+_DTYPES = ("float64", "float32", "int64")
+
+
+@dataclass(frozen=True)
+class Saved:
+    law: str
+    variant: str | None
+    case: Case
+    kind: str
+    origin: dict[str, Any] = field(default_factory=dict)
+    reason: str = ""
+
+
+def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
+    """How to reach the subject again. `exec` and `python` are only ever shown, never started."""
+    if not isinstance(subject, Source):
+        file = getattr(subject, "__file__", None)
+        return {"name": getattr(subject, "__name__", type(subject).__name__)} | (
+            {"subject": file} if file else {}
+        )
+    fields = {
+        "name": subject.subject or subject.command,
+        "subject": subject.subject,
+        "as": subject.function,
+        "param": dict(subject.params),
+        "declare": declared,
+        "exec": subject.command,
+        "python": subject.python,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def plain(values: Values) -> Values:
+    """Arrays as lists, and whole numbers without a decimal point."""
+
+    def listed(name: str, array: Any) -> Any:
+        whole = not (array % 1).any() and np.abs(array).max() < 2**53
+        return (array.astype(np.int64) if whole else array).tolist()
+
+    return mapped(values, listed)
+
+
+def to_json(saved: Saved) -> dict[str, Any]:
+    case = saved.case
+    return {
+        "law": saved.law,
+        "variant": saved.variant,
+        **({"reason": saved.reason} if saved.reason else {}),
+        "tier": case.tier,
+        "kind": saved.kind,
+        "budget": "raw" if case.raw else "centered",
+        "global_seed": case.seed,
+        "dtype": case.values["X"].dtype.name,
+        "case": plain(case.values),
+    }
+
+
+def _arrays(values: Values, dtype: str) -> Values:
+    def array(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _arrays(value, "float64")
+        if not isinstance(value, list):
+            return value
+        single = dtype == "float32" and name in ("X_new", "init")
+        result = np.array(
+            value, dtype="int64" if name == "labels" else dtype if name == "X" or single else float
+        )
+        if not result.size or not np.isfinite(result).all():
+            raise ValueError(f"{name} is empty or not finite")
+        return result
+
+    return {name: array(name, value) for name, value in values.items()}
+
+
+def from_json(fields: Any, where: Path) -> Saved:
+    try:
+        law, variant = fields["law"], fields.get("variant")
+        if law not in LAWS:
+            raise ValueError(f"unknown law {law!r}. {suggestion(law, LAWS, otherwise='')}")
+        if (
+            fields["tier"] not in TIERS
+            or fields["dtype"] not in _DTYPES
+            or not isinstance(variant, str | None)
+        ):
+            raise ValueError("its tier, dtype or variant is not valid")
+        values = _arrays(fields["case"], fields["dtype"])
+        if values["X"].ndim not in (2, 3) or (
+            "labels" in FUNCTIONS[LAWS[law].function].arguments and len(values["labels"]) != len(values["X"])
+        ):
+            raise ValueError("X must be a matrix, with one label for each row")
+        case = Case(values, fields["tier"], fields["budget"] == "raw", int(fields["global_seed"]))
+        return Saved(
+            law,
+            variant,
+            case,
+            str(fields["kind"]),
+            dict(fields.get("origin", {})),
+            str(fields.get("reason", "")),
+        )
+    except KeyError as error:
+        raise UsageError(f"{where} holds a case without {error}") from None
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise UsageError(f"{where} holds a case that is not valid: {error}") from None
+
+
+def path_for(law_id: str, variant: str | None) -> Path:
+    """A variant's name comes from the subject, so only its plain characters reach the file's."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "", variant or "")[:60]
+    suffix = (
+        f"__{safe}" if safe == variant else f"__{safe}-{crc32(ascii(variant).encode()):x}" if variant else ""
+    )
+    return SAVED / f"{law_id}{suffix}.json"
+
+
+def document(saved: Saved) -> dict[str, Any]:
+    return {"format": FORMAT, "version": __version__, "origin": saved.origin} | to_json(saved)
+
+
+def write_case(saved: Saved) -> Path:
+    return write_json(path_for(saved.law, saved.variant), document(saved))
+
+
+def read_case(path: Path) -> Saved:
+    return from_json(read_versioned(path, "a saved case", "case"), path)

@@ -1,0 +1,50 @@
+"""The options that settle what a table file leaves open. Standard library only, so that --help is quick."""
+
+import argparse
+from dataclasses import dataclass, fields
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    separator: str | None = None  # None: whichever of tab, semicolon, comma and bar the file uses
+    decimal: str = "."
+    thousands: str | None = None
+    header: bool | None = None  # None: a first row of names is a header, and one of numbers is data
+    skip_rows: int = 0
+    encoding: str = "utf-8-sig"
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    """Add --columns (`namespace.columns`: a list, or None) and one option per field of TableOptions."""
+    add = parser.add_argument_group("reading the table").add_argument
+    add("--columns", type=_names, metavar="A,B", help="the columns to use: names, or positions from 1")
+    add("--separator", type=_character, metavar="CHAR", help="between cells: a character, tab or space")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . (default) or ,")
+    add("--thousands", type=_character, metavar="CHAR", help="between thousands: a character, or space")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip-rows", type=_count, metavar="N", help="lines to skip above the table, such as a title")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+
+
+def table_options(namespace: argparse.Namespace) -> TableOptions:
+    given = {field.name: getattr(namespace, field.name) for field in fields(TableOptions)}
+    return TableOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _character(text: str) -> str:
+    character = SEPARATOR_NAMES.get(text, text)
+    if len(character) != 1 or not character.isascii() or character.isalnum() or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one punctuation mark, tab or space, not {text!r}")
+    return character
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not {text!r}")
+    return int(text)

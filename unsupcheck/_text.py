@@ -1,0 +1,19 @@
+"""Text that came from a subject or a file stays text."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no escape sequence reaches a terminal or an XML file."""
+    return "".join(c if c == "\n" or c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def suggestion(name: str, known: Iterable[str], otherwise: str | None = None) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    choices = sorted(set(known))
+    nearest = [choice for choice in choices if choice.lower() == name.lower()]
+    nearest += get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if otherwise is None else otherwise
