@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unsupcheck import _table_limits
 from unsupcheck._errors import UsageError
 from unsupcheck._table_options import TableOptions, add_table_options, table_options
-from unsupcheck._tables import read_labels, read_table
+from unsupcheck._tables import limits, read_labels, read_table
 
 CLEAN = "a,b\n1.5,-2\n3,4000.25\n5.5,6\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -209,7 +208,8 @@ def test_npy_is_not_copied_and_needs_no_pandas(tmp_path):
     tracemalloc.stop()
     assert peak < 1.25 * size
     code = (
-        "import sys, unsupcheck._tables as t; t.read_table(t.Path('X.npy')); print('pandas' in sys.modules)"
+        "import pathlib, sys, unsupcheck._tables as t; t.read_table(pathlib.Path('X.npy')); "
+        "print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
 
@@ -228,7 +228,7 @@ def test_files_that_are_no_table(save, tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_TEXT_BYTES", "MAX_COLUMNS"])
 def test_limits(save, monkeypatch, limit):
-    monkeypatch.setattr(_table_limits, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(UsageError, match="limit"):
         read_table(save(CLEAN))
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from unsupcheck._errors import UsageError
-from unsupcheck._table_cells import Cells, Sheet, is_empty
-from unsupcheck._table_header import Row, has_header, refuse_short_first_row, refuse_title
-from unsupcheck._table_limits import check_shape, check_text_size
 from unsupcheck._table_options import TableOptions
+from unsupcheck._tables.cells import Cells, Sheet, is_empty
+from unsupcheck._tables.header import Row, has_header, refuse_short_first_row, refuse_title
+from unsupcheck._tables.limits import check_shape, check_text_size
 
 HEAD_ROWS = 200
 # Before 3.1, pandas' default parser could miss a number's last bit.

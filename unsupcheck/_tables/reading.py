@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsupcheck._errors import UsageError
-from unsupcheck._table_cells import MISSING, Cells, Sheet, holds_numbers, is_empty
-from unsupcheck._table_limits import check_shape
 from unsupcheck._table_options import TableOptions
-
-__all__ = ["Table", "TableOptions", "read_labels", "read_table"]
+from unsupcheck._tables.cells import MISSING, Cells, Sheet, holds_numbers, is_empty
+from unsupcheck._tables.limits import check_shape
 
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
@@ -73,7 +71,8 @@ def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
     """The one column of a file that is not an index."""
     sheet, _ = _read(path, options)
     candidates = [j for j, cells in enumerate(sheet.columns) if sheet.names[j] or not is_empty(cells).all()]
-    if len(candidates) == 2 and (ids := [j for j in candidates if _is_id(sheet, j, min_rows=2)]):
+    ids = [j for j in candidates if _is_id(sheet, j, min_rows=5 if j else 2)]  # an index tends to come first
+    if len(candidates) == 2 and ids:
         _refuse_reordered(sheet, ids[0])
         candidates.remove(ids[0])
     if len(candidates) != 1:
@@ -95,7 +94,7 @@ def _read(path: Path, options: TableOptions) -> tuple[Sheet, Cells | None]:
         if suffix == ".npy":
             matrix = _read_npy(path)
             return Sheet(path, [""] * matrix.shape[1], list(matrix.T)), matrix
-        from unsupcheck._table_files import read_parquet, read_text  # pandas takes half a second to load
+        from unsupcheck._tables.files import read_parquet, read_text  # pandas takes half a second to load
 
         return read_parquet(path) if suffix in (".parquet", ".pq") else read_text(path, options), None
     except OSError as error:

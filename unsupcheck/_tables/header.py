@@ -1,12 +1,13 @@
 """Whether the first row of a text table names its columns. Where it could go either way, the user says."""
 
 from pathlib import Path
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
 from unsupcheck._errors import UsageError
-from unsupcheck._table_cells import MISSING, holds_numbers, looks_numeric
+from unsupcheck._tables.cells import MISSING, holds_numbers, looks_numeric
 
 LABEL_NAMES = frozenset({"label", "labels", "cluster", "clusters", "class", "prediction", "target", "x", "0"})
 
@@ -44,9 +45,9 @@ def has_header(path: Path, rows: list[Row]) -> bool:
 
 def refuse_title(path: Path, rows: list[Row]) -> None:
     """Stop at lines above the table, which would otherwise pass for its header or its data."""
-    width = len(rows[-1].cells)
-    full = [i for i, row in enumerate(rows) if len(row.cells) >= width and any(map(looks_numeric, row.cells))]
-    start = full[0] if full else 0
+    widths = {i: len(row.cells) for i, row in enumerate(rows) if any(map(looks_numeric, row.cells))}
+    usual = median_high(widths.values()) if widths else 0
+    start = next((i for i, width in widths.items() if width >= usual), 0)
     if start > 1 and not any(cell in MISSING for cell in rows[start - 1].cells):
         names = rows[start - 1].line
         raise UsageError(
