@@ -13,6 +13,10 @@ from unsupcheck.properties.run import UNDECIDABLE
 T = TypeVar("T")
 LIMIT = 30.0  # the runner's limit on a ratio; laws use it only to tell what rounding could have done
 FALSE_ALARM = 1e-9  # of one statistical case
+_ROW_WISE = (
+    *("labels", "responsibilities", "sum of the responsibilities", "silhouette", "silhouette in range"),
+    *("scores", "Z Z^T s / m", "sources", "sources @ mixing.T"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Evidence:
     relation: str = "="  # how `got` should stand to `expected`
     exact: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
+
+    def of_rows(self, m: int) -> bool:
+        """Whether it holds one entry for each of the data's m rows."""
+        return self.what.removesuffix(" after the change") in _ROW_WISE and np.shape(self.ratios)[:1] == (m,)
 
 
 Findings = Iterator[Evidence]  # a law that yields nothing leaves its case undecided

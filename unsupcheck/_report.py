@@ -12,6 +12,11 @@ from unsupcheck._runner.verdict import STATUSES, Verdict
 from unsupcheck._saved import plain
 
 
+def counted(verdicts: list[Verdict]) -> dict[str, int]:
+    counts = Counter(verdict.status for verdict in verdicts)
+    return {status: counts[status] for status in STATUSES if counts[status]}
+
+
 @dataclass
 class Report:
     """True when the gate is green. `print(report)` reads as the command line does."""
@@ -26,6 +31,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     data: str | None = None  # which of the user's columns were used
+    audit: bool = False  # of a saved result, so without a profile or calls
     planned: list[tuple[str, str | None]] = field(default_factory=list)  # laws and variants, in order
     total_seconds: float = 0.0
     subject_seconds: float = 0.0
@@ -60,8 +66,7 @@ class Report:
 
     @property
     def counts(self) -> dict[str, int]:
-        counts = Counter(verdict.status for verdict in self.laws)
-        return {status: counts[status] for status in STATUSES if counts[status]}
+        return counted(self.laws)
 
     def __str__(self) -> str:
         from unsupcheck._reports.text import report_text
@@ -110,7 +115,7 @@ def _row(verdict: Verdict) -> dict[str, Any]:
         "refused": verdict.refused,
         "declined": verdict.declined,
         "tier": breach and breach.case.tier,
-        "message": breach and "\n".join(filter(None, (breach.message, breach.detail))) or None,
+        "message": (breach and "\n".join(filter(None, (breach.message, breach.detail)))) or None,
         "breaking_point": verdict.breaking_point,
         "checked_up_to_rows": verdict.rows if verdict.stopped_early else None,
         "rows": verdict.offending_rows,

@@ -44,7 +44,7 @@ easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated
 def _recovers(run: KMeansRun, planted: Array) -> bool:
     if "labels" in run or "centers" in run:
         return bool((first_seen(run.partition) == first_seen(planted)).all())
-    return run.J < run.m * run.spread**2 / 4
+    return run.m * run.spread**2 / 4 > run.J
 
 
 @law("kmeans.recovery", on=easy, needs="own-start centers|labels|inertia")

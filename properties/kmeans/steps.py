@@ -140,7 +140,7 @@ def extra_center(runs: Pair) -> Findings:
 
 def _saturated_cases(draw: Draw) -> Values:
     X = np.unique(draw.data()[:12], axis=0)
-    return {"X": draw.rng.permutation(X), "max_iter": UNCAPPED, "seed": draw.seed()}
+    return {"X": draw.rng.permutation(X), "k": len(X), "max_iter": UNCAPPED, "seed": draw.seed()}
 
 
 def _one_center_a_row(subject: Subject, values: Values) -> Any:

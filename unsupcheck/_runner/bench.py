@@ -37,7 +37,7 @@ def _unlocking(law: Law, traits: frozenset[str]) -> str:
     return "needs " + "; ".join(" or ".join(words) for words in options)
 
 
-def _without_calls(probed: Probed, law: Law) -> Verdict | None:
+def without_calls(probed: Probed, law: Law) -> Verdict | None:
     verdict = Verdict(law.id, probed.variant.label, "skipped")
     if probed.declined:
         return replace(verdict, reason="the subject declines this variant")
@@ -48,7 +48,7 @@ def _without_calls(probed: Probed, law: Law) -> Verdict | None:
     )
 
 
-def _shown(values: Values, variant: Variant) -> Values:
+def shown(values: Values, variant: Variant) -> Values:
     return {name: v for name, v in values.items() if name != "seed" or name in variant.signature.arguments}
 
 
@@ -71,13 +71,13 @@ class Bench:
 
     def run(self, task: Task) -> tuple[list[Verdict], float]:
         before, probed = self.line.seconds, task.probed
-        settled = {law_id: _without_calls(probed, LAWS[law_id]) for law_id in task.law_ids}
+        settled = {law_id: without_calls(probed, LAWS[law_id]) for law_id in task.law_ids}
         verdicts = [verdict for verdict in settled.values() if verdict]
         if laws := [LAWS[law_id] for law_id, verdict in settled.items() if not verdict]:
             supply = Supply(probed.caller(self.line), laws[0].on, self.options)
             verdicts += run_job(supply, laws, task.known, task.saved)
         for verdict in verdicts:
-            verdict.counterexample = verdict.breach and _shown(verdict.breach.case.values, probed.variant)
+            verdict.counterexample = verdict.breach and shown(verdict.breach.case.values, probed.variant)
         return verdicts, self.line.seconds - before
 
     def close(self) -> None:

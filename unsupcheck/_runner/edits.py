@@ -12,7 +12,7 @@ from unsupcheck.properties.evidence import first_seen
 # The axes of each array that run over rows, columns, clusters or new rows.
 _AXES = {
     "rows": {"X": (0,), "earlier_X": (0,), "labels": (0,), "sample_weight": (0,)},
-    "columns": {name: (1,) for name in ("X", "earlier_X", "X_new", "init", "means")}
+    "columns": dict.fromkeys(("X", "earlier_X", "X_new", "init", "means"), (1,))
     | {"covariances": (1, 2), "loadings": (0,), "noise": (0,)},
     "clusters": {"init": (0,), "means": (0,), "weights": (0,), "covariances": (0,), "loadings": (1,)},
     "new rows": {"X_new": (0,)},

@@ -1,16 +1,15 @@
 """A whole run: which tasks there are, what earlier runs left for them, and what this one leaves."""
 
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from unsupcheck._errors import UsageError
 from unsupcheck._known import Known, known_for
-from unsupcheck._options import SAVED, Options
+from unsupcheck._options import Options
 from unsupcheck._report import Report
 from unsupcheck._runner.bench import Task
 from unsupcheck._runner.crew import Crew, crew
@@ -83,6 +82,10 @@ class Session:
         if verdict.breach:
             try:
                 verdict.replay = write_case(self.saved(verdict)).as_posix()
+                commands = (name for name in ("exec", "python") if name in self.origin)
+                verdict.replay_flags = "".join(
+                    f" --{name} {shlex.quote(self.origin[name])}" for name in commands
+                )
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
 

@@ -31,6 +31,7 @@ class Verdict:
     mistake: str | None = None  # the hint's name
     breaking_point: str | None = None
     replay: str | None = None
+    replay_flags: str = ""  # the command that a case file alone may not start
     offending_rows: list[int] | None = None  # of an audited table, from 0
     fixed: list[str] = field(default_factory=list)  # the reasons of known failures that now pass
 
@@ -41,6 +42,11 @@ class Verdict:
     @property
     def function(self) -> str:
         return self.id.partition(".")[0]
+
+    @property
+    def key(self) -> str:
+        """Of its variant, as conventions are keyed."""
+        return f"{self.function}__{self.variant}" if self.variant else self.function
 
     @property
     def statement(self) -> str:

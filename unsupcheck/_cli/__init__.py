@@ -1,0 +1,45 @@
+"""The command line. Each command has a module with `run(arguments) -> exit code`, imported only when used."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from time import perf_counter
+
+from unsupcheck._cli.parser import parser
+from unsupcheck._errors import UsageError
+from unsupcheck._options import SAVED
+from unsupcheck._text import printable
+
+
+def _prepare(command: str) -> None:
+    if command in ("check", "replay"):  # small arrays, on which threads only wait for each other
+        for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(name, "1")
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(SAVED.absolute() / "hypothesis"))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job still leaves its report
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    started = perf_counter()
+    arguments = parser().parse_args(argv)
+    arguments.started = started
+    _prepare(arguments.command)
+    try:
+        code: int = import_module(f"unsupcheck._cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+        return code
+    except UsageError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception:  # Python's own exit code, 1, would read as a verdict
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        print("error: that is a fault in unsupcheck, not a verdict on the subject", file=sys.stderr)
+    return 2

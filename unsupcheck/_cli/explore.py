@@ -1,0 +1,25 @@
+"""`unsupcheck explore`."""
+
+from argparse import Namespace
+
+from unsupcheck._cli.progress import progress
+from unsupcheck._explore import explore
+from unsupcheck._files import write_json, write_text
+from unsupcheck._table_options import table_options
+from unsupcheck._tables import read_table
+
+
+def run(arguments: Namespace) -> int:
+    table = read_table(arguments.data, columns=arguments.columns, options=table_options(arguments))
+    with progress() as advance:
+        found = explore(
+            table, max_k=arguments.max_k, seed=arguments.seed, sample=arguments.sample, progress=advance
+        )
+    print(found.text())
+    if arguments.json:
+        write_json(arguments.json, found.to_json())
+    if arguments.html:
+        from unsupcheck._reports.explore_page import explore_page
+
+        write_text(arguments.html, explore_page(found))
+    return 0

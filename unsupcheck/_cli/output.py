@@ -1,0 +1,50 @@
+"""A finished report goes to the files that were asked for, and to the terminal."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+
+from unsupcheck._errors import UsageError
+from unsupcheck._files import write_json, write_text
+from unsupcheck._report import Report
+from unsupcheck._reports.text import report_text
+
+_COLORS = {"FAILED": 31, "NOT OK": 31, "INCOMPLETE": 31, "FRAGILE": 33, "WARNING": 33, "OK": 32, "FIXED": 32}
+_WORD = re.compile(rf"^({'|'.join(_COLORS)})\b", re.MULTILINE)
+
+
+def show(text: str) -> None:
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and sys.platform != "win32":
+        text = _WORD.sub(lambda word: f"\x1b[1;{_COLORS[word[0]]}m{word[0]}\x1b[0m", text)
+    print(text)
+
+
+def _write_files(report: Report, arguments: Namespace) -> None:
+    if arguments.json:
+        write_json(arguments.json, report.to_json())
+    if arguments.junit:
+        from unsupcheck._reports.junit import junit_xml
+
+        write_text(arguments.junit, junit_xml(report))
+    if arguments.html:
+        from unsupcheck._reports.check_page import check_page
+
+        write_text(arguments.html, check_page(report))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from unsupcheck._reports.markdown import append_summary
+
+        append_summary(summary, report)
+
+
+def deliver(report: Report, arguments: Namespace) -> int:
+    """The verdicts are shown even if a file cannot be written."""
+    try:
+        _write_files(report, arguments)
+    finally:
+        if any(verdict.status != "error" for verdict in report.laws):
+            show(report_text(report, verbose=bool(arguments.verbose)))
+    if report.error:
+        sys.stdout.flush()
+        raise UsageError(report.error)
+    return report.exit_code

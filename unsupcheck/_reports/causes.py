@@ -1,0 +1,44 @@
+"""Broken laws grouped by root cause, so that one mistake is shown once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from unsupcheck._runner.verdict import Verdict
+
+Cause = list[Verdict]  # the one to show, then the others that it breaks
+
+
+def _symptom(verdict: Verdict) -> str | None:
+    """What sets a failure apart. None is a wrong value that nothing has explained."""
+    if verdict.status == "known":
+        return verdict.reason
+    if verdict.id.endswith((".inputs-untouched", ".seed-honored")) and not _misbehaved(verdict):
+        return verdict.id
+    if verdict.status == "fragile":
+        return None
+    if verdict.breach and _misbehaved(verdict):
+        return verdict.breach.kind + re.split(r"[:(\d]", verdict.breach.message)[0]
+    return verdict.mistake
+
+
+def _misbehaved(verdict: Verdict) -> bool:
+    return bool(verdict.breach and verdict.breach.message)
+
+
+def causes(verdicts: Iterable[Verdict], status: str) -> list[Cause]:
+    by_variant: dict[tuple[str, str | None], list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.status == status:
+            by_variant[verdict.function, verdict.variant].append(verdict)
+    found: dict[tuple[str, str | None], Cause] = defaultdict(list)
+    for broken in by_variant.values():
+        groups: dict[str | None, Cause] = defaultdict(list)
+        for verdict in broken:
+            groups[_symptom(verdict)].append(verdict)
+        explained = [key for key, group in groups.items() if key and key == group[0].mistake]
+        if explained:
+            groups[explained[0]] += groups.pop(None, [])
+        for symptom, group in groups.items():
+            found[group[0].id if symptom is None else group[0].function, symptom] += group
+    return list(found.values())

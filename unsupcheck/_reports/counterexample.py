@@ -1,0 +1,122 @@
+"""A counterexample as text: the rows, the controls, and expected beside got."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.evidence import LIMIT, Evidence
+
+MOST_ROWS, MOST_COLUMNS = 14, 6
+_CONTROLS = ("k", "method", "covariance_type", "max_iter", "tol", "ridge", "seed", "n_init")
+_FORMS = {"order": "X in Fortran order", "earlier_X": "after a call on other data"}
+_RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
+_BESIDE_ROWS = {"labels": "label", "sample_weight": "weight"}
+
+
+def aligned(table: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table)]
+    return [" " * indent + "   ".join(map(str.rjust, row, widths)).rstrip() for row in table]
+
+
+def _written(value: Any, digits: int) -> str:
+    if isinstance(value, str):
+        return value
+    text = np.array2string(
+        np.asarray(value, dtype=float) + 0.0,
+        separator=", ",
+        formatter={"all": lambda number: f"{number:.{digits}g}"},
+        max_line_width=sys.maxsize,
+        threshold=24,
+        edgeitems=2,
+    )
+    return " ".join(text.split())
+
+
+def _data_digits(X: Any) -> int:
+    """Enough to see the spread behind an offset."""
+    spread = np.ptp(X[:1000], axis=0).max()
+    return int(np.clip(5 + np.log10(np.abs(X[:1000]).max() / spread), 6, 17)) if spread else 6
+
+
+def _digits(evidence: Evidence) -> int:
+    """Enough to see the difference."""
+    if evidence.exact:
+        return 12
+    got, expected, ratios = np.broadcast_arrays(evidence.got, evidence.expected, evidence.ratios)
+    a, b = (float(values.flat[ratios.argmax()]) for values in (got, expected))
+    return int(np.clip(2.5 + np.log10(max(abs(a), abs(b)) / abs(a - b)), 4, 17)) if a != b else 4
+
+
+def _worst(ratios: Any, count: int) -> Any:
+    """All the places if they fit, else the worst of those past the limit, in order."""
+    by_place = np.reshape(ratios, (count, -1)).max(axis=1)
+    if count <= MOST_ROWS:
+        return np.arange(count)
+    past = np.flatnonzero(by_place > LIMIT)
+    return np.sort(past[np.argsort(-by_place[past], kind="stable")[:MOST_ROWS]])
+
+
+def _sides(evidence: Evidence, places: Any) -> dict[str, list[str]]:
+    got, expected, _ = np.broadcast_arrays(evidence.got, evidence.expected, evidence.ratios)
+    digits = _digits(evidence)
+    sides = {_RELATIONS[evidence.relation]: expected, "got": got}
+    return {name: [_written(side[place], digits) for place in places] for name, side in sides.items()}
+
+
+def _table(columns: dict[str, list[str]]) -> list[str]:
+    return aligned([list(columns), *zip(*columns.values())], indent=6)
+
+
+def _rows(values: Values, evidence: Evidence | None) -> list[str]:
+    X = values["X"]
+    (m, d), digits = X.shape, _data_digits(X)
+    shown = _worst(evidence.ratios, m) if evidence else np.arange(m if m <= MOST_ROWS else 5)
+    columns = {"row": [str(row) for row in shown]} if len(shown) < m else {}
+    for j in range(d if d <= MOST_COLUMNS else 3):
+        columns[f"x{j + 1}" if d > 1 else "x"] = [_written(value, digits) for value in X[shown, j]]
+    for name, heading in _BESIDE_ROWS.items():
+        if name in values:
+            columns[heading] = [_written(value, 12) for value in values[name][shown]]
+    lines = _table(columns | (_sides(evidence, shown) if evidence else {}))
+    partial = len(shown) < m or d > MOST_COLUMNS
+    return lines + ([f"      (part of {m:,} rows and {d} column{'s' * (d > 1)})"] if partial else [])
+
+
+def _controls(values: Values) -> list[str]:
+    X, init = values["X"], values.get("init")
+    words = [f"{name}={values[name]!r}" for name in _CONTROLS if name in values]
+    words += [phrase for name, phrase in _FORMS.items() if name in values]
+    words += [f"X is {X.dtype}"] if X.dtype != np.float64 else []
+    arrays = (
+        {f"init {name}": part for name, part in init.items()} if isinstance(init, dict) else {"init": init}
+    )
+    arrays |= {"X_new": values.get("X_new")}
+    digits = _data_digits(X)
+    lines = [f"{name} = {_written(array, digits)}" for name, array in arrays.items() if array is not None]
+    return [f"      {line}" for line in (", ".join(words), *lines) if line]
+
+
+def _compared(evidence: Evidence) -> list[str]:
+    if np.ndim(evidence.ratios) == 0:
+        expected, got = (_written(side, _digits(evidence)) for side in (evidence.expected, evidence.got))
+        return [f"      {evidence.what}: {_RELATIONS[evidence.relation]} {expected}, got {got}"]
+    places = _worst(evidence.ratios, len(evidence.ratios))
+    return _table({evidence.what: [f"[{place}]" for place in places]} | _sides(evidence, places))
+
+
+def counterexample_lines(values: Values, evidence: Evidence | None) -> list[str]:
+    X = values["X"]
+    if X.ndim > 2:
+        data = [f"      {len(X)} datasets of {X.shape[1]} rows and {X.shape[2]} columns"]
+        beside = False
+    else:
+        beside = evidence is not None and evidence.of_rows(len(X))
+        data = _rows(values, evidence if beside else None)
+    controls = _controls(values)
+    if evidence and beside and evidence.what != "silhouette":
+        controls.insert(0, f"      (compared: {evidence.what})")
+    below = ["", *_compared(evidence)] if evidence and not beside else []
+    return [*data, *([""] if controls and X.ndim == 2 else []), *controls, *below]

@@ -1,0 +1,95 @@
+"""A report as the terminal shows it: what held, what could not be checked, then each failure once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from unsupcheck._report import Report, counted
+from unsupcheck._reports.causes import causes
+from unsupcheck._reports.failure import failure_text, ratio_text, titles, wrapped
+from unsupcheck._runner.verdict import Verdict
+from unsupcheck._text import printable
+
+_MOST_LISTED = 30  # laws: a longer report lists only its functions
+
+
+def counts_text(verdicts: list[Verdict]) -> str:
+    return ", ".join(f"{count} {status}" for status, count in counted(verdicts).items())
+
+
+def conventions_text(report: Report, key: str) -> str:
+    return ", ".join(f"{name}={value}" for name, value in report.conventions.get(key, {}).items())
+
+
+def by_variant(report: Report) -> dict[str, list[Verdict]]:
+    groups = defaultdict(list)
+    for verdict in report.laws:
+        groups[verdict.key].append(verdict)
+    return groups
+
+
+def remark(verdict: Verdict) -> str:
+    """Why a law was not checked, or on how much it was."""
+    if verdict.status in ("skipped", "undecided", "error"):
+        return verdict.reason
+    parts = [f"{verdict.decided} case{'s' * (verdict.decided != 1)}"]
+    if verdict.status == "passed" and verdict.worst_ratio is not None:
+        parts.append(f"worst ratio {ratio_text(verdict.worst_ratio)}")
+    parts += [
+        f"{n} {what}" for what, n in (("refused", verdict.refused), ("declined", verdict.declined)) if n
+    ]
+    return ", ".join(parts)
+
+
+def _variant(report: Report, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
+    yield f"{key}: {counts_text(verdicts)}"
+    if conventions := conventions_text(report, key):
+        yield from wrapped(f"conventions: {conventions}")
+    if stopped := [verdict.rows for verdict in verdicts if verdict.stopped_early]:
+        yield f"  checked up to {max(stopped):,} rows: the subject is too slow for more"
+    width = max(len(verdict.id) for verdict in verdicts)
+    for verdict in verdicts if listed else ():
+        yield f"  {verdict.status:<9} {verdict.id:<{width}}  {remark(verdict)}"
+
+
+def _unchecked(report: Report) -> Iterator[str]:
+    for status in ("skipped", "undecided"):
+        by_reason = defaultdict(list)
+        for verdict in report.laws:
+            if verdict.status == status:
+                by_reason[verdict.reason].append(verdict)
+        for reason, verdicts in by_reason.items():
+            yield "\n".join([f"{status.upper()}: {reason}", *wrapped(titles(verdicts))])
+
+
+def heading(report: Report) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+    return report.subject + (f" ({versions})" if versions else "")
+
+
+def conclusion(report: Report) -> str:
+    word = ("OK", "NOT OK", "INCOMPLETE")[report.exit_code]
+    strict = " under --strict" if report.exit_code == 1 and report.options.strict else ""
+    gate = f", {len(report.regressions)} against the baseline" if report.regressions else ""
+    return f"{word}{strict}: {counts_text(report.laws) or 'nothing checked'}{gate} in {report.total_seconds:.1f} s"
+
+
+def report_text(report: Report, *, verbose: bool = False) -> str:
+    listed, options = verbose or len(report.laws) <= _MOST_LISTED, report.options
+    settings = "" if report.audit else f", {options.profile} profile, seed {options.seed}"
+    blocks = ["\n".join([heading(report) + settings, *wrapped(report.data or "", 0)])]
+    variants = ["\n".join(_variant(report, *group, listed)) for group in by_variant(report).items()]
+    blocks += variants if listed else ["\n".join(variants), "\n".join(_unchecked(report))]
+    blocks += [f"WARNING: {warning}" for warning in report.warnings]
+    for verdict in report.laws:
+        blocks += [f"FIXED {verdict.title} now holds on its known case: {why}" for why in verdict.fixed]
+    for status in ("known", "fragile", "failed"):
+        brief = not (
+            verbose or report.audit or status == "failed" or (status == "fragile" and options.strict)
+        )
+        blocks += [failure_text(first, rest, brief=brief) for first, *rest in causes(report.laws, status)]
+    if report.regressions:
+        advice = "If that is meant, run: unsupcheck accept --baseline"
+        blocks.append(
+            "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
+        )
+    return printable("\n\n".join([*filter(None, blocks), conclusion(report)]))
