@@ -148,6 +148,12 @@ def test_the_note_accounts_for_every_column(save):
     )
 
 
+def test_classes_are_no_measurement_unless_chosen(save):
+    path = save("size,Class,target\n5,0,0.5\n7,2,1.5\n")
+    assert read_table(path).note.endswith("size, target. Left out Class (named like labels).")
+    assert read_table(path, columns=["class"]).X.tolist() == [[0], [2]]
+
+
 def test_columns_by_name_or_position(save):
     path = save("id,Size,b,b\n1,2,3,\n4,5,6,7\n")
     table = read_table(path, **parsed(["--columns", "3, size,id"]))

@@ -18,6 +18,7 @@ from unsupcheck._tables.limits import check_shape
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|index|rownames|unnamed: 0|__index_level_\d+__)|.*[a-z](ID|Id)")
+_LABEL_NAME = re.compile(r"(?i:labels?|class|cluster|target)")
 _NAMES_SHOWN = 20
 
 
@@ -36,7 +37,7 @@ def read_table(
     label_column: str | None = None,
     options: TableOptions = _DEFAULTS,
 ) -> Table:
-    """The chosen columns, or else every numeric one that is neither an id nor the labels."""
+    """The chosen columns, or else every numeric one that holds neither ids nor labels."""
     sheet, matrix = _read(path, options)
     label = None if label_column is None else _find(sheet, label_column)
     everything = range(len(sheet.names))
@@ -146,6 +147,8 @@ def _unusable(sheet: Sheet, label: int | None) -> dict[int, str]:
             reasons[j] = "id"
         elif not holds_numbers(cells):
             reasons[j] = "true or false" if cells.dtype == bool else "text"
+        elif _LABEL_NAME.fullmatch(sheet.names[j]) and cells.dtype != object and not (cells % 1).any():
+            reasons[j] = "named like labels"
     return reasons
 
 
