@@ -1,6 +1,6 @@
 """What the oracle makes of a table: how many clusters it has, and where its variance lies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 
 from unsupcheck import __version__
 from unsupcheck._errors import UsageError
+from unsupcheck._files import FORMAT
+from unsupcheck._reports.counterexample import aligned
 from unsupcheck._tables import Table
 from unsupcheck._text import printable
 from unsupcheck.oracle import choosing_k, kmeans, pca
@@ -98,10 +100,10 @@ class Exploration:
         ]
 
     def text(self) -> str:
-        paragraphs = [
+        paragraphs: list[Sequence[str | None]] = [
             [self.verdict(), self.sample_note(), self.note],
-            ["k-means, best of 10 starts:", *_aligned(self.k_table())],
-            ["PCA, share of the variance:", *_aligned(self.pca_table())] if self.raw_ratios else [],
+            ["k-means, best of 10 starts:", *aligned(self.k_table(), 3)],
+            ["PCA, share of the variance:", *aligned(self.pca_table(), 3)] if self.raw_ratios else [],
             [f"Warning: {warning}" for warning in self.warnings()],
         ]
         return printable("\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs if lines))
@@ -109,7 +111,7 @@ class Exploration:
     def to_json(self) -> dict[str, Any]:
         sample = {"rows": len(self.X), "of": self.sampled_from, "seed": self.seed}
         return {
-            "format": 1,
+            "format": FORMAT,
             "version": __version__,
             "seed": self.seed,
             "rows": len(self.X),
@@ -205,8 +207,3 @@ def _variance_ratios(Z: Array) -> list[float]:
 
 def _cell(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
-
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table)]
-    return ["".join(cell.rjust(width + 3) for cell, width in zip(row, widths)) for row in table]

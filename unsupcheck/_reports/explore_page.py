@@ -1,26 +1,18 @@
 """An exploration as one self-contained page."""
 
-from typing import NamedTuple
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import dendrogram
 
 from unsupcheck._explore import Exploration
-from unsupcheck._reports.page import BLUE, GRAY, ORANGE, image, plot, render
+from unsupcheck._reports.page import BLUE, GRAY, ORANGE, Chart, image, plot, render
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.oracle.silhouette import silhouettes
 
 LEAVES = 30
 COMPONENTS = 30
-
-
-class Chart(NamedTuple):
-    title: str
-    caption: str
-    source: str
 
 
 def explore_page(exploration: Exploration) -> str:

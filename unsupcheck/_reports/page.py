@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from typing import NamedTuple
 
 import jinja2
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.text import Text
 from unsupcheck import __version__
 from unsupcheck._text import printable
 
-BLUE, ORANGE, GRAY = "#2563a8", "#d9730d", "#8a929c"
+BLUE, ORANGE, GRAY, RED = "#2563a8", "#d9730d", "#8a929c", "#c22f2f"
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("unsupcheck._reports"),
@@ -20,19 +21,32 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,  # Markup is already safe
 )
-_TEMPLATES.filters["printable"] = printable
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    source: str
 
 
 def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render({"version": __version__, **values})
 
 
+def panels(count: int) -> tuple[Figure, list[Axes]]:
+    """Empty plots side by side. Without pyplot, they need no display and leave no global state."""
+    figure = Figure(figsize=(5 * count, 3.4), layout="constrained")
+    row = list(figure.subplots(1, count, squeeze=False)[0])
+    for axes in row:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, row
+
+
 def plot(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
-    """An empty plot in the reports' style. Without pyplot, it needs no display and leaves no global state."""
-    figure = Figure(figsize=(5, 3.4), layout="constrained")
-    axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
-    axes.spines[["top", "right"]].set_visible(False)
+    figure, (axes,) = panels(1)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
     return figure, axes
 
 

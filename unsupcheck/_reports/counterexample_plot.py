@@ -1,0 +1,181 @@
+"""A counterexample as a plot: expected beside got."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from unsupcheck._reports.page import BLUE, GRAY, ORANGE, RED, Chart, image, panels
+from unsupcheck._reports.scene import Scene, broken_places, color, dots, drawn_places, ring
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import Evidence
+
+Drawing = tuple[Figure, str]  # and its caption
+
+_RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
+_DIRECTIONS = {
+    "components": "Each arrow is a component.",
+    "C v": "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected).",
+}
+
+
+def counterexample_chart(law: str, values: Values, evidence: Evidence | None) -> Chart:
+    with np.errstate(all="ignore"):
+        figure, caption = _drawing(law, values, evidence)
+        return Chart(f"Counterexample to {law}", caption.strip(), image(figure))
+
+
+def _drawing(law: str, values: Values, evidence: Evidence | None) -> Drawing:
+    X = values["X"]
+    if evidence is None or any(isinstance(side, str) for side in (evidence.got, evidence.expected)):
+        figure, (axes,) = panels(1)
+        return figure, _input(axes, values, None)
+    what, shape = evidence.what.removesuffix(" after the change"), np.shape(evidence.got)
+    if what == "labels" and shape == X.shape[:-1]:
+        return _labels(X, evidence)
+    if what == "predicted":
+        figure, caption = _labels(np.vstack([values["X_new"], X[:200]]), evidence)
+        return figure, f"New rows, with training rows in gray. {caption}"
+    # After a change of the data, these no longer lie where X does.
+    if X.ndim == 2 and shape[1:] == X.shape[1:] and not law.endswith("invariance") and _visible(evidence):
+        if what in ("centers", "means"):
+            return _centers(X, evidence)
+        if what in _DIRECTIONS and X.shape[1] > 1:
+            return _directions(X, evidence, standardized=law.startswith("standardized"))
+    figure, (left, right) = panels(2)
+    compared = _trace if what.endswith(" by step") else _values if np.size(evidence.ratios) > 1 else _number
+    return figure, f"{_input(left, values, evidence)} {compared(right, evidence)}"
+
+
+def _sides(evidence: Evidence) -> tuple[Array, Array, Array]:
+    expected, got, ratios = np.broadcast_arrays(evidence.expected, evidence.got, evidence.ratios)
+    return expected.astype(float, copy=False), got.astype(float, copy=False), ratios
+
+
+def _visible(evidence: Evidence) -> bool:
+    """Whether the worst difference would show on a plot of the values themselves."""
+    expected, got, ratios = _sides(evidence)
+    worst = ratios.argmax()
+    extent = np.ptp(expected) or abs(expected.flat[0])
+    return not abs(got.flat[worst] - expected.flat[worst]) < extent / 30
+
+
+def _pair(evidence: Evidence) -> tuple[Figure, list[tuple[Axes, Array]]]:
+    figure, both = panels(2)
+    for axes, name in zip(both, ("expected", "got")):
+        axes.set_title(f"{evidence.what}: {name}")
+    return figure, list(zip(both, _sides(evidence)))
+
+
+def _same_view(figure: Figure) -> None:
+    """Matplotlib's shared axes cannot keep an equal aspect."""
+    for axes, other in zip(figure.axes, figure.axes[::-1]):
+        axes.update_datalim(other.dataLim.get_points())
+        axes.set_aspect(figure.axes[0].get_aspect(), "datalim")
+        axes.autoscale_view()
+
+
+def _most_different_columns(evidence: Evidence) -> Any:
+    return np.abs(evidence.got - evidence.expected).max(axis=0).argsort()[-2:]
+
+
+def _input(axes: Axes, values: Values, evidence: Evidence | None) -> str:
+    X = values["X"]
+    axes.set_title("input")
+    if X.ndim > 2:
+        Scene.of(X[0]).draw(axes)
+        return f"The first of {len(X)} datasets."
+    scene = Scene.of(X, evidence.ratios if evidence and evidence.of_rows(len(X)) else None)
+    labels, init = values.get("labels"), values.get("init")
+    scene.draw(axes, None if labels is None else np.unique(labels, return_inverse=True)[1])
+    start = init.get("means") if isinstance(init, dict) else init
+    if start is not None:
+        scene.mark(axes, start)
+    legend = [(labels, "Colors are the given labels."), (start, "Crosses are the given start.")]
+    return " ".join([scene.caption, *(note for shown, note in legend if shown is not None)])
+
+
+def _labels(points: Array, evidence: Evidence) -> Drawing:
+    scene, (figure, sides) = Scene.of(points, evidence.ratios), _pair(evidence)
+    for axes, labels in sides:
+        scene.draw(axes, np.pad(labels, (0, len(points) - len(labels)), constant_values=-1))
+    return figure, f"Colors are labels. Rings mark rows with a wrong one. {scene.caption}"
+
+
+def _centers(X: Array, evidence: Evidence) -> Drawing:
+    scene, (figure, sides) = Scene.of(X, columns=_most_different_columns(evidence)), _pair(evidence)
+    for axes, centers in sides:
+        scene.draw(axes)
+        ring(axes, *scene.mark(axes, centers)[broken_places(evidence.ratios)].T)
+    _same_view(figure)
+    return figure, f"Crosses are the {evidence.what}. Rings mark those that differ. {scene.caption}"
+
+
+def _directions(X: Array, evidence: Evidence, *, standardized: bool) -> Drawing:
+    scene, (figure, sides) = Scene.of(X, columns=_most_different_columns(evidence)), _pair(evidence)
+    Z = X[scene.rows] @ scene.basis
+    Z -= Z.mean(axis=0)
+    if standardized:
+        Z /= np.where(Z.any(axis=0), Z.std(axis=0), 1)
+    stretch = (np.abs(Z).max() or 1) / max(np.abs(vectors @ scene.basis).max() for _, vectors in sides)
+    for axes, vectors in sides:
+        tips = stretch * vectors @ scene.basis
+        dots(axes, Z)
+        origins, colors = np.zeros_like(tips.T), color(range(len(tips)))
+        axes.quiver(*origins, *tips.T, color=colors, angles="xy", scale_units="xy", scale=1, zorder=3)
+        ring(axes, *tips[broken_places(evidence.ratios)].T)
+        axes.update_datalim(tips)
+        scene.frame(axes)
+    _same_view(figure)
+    prepared = "standardized" if standardized else "centered"
+    return figure, f"{_DIRECTIONS[evidence.what]} The points are {prepared}. {scene.caption}"
+
+
+def _trace(axes: Axes, evidence: Evidence) -> str:
+    name, (_, trace, ratios) = evidence.what.removesuffix(" by step"), _sides(evidence)
+    bad = int(ratios.argmax())
+    change = trace[bad] - trace[bad - 1]
+    label = f"{name} {'rises' if change > 0 else 'falls'} by {abs(change):.3g}"
+    axes.plot(trace, "o-", color=BLUE)
+    axes.plot([bad - 1, bad], trace[bad - 1 : bad + 1], color=RED, linewidth=3, label=label)
+    ring(axes, bad, trace[bad])
+    axes.set_xticks(
+        range(len(trace)), [f"t{step - bad + 1:+}".removesuffix("+0") for step in range(len(trace))]
+    )
+    axes.set(title=evidence.what, xlabel="step", ylabel=name)
+    axes.margins(0.15)
+    axes.legend(frameon=False)
+    return "The red step goes the wrong way."
+
+
+def _values(axes: Axes, evidence: Evidence) -> str:
+    expected, got, ratios = _sides(evidence)
+    broken = broken_places(ratios.ravel())
+    places, bound = drawn_places(got.size, broken), _RELATIONS[evidence.relation]
+    size = 7 if len(places) < 100 else 2
+    if _visible(evidence):
+        axes.vlines(broken, expected.flat[broken], got.flat[broken], color=RED, linewidth=1)
+        axes.plot(places, expected.flat[places], "o", color=BLUE, fillstyle="none", ms=size + 2, label=bound)
+        axes.plot(places, got.flat[places], "x", color=ORANGE, ms=size, label="got")
+        axes.legend(framealpha=0.6)
+    else:
+        axes.axhline(0, color=GRAY, linewidth=1)
+        axes.plot(places, got.flat[places] - expected.flat[places], "x", color=ORANGE, ms=size)
+        ring(axes, broken, got.flat[broken] - expected.flat[broken])
+        axes.set_ylabel("got - expected")
+    axes.set(title=evidence.what, xlabel="entry, row by row" if got.ndim > 1 else "entry")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.margins(0.1)
+    return "Red marks the worst entries past the limit."
+
+
+def _number(axes: Axes, evidence: Evidence) -> str:
+    expected, got = (side.item() for side in _sides(evidence)[:2])
+    bars = axes.bar([_RELATIONS[evidence.relation], "got"], [expected, got], 0.5, color=[BLUE, ORANGE])
+    axes.bar_label(bars, fmt="%.4g" if _visible(evidence) else "%.15g", padding=3)
+    axes.set_title(evidence.what)
+    axes.margins(0.15)
+    return ""
