@@ -68,6 +68,7 @@ class Experiment:
     planted: bool = False  # its data is built for it, so is neither stressed, shrunk nor the user's
     stressed: bool = True  # it also runs on extreme data
     repeated: bool = False  # one planted case holds all the trials
+    fewest_trials: int = 30  # of a repeated case: with fewer, no count of misses would be rare enough
     effort: int = 1  # times the profile's cases
 
 

@@ -118,7 +118,7 @@ def cap_honored(runs: list[tuple[Run, Run]]) -> Findings:
 
 
 def capped(function: str, cases: Callable[[Draw], Values]) -> None:
-    experiment = Experiment("capped", cases, _short_and_longer, planted=True, repeated=True)
+    experiment = Experiment("capped", cases, _short_and_longer, planted=True, repeated=True, fewest_trials=50)
     law(f"{function}.cap-honored", on=experiment, needs="max_iter own-start repeatable exact")(cap_honored)
 
 

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -41,6 +43,15 @@ def test_worked_example(tmp_path):
     report = strict_json(exploration)
     assert (report["format"], report["best_k"], report["elbow"], report["agree"]) == (1, 2, 2, True)
     assert (report["sample"], report["warnings"], len(report["table"])) == (None, [], 8)
+
+
+def test_the_command_reads_with_its_options_and_writes_both_files(tmp_path):
+    datasets.load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", sep=";", decimal=",")
+    command = "-m unsupcheck explore iris.csv --decimal , --max-k 3 --json out.json --html out.html"
+    printed = subprocess.check_output([sys.executable, *command.split()], cwd=tmp_path, text=True)
+    assert "Left out column 1 (id); target (named like labels)." in printed and "681.4" in printed
+    assert json.loads((tmp_path / "out.json").read_text())["best_k"] == 2
+    assert (tmp_path / "out.html").read_text(encoding="utf-8").count("<img") == 4
 
 
 def test_iris_scores_are_scikit_learns(tmp_path):

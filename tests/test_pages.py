@@ -56,6 +56,13 @@ def test_verdicts_come_first_and_a_cause_is_shown_once():
     assert "Also broken: kmeans.one-step" in page
 
 
+def test_a_trace_is_plotted_even_under_another_law():
+    rising = at_most("J by step", TRACE, TRACE[[0, 0, 1]], 1e-15)
+    breach = Breach(Case({"X": X}), "wrong", (rising,))
+    page = page_of(failed(), Verdict("kmeans.monotone-distortion", None, "failed", breach=breach))
+    assert (page.count("<section"), page.count("<img")) == (1, 2) and "The red step" in page
+
+
 def test_a_run_that_did_not_finish_says_why():
     page = check_page(Report("absent.py", Options(), error="absent.py does not exist"))
     assert "INCOMPLETE" in page and "absent.py does not exist" in page and "<img" not in page
@@ -143,7 +150,7 @@ def test_one_wrong_row_in_a_million_is_in_the_sample():
     rows, labels = np.random.default_rng(0).random((1_000_000, 2)), np.zeros(1_000_000, int)
     wrong = labels + (np.arange(len(rows)) == 654_321)
     (_, got), caption = drawn({"X": rows}, exactly("labels", wrong, labels))
-    points, rings = (collection.get_offsets().tolist() for collection in got.collections)
+    points, _, rings = (collection.get_offsets().tolist() for collection in got.collections)
     assert rings == [rows[654_321].tolist()] and rings[0] in points and len(points) <= MOST_DRAWN + 1
     assert got.texts[0].get_text() == "row 654321" and "of the 1,000,000 rows" in caption
 

@@ -31,6 +31,14 @@ def write_text(path: Path, text: str) -> Path:
     return path
 
 
+def same_subject(one: Any, other: Any) -> bool:
+    """The same name, or two names of one file."""
+    try:
+        return bool(one == other or (os.path.isfile(one) and os.path.samefile(one, other)))
+    except (OSError, TypeError, ValueError):
+        return False
+
+
 def _laid_out(value: Any, indent: str) -> str:
     """Indented, but with each array on one line."""
     inner = indent + " "

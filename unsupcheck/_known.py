@@ -6,7 +6,7 @@ from typing import Any
 
 from unsupcheck import __version__
 from unsupcheck._errors import UsageError
-from unsupcheck._files import FORMAT, read_versioned, write_json
+from unsupcheck._files import FORMAT, read_versioned, same_subject, write_json
 from unsupcheck._options import DEFAULT_KNOWN, SAVED, Options
 from unsupcheck._report import Report
 from unsupcheck._runner.variants import selected, title
@@ -108,7 +108,12 @@ class Known:
             {"id": v.id, "variant": v.variant, "status": v.status, "replay": v.replay, "fixed": v.fixed}
             for v in report.laws
         ]
-        fields = {"subject": report.subject, "known": str(self.path), "only": list(report.options.only)}
+        fields: dict[str, Any] = {
+            "subject": report.subject,
+            "known": str(self.path),
+            "only": list(report.options.only),
+        }
+        fields["named"] = report.options.known == self.path
         write_json(LAST_RUN, {"format": FORMAT, **fields, "conventions": report.conventions, "laws": laws})
 
 
@@ -119,7 +124,13 @@ def known_for(subject: Any, origin: dict[str, Any], options: Options) -> Known:
         return known
     if known.path.exists():
         found = Known.read(known.path)
-        known = found if options.known or found.subject == origin["name"] else known
+        names = (origin["name"], origin.get("subject", ""))
+        if options.known or any(same_subject(found.subject, name) for name in names):
+            known = found
+        else:  # in silence, a renamed subject would lose its baseline
+            known.warnings.append(
+                f"{known.path} is for {found.subject}; to use it here, name it with --known"
+            )
     elif options.known:
         known.warnings.append(f"{known.path} does not exist yet; `unsupcheck accept` writes it")
     builtin = subject.builtin if isinstance(subject, Source) else None
@@ -139,7 +150,10 @@ def _accepted(run: dict[str, Any], patterns: tuple[str, ...], reason: str) -> li
             advice = suggestion(pattern, names) if names else "Nothing failed in it."
             raise UsageError(f"the last run has no failure of {pattern!r}. {advice}")
     chosen = [law for law in broken if patterns and selected(law["id"], law["variant"], patterns)]
-    return [replace(read_case(Path(law["replay"])), reason=reason) for law in chosen]
+    cases = [replace(read_case(Path(law["replay"])), reason=reason) for law in chosen]
+    if any(not same_subject(case.origin.get("name"), run["subject"]) for case in cases):
+        raise UsageError("another subject's run has replaced the saved case; run `unsupcheck check` again")
+    return cases
 
 
 def accept(
@@ -152,10 +166,10 @@ def accept(
         raise UsageError(
             "there is no finished run to accept from; run `unsupcheck check` in this folder first"
         )
-    run = read_versioned(LAST_RUN, "a record of the last run", "laws")
+    run = read_versioned(LAST_RUN, "a record of the last run", "named")
     path = path or Path(run["known"])
     known = Known.read(path) if path.exists() else Known(path, run["subject"])
-    if path == DEFAULT_KNOWN and known.subject != run["subject"]:
+    if path == DEFAULT_KNOWN and not run["named"] and not same_subject(known.subject, run["subject"]):
         raise UsageError(f"{path} belongs to {known.subject}; name another file with --known")
     added = _accepted(run, patterns, reason)
 

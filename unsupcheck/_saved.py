@@ -1,6 +1,8 @@
 """A saved case: the data that broke a law, and which subject it was."""
 
+import json
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from unsupcheck.fixtures.case import TIERS, Case, Values, mapped
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
 _DTYPES = ("float64", "float32", "int64")
+_TABLES = ("param", "declare")  # of an origin, whose other fields are strings
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,30 @@ class Saved:
 
 
 def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
-    """How to reach the subject again. `exec` and `python` are only ever shown, never started."""
+    """How to reach the subject again."""
     if not isinstance(subject, Source):
-        file = getattr(subject, "__file__", None)
-        return {"name": getattr(subject, "__name__", type(subject).__name__)} | (
-            {"subject": file} if file else {}
-        )
-    fields = {
-        "name": subject.subject or subject.command,
-        "subject": subject.subject,
-        "as": subject.function,
-        "param": dict(subject.params),
-        "declare": declared,
-        "exec": subject.command,
-        "python": subject.python,
-    }
-    return {name: value for name, value in fields.items() if value}
+        name = getattr(subject, "__name__", type(subject).__name__)
+        fields = {"name": name, "subject": getattr(subject, "__file__", None)}
+    else:
+        fields = {
+            "name": subject.subject or subject.command,
+            "subject": subject.subject,
+            "as": subject.function,
+            "param": dict(subject.params),
+            "exec": subject.command,
+            "python": subject.python,
+        }
+    return {"name": ""} | {key: value for key, value in (fields | {"declare": declared}).items() if value}
+
+
+def replay_flags(origin: dict[str, Any]) -> str:
+    """What `replay` must hear from the user: a class to construct, a command or an interpreter to start."""
+    words = [origin.get("subject", ""), "--as", origin["as"]] if "as" in origin else []
+    for name, value in origin.get("param", {}).items():
+        words += ["--param", f"{name}={json.dumps(value)}"]
+    for name in ("exec", "python"):
+        words += [f"--{name}", origin[name]] if name in origin else []
+    return "".join(f" {shlex.quote(word)}" for word in words)
 
 
 def plain(values: Values) -> Values:
@@ -108,14 +119,11 @@ def from_json(fields: Any, where: Path) -> Saved:
         ):
             raise ValueError("X must be a matrix, with one label for each row")
         case = Case(values, fields["tier"], fields["budget"] == "raw", int(fields["global_seed"]))
-        return Saved(
-            law,
-            variant,
-            case,
-            str(fields["kind"]),
-            dict(fields.get("origin", {})),
-            str(fields.get("reason", "")),
-        )
+        origin = dict(fields.get("origin", {}))
+        for name, value in origin.items():
+            if not isinstance(value, dict if name in _TABLES else str):
+                raise ValueError(f"its origin has {value!r} for {name}")
+        return Saved(law, variant, case, str(fields["kind"]), origin, str(fields.get("reason") or ""))
     except KeyError as error:
         raise UsageError(f"{where} holds a case without {error}") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:

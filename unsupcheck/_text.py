@@ -1,12 +1,17 @@
 """Text that came from a subject or a file stays text."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# GitHub Actions and Azure Pipelines obey `::error::` at the start of a line, and `##[error]` anywhere in it.
+_CI_COMMAND = re.compile(r"^ *::|##(?=(?:vso)?\[)", re.MULTILINE)
+
 
 def printable(text: str) -> str:
-    """Spell out control characters, so that no escape sequence reaches a terminal or an XML file."""
-    return "".join(c if c == "\n" or c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    """Spell out what a terminal, an XML reader or a CI service would obey rather than show."""
+    text = "".join(c if c == "\n" or c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _CI_COMMAND.sub(lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):x}", text)
 
 
 def suggestion(name: str, known: Iterable[str], otherwise: str | None = None) -> str:

@@ -75,7 +75,7 @@ def _easy_cases(draw: Draw) -> Values:
     return two_far_groups(draw, 30, 2) | {"max_iter": UNCAPPED, "tol": 1e-6, "n_init": 1}
 
 
-easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True)
+easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True, fewest_trials=80)
 
 
 def _recovers(run: MixtureRun, planted: Array) -> bool:

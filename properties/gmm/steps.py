@@ -218,5 +218,6 @@ optimum = Experiment("optimum", _three_groups, planted=True)
 @law("gmm.start-honored", on=optimum, needs=f"init labels|responsibilities|{PARAMETERS} exact")
 def start_honored(run: MixtureRun) -> Findings:
     """Started at one of several local optima, EM stays there."""
-    if run.at_start.responsibilities.max(axis=1).min() > 0.9:
-        yield exactly("labels", first_seen(run.partition), first_seen(run.at_start.joint.argmax(axis=1)))
+    r = gmm.e_step(run.X, run.start)
+    if r.max(axis=1).min() > 0.999:  # else the covariance type lets a row drift to the other side
+        yield exactly("labels", first_seen(run.partition), first_seen(r.argmax(axis=1)))

@@ -38,7 +38,7 @@ def _easy_cases(draw: Draw) -> Values:
     return two_far_groups(draw, 16, 2) | {"max_iter": UNCAPPED}
 
 
-easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True)
+easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True, fewest_trials=40)
 
 
 def _recovers(run: KMeansRun, planted: Array) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from unsupcheck._cli.parser import add_check_options
 from unsupcheck._errors import UsageError
+from unsupcheck._files import same_subject
 from unsupcheck._text import suggestion
 
 _FILE = Path("pyproject.toml")
@@ -64,7 +65,7 @@ def with_config(arguments: argparse.Namespace) -> argparse.Namespace:
     """The command line wins. What describes the configured subject does not carry over to another."""
     config = vars(configured())
     named, usual = (arguments.subject, arguments.exec), (config["subject"], config["exec"])
-    if any(named) and any(usual) and named != usual:
+    if any(named) and any(usual) and not all(map(same_subject, named, usual)):
         config |= dict.fromkeys(_OF_THE_SUBJECT)
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     return argparse.Namespace(**config | given)

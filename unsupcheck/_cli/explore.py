@@ -21,5 +21,8 @@ def run(arguments: Namespace) -> int:
     if arguments.html:
         from unsupcheck._reports.explore_page import explore_page
 
-        write_text(arguments.html, explore_page(found))
+        with progress() as advance:
+            advance("plotting", 0, 1)  # the dendrogram of a long table takes seconds
+            page = explore_page(found)
+        write_text(arguments.html, page)
     return 0

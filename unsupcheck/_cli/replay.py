@@ -1,6 +1,5 @@
 """`unsupcheck replay`."""
 
-import shlex
 import sys
 from argparse import Namespace
 from dataclasses import replace
@@ -12,32 +11,39 @@ from unsupcheck._errors import UsageError
 from unsupcheck._options import Options
 from unsupcheck._reports.failure import failure_text
 from unsupcheck._runner.replaying import replay
-from unsupcheck._saved import Saved, read_case
+from unsupcheck._saved import Saved, describe, read_case, replay_flags
 from unsupcheck._text import printable
 from unsupcheck._transport import Source
 
 
 def _from_the_file(saved: Saved, arguments: Namespace) -> Source:
-    """The file may name a Python subject. A command has to come from the user, or from their pyproject.toml."""
-    origin, commands = saved.origin, {}
-    for name in ("exec", "python"):
-        commands[name] = getattr(arguments, name) or origin.get(name)
-        if commands[name] and not getattr(arguments, name) and commands[name] != getattr(configured(), name):
+    """The file may name a module. A command or a class has to come from the user, or their pyproject.toml."""
+    origin = saved.origin | ({"python": arguments.python} if arguments.python else {})
+    unheard = {
+        name: value for name, value in saved.origin.items() if name != "python" or not arguments.python
+    }
+    if flags := replay_flags(unheard):
+        config = configured()
+        if not (config.subject or config.exec) or flags != replay_flags(describe(source(config), {})):
             raise UsageError(
-                f"replay starts no command that only the case file names. If you trust it, add: "
-                f"--{name} {shlex.quote(str(commands[name]))}"
+                "replay starts no command and constructs no class that only the case file names. "
+                f"If you trust it, add:{flags}"
             )
-    subject, params = origin.get("subject"), origin.get("param", {})
-    if commands["exec"]:
-        return Source(command=commands["exec"])
-    if not isinstance(subject, str) or not isinstance(params, dict):
+    if "exec" in origin:
+        return Source(command=origin["exec"])
+    if not (subject := origin.get("subject")):
         raise UsageError(f"{arguments.case} does not say where its subject is; name it after the file")
-    module = subject.partition(":")[0]
-    if not subject.endswith(".py") and (
-        module.partition(".")[0] in sys.stdlib_module_names or "__" in module
-    ):
+    if _is_no_subject(subject):
         raise UsageError(f"{subject} is no subject to load on a case file's word; name it after the file")
-    return Source(subject, commands["python"], None, origin.get("as"), tuple(params.items()))
+    params = tuple(origin.get("param", {}).items())
+    return Source(subject, origin.get("python"), None, origin.get("as"), params)
+
+
+def _is_no_subject(subject: str) -> bool:
+    """Importing these may run a program."""
+    parts = subject.partition(":")[0].split(".")
+    in_the_library = parts[-1] != "py" and parts[0] in sys.stdlib_module_names
+    return in_the_library or "__main__" in subject
 
 
 def run(arguments: Namespace) -> int:
@@ -55,9 +61,6 @@ def run(arguments: Namespace) -> int:
     if verdict.status == "passed":
         show(printable(f"OK: {verdict.title} holds on this case."))
     else:
-        show(
-            printable(
-                f"{verdict.status.upper()}: {verdict.title} is no longer broken on this case: {verdict.reason}."
-            )
-        )
+        status = verdict.status.upper()
+        show(printable(f"{status}: {verdict.title} is no longer broken on this case: {verdict.reason}."))
     return 0

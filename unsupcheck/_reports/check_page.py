@@ -5,7 +5,7 @@ from typing import NamedTuple
 from unsupcheck._report import Report
 from unsupcheck._reports import text
 from unsupcheck._reports.causes import Cause, causes
-from unsupcheck._reports.counterexample_plot import counterexample_chart
+from unsupcheck._reports.counterexample_plot import BY_STEP, counterexample_chart
 from unsupcheck._reports.failure import failure_text
 from unsupcheck._reports.page import Chart, render
 from unsupcheck._runner.verdict import STATUSES, Verdict
@@ -15,6 +15,7 @@ class Failure(NamedTuple):
     verdict: Verdict
     chart: Chart
     text: str
+    trace: Chart | None  # where the same cause also sends J or the likelihood the wrong way
 
 
 def check_page(report: Report) -> str:
@@ -31,7 +32,16 @@ def check_page(report: Report) -> str:
 
 def _failure(cause: Cause) -> Failure:
     first, *rest = cause
-    assert first.breach
-    values = first.counterexample or first.breach.case.values
-    chart = counterexample_chart(first.id, values, next(iter(first.breach.evidence), None))
-    return Failure(first, chart, failure_text(first, rest).partition("\n")[2])  # the page has its own title
+    body = failure_text(first, rest).partition("\n")[2]  # the page has its own title
+    traced = next(filter(_is_trace, cause), first)
+    return Failure(first, _chart(first), body, None if traced is first else _chart(traced))
+
+
+def _is_trace(verdict: Verdict) -> bool:
+    return bool(verdict.breach and any(e.what.endswith(BY_STEP) for e in verdict.breach.evidence[:1]))
+
+
+def _chart(verdict: Verdict) -> Chart:
+    assert verdict.breach
+    values = verdict.counterexample or verdict.breach.case.values
+    return counterexample_chart(verdict.id, values, next(iter(verdict.breach.evidence), None))

@@ -15,6 +15,7 @@ from unsupcheck.properties.evidence import Evidence
 
 Drawing = tuple[Figure, str]  # and its caption
 
+BY_STEP = " by step"  # ends the name of evidence that is a trace
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
 _DIRECTIONS = {
     "components": "Each arrow is a component.",
@@ -46,7 +47,7 @@ def _drawing(law: str, values: Values, evidence: Evidence | None) -> Drawing:
         if what in _DIRECTIONS and X.shape[1] > 1:
             return _directions(X, evidence, standardized=law.startswith("standardized"))
     figure, (left, right) = panels(2)
-    compared = _trace if what.endswith(" by step") else _values if np.size(evidence.ratios) > 1 else _number
+    compared = _trace if what.endswith(BY_STEP) else _values if np.size(evidence.ratios) > 1 else _number
     return figure, f"{_input(left, values, evidence)} {compared(right, evidence)}"
 
 
@@ -135,7 +136,7 @@ def _directions(X: Array, evidence: Evidence, *, standardized: bool) -> Drawing:
 
 
 def _trace(axes: Axes, evidence: Evidence) -> str:
-    name, (_, trace, ratios) = evidence.what.removesuffix(" by step"), _sides(evidence)
+    name, (_, trace, ratios) = evidence.what.removesuffix(BY_STEP), _sides(evidence)
     bad = int(ratios.argmax())
     change = trace[bad] - trace[bad - 1]
     label = f"{name} {'rises' if change > 0 else 'falls'} by {abs(change):.3g}"

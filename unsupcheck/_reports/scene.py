@@ -14,6 +14,7 @@ from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import LIMIT
 
 MOST_DRAWN, MOST_RINGED, MOST_NAMED = 2000, 30, 5
+_BACKING = {"facecolor": "white", "linewidth": 0, "alpha": 0.85, "pad": 1}
 _PALETTE = colormaps["tab10"]([0, 1, 2, 4, 5, 6, 8, 9])  # red and gray mean broken and unlabeled
 
 
@@ -36,7 +37,7 @@ def drawn_places(count: int, broken: Labels) -> Labels:
 
 
 def dots(axes: Axes, points: Array, colors: Any = GRAY) -> None:
-    size = np.clip(3000 / len(points), 6, 55)
+    size = np.clip(3000 / (1 + len(points)), 6, 55)
     axes.scatter(points[:, 0], points[:, 1], s=size, color=colors, linewidths=0, zorder=2)
 
 
@@ -81,16 +82,20 @@ class Scene:
         return np.column_stack([seen, rows]) if self.flat else seen
 
     def draw(self, axes: Axes, labels: Any = None) -> None:
-        dots(axes, self._at(self.rows), GRAY if labels is None else color(labels[self.rows]))
+        for rows in (self.rows, self.broken):  # again, so that the broken rows are large and on top
+            dots(axes, self._at(rows), GRAY if labels is None else color(labels[rows]))
         ring(axes, *self._at(self.broken).T)
         if len(self.broken) <= MOST_NAMED < len(self.X) and not self.flat:
             for row, (x, y) in zip(self.broken, self._at(self.broken)):
-                axes.annotate(f"row {row}", (x, y), (9, 7), textcoords="offset points", color=RED)
+                axes.annotate(
+                    f"row {row}", (x, y), (11, 9), textcoords="offset points", color=RED, bbox=_BACKING
+                )
         self.frame(axes)
 
     def frame(self, axes: Axes) -> None:
         axes.set(xlabel=self.names[0], ylabel=self.names[1])
         axes.margins(0.12)
+        axes.locator_params("x", nbins=5)  # long numbers would touch
         sides = axes.dataLim.size
         if self.flat:
             axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

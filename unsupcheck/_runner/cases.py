@@ -17,7 +17,7 @@ from unsupcheck.fixtures.fixed import FIXED
 from unsupcheck.fixtures.stress import Stress, schedule
 from unsupcheck.properties.law import Experiment
 
-FEWEST_TRIALS, MOST_TRIALS = 30, 200  # in one statistical case
+MOST_TRIALS = 200  # in one statistical case
 MOST_QUADRATIC_ROWS = 5000
 MOST_TABLE_ROWS = 50_000
 _POINTS = ("X", "X_new", "init")
@@ -42,7 +42,8 @@ class Supply:
     def _draw(self, recipe: Recipe, place: int, stress: Stress | None = None) -> Draw:
         rng = np.random.default_rng([self.options.seed, crc32(self._name.encode()), place, recipe.seed])
         table = None if self.experiment.planted else self.options.table
-        return Draw(recipe, rng, stress, table, trials=min(max(self.goal, FEWEST_TRIALS), MOST_TRIALS))
+        trials = min(max(self.goal, self.experiment.fewest_trials), MOST_TRIALS)
+        return Draw(recipe, rng, stress, table, trials)
 
     def _named(self, values: Values) -> Values:
         """Without the controls that the subject would never see. Experiments count their seeds from `seed`."""

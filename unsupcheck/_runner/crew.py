@@ -1,45 +1,107 @@
-"""Benches at work: one in this process, or one in each of several."""
+"""Benches at work: one in this process, or one in each of several.
 
-import multiprocessing
+Not multiprocessing's pools: they run the user's script again in each process, and Ctrl-C reaches them all.
+"""
+
+import pickle
 import signal
+import subprocess
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager, suppress
+from queue import SimpleQueue
+from typing import IO, Any
 
+from unsupcheck._errors import UsageError
 from unsupcheck._options import Options
 from unsupcheck._runner.bench import Bench
+from unsupcheck._transport.process import environment
 
 # Applies the bench's method of that name to each item, and yields the results as they come.
 Crew = Callable[[str, Iterable[Any]], Iterator[Any]]
-_bench: Bench  # of a process in the pool
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-def _start(subject: Any, options: Options) -> None:
-    global _bench
-    _bench = Bench(subject, options)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
-    signal.signal(signal.SIGTERM, _stop)
+def _send(stream: IO[bytes], message: Any) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
 
 
-def _stop(*_: object) -> None:
-    _bench.close()
-    sys.exit()
+def serve() -> None:
+    """The life of a process in the crew. Both ends of its pipes are ours; the subject is a process further."""
+    requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with suppress(EOFError, BrokenPipeError), closing(Bench(*pickle.load(requests))) as bench:
+        while True:
+            method, item = pickle.load(requests)
+            try:
+                reply = getattr(bench, method)(item)
+            except UsageError as error:
+                reply = error
+            except Exception:
+                reply = RuntimeError(traceback.format_exc())
+            _send(replies, reply)
 
 
-def _apply(method: str, item: Any) -> Any:
-    return getattr(_bench, method)(item)
+class _Member:
+    def __init__(self, subject: Any, options: Options) -> None:
+        self._unsent = [(subject, options)]  # a large table would block until the process is up
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment(),
+            start_new_session=True,
+        )
+
+    def ask(self, method: str, item: Any) -> Any:
+        assert self.process.stdin and self.process.stdout
+        messages, self._unsent = [*self._unsent, (method, item)], []
+        try:
+            for message in messages:
+                _send(self.process.stdin, message)
+            reply = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise UsageError(f"one of the parallel jobs ended with code {self.process.wait()}") from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        with suppress(OSError):  # from flushing to a process that has ended
+            self.process.__exit__(None, None, None)
+
+
+@contextmanager
+def _several(subject: Any, options: Options) -> Iterator[Crew]:
+    idle: SimpleQueue[_Member] = SimpleQueue()
+
+    def apply(method: str, item: Any) -> Any:
+        member = idle.get()
+        try:
+            return member.ask(method, item)
+        finally:
+            idle.put(member)
+
+    def spread(method: str, items: Iterable[Any]) -> Iterator[Any]:
+        return (done.result() for done in as_completed([threads.submit(apply, method, i) for i in items]))
+
+    # In reverse: ending the processes frees the threads that wait for them, and then their pipes can close.
+    with ExitStack() as pipes, ThreadPoolExecutor(options.jobs) as threads, ExitStack() as processes:
+        for _ in range(options.jobs):
+            member = pipes.enter_context(closing(_Member(subject, options)))
+            processes.callback(member.process.terminate)
+            idle.put(member)
+        yield spread
 
 
 @contextmanager
 def crew(subject: Any, options: Options) -> Iterator[Crew]:
     if options.jobs == 1:
-        bench = Bench(subject, options)
-        try:
+        with closing(Bench(subject, options)) as bench:
             yield lambda method, items: map(getattr(bench, method), items)
-        finally:
-            bench.close()
     else:
-        with multiprocessing.get_context("spawn").Pool(options.jobs, _start, (subject, options)) as pool:
-            yield lambda method, items: pool.imap_unordered(partial(_apply, method), items)
+        with _several(subject, options) as spread:
+            yield spread

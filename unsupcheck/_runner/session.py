@@ -1,6 +1,5 @@
 """A whole run: which tasks there are, what earlier runs left for them, and what this one leaves."""
 
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
@@ -8,7 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from unsupcheck._errors import UsageError
-from unsupcheck._known import Known, known_for
+from unsupcheck._known import LAST_RUN, Known, known_for
 from unsupcheck._options import Options
 from unsupcheck._report import Report
 from unsupcheck._runner.bench import Task
@@ -16,7 +15,7 @@ from unsupcheck._runner.crew import Crew, crew
 from unsupcheck._runner.probes import Probed
 from unsupcheck._runner.variants import Variant, selected, variants, warnings
 from unsupcheck._runner.verdict import Verdict
-from unsupcheck._saved import Saved, describe, path_for, read_case, write_case
+from unsupcheck._saved import Saved, describe, path_for, read_case, replay_flags, write_case
 from unsupcheck._text import suggestion
 from unsupcheck._transport import Hello, Source
 from unsupcheck.properties.catalogue import LAWS
@@ -32,6 +31,7 @@ class Session:
         self.origin = describe(subject, options.declared)
         self.known: Known = known_for(subject, self.origin, options)
         self.report = Report(self.origin["name"], options, warnings=list(self.known.warnings))
+        self.stopped_by: BaseException | None = None
 
     def select(self, hello: Hello) -> list[Variant]:
         offered, only = variants(hello, self.options.declared), self.options.only
@@ -82,16 +82,14 @@ class Session:
         if verdict.breach:
             try:
                 verdict.replay = write_case(self.saved(verdict)).as_posix()
-                commands = (name for name in ("exec", "python") if name in self.origin)
-                verdict.replay_flags = "".join(
-                    f" --{name} {shlex.quote(self.origin[name])}" for name in commands
-                )
+                verdict.replay_flags = replay_flags(self.origin)
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
 
     def _work(self, crew: Crew, progress: Progress) -> None:
         report = self.report
-        chosen = self.select(next(crew("hello", [None])))
+        hellos = crew("hello", [None] * self.options.jobs)  # so that all load the subject at once
+        chosen = self.select(next(hellos))
         report.planned = [
             (law.id, variant.label) for variant in chosen for law in variant.laws(self.options.only)
         ]
@@ -116,14 +114,18 @@ class Session:
     def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Report:
         """The report says so if the run was interrupted, or if the subject could not be used."""
         report, started = self.report, started or perf_counter()
+        with suppress(OSError):
+            LAST_RUN.unlink()  # this run overwrites the cases that it points to
         try:
             with crew(self.subject, self.options) as workers:
                 self._work(workers, progress)
             report.complete = True
             report.regressions = self.known.regressions(report)
         except UsageError as error:
+            self.stopped_by = error
             report.abort(str(error))
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            self.stopped_by = interrupt
             report.error = "interrupted: this report is incomplete"
         report.finish(perf_counter() - started)
         if report.complete and not self.options.generated_only:

@@ -21,7 +21,7 @@ MEMORY_SHARE = 0.5
 _TICK = 0.05
 _SLOW = 0.2
 _GRACE = 0.5
-_THREAD_VARIABLES = (
+THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
 )
@@ -41,7 +41,7 @@ class Process:
                 stderr=self.printed.file,
                 bufsize=2**16,
                 cwd=cwd,
-                env=_environment(),
+                env=environment(),
                 start_new_session=True,
             )
         except OSError:
@@ -158,10 +158,10 @@ class Process:
                 member.kill()
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     # Threads only get in each other's way on small arrays, and a window would wait for a click.
     threads = os.environ.get("OMP_NUM_THREADS", "1").split(",")[0] or "1"
-    defaults = dict.fromkeys(_THREAD_VARIABLES, threads) | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
+    defaults = dict.fromkeys(THREAD_VARIABLES, threads) | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
     return defaults | os.environ
 
 

@@ -1,0 +1,115 @@
+"""`unsupcheck.check`, and the settings that it shares with `unsupcheck.as_tests`."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from unsupcheck._errors import UsageError
+from unsupcheck._options import Options
+from unsupcheck._report import Report
+from unsupcheck._runner.session import Session
+from unsupcheck._text import suggestion
+from unsupcheck._transport import Source
+from unsupcheck._transport.process import THREAD_VARIABLES
+
+
+class Settings(TypedDict, total=False):
+    only: str | Iterable[str]
+    profile: str
+    cases: int | None
+    seed: int
+    jobs: int
+    strict: bool
+    timeout: float
+    known: str | os.PathLike[str] | None
+    generated_only: bool
+    data: Any  # a table's path, or its rows
+    python: str | os.PathLike[str] | None
+    command: str | None  # --exec
+    function: str | None  # --as
+    params: Mapping[str, Any]  # --param
+    conventions: Mapping[str, Any]  # --declare
+
+
+def _subject(subject: Any, given: dict[str, Any]) -> Source | Any:
+    if subject is None or isinstance(subject, str | os.PathLike):
+        return Source(
+            subject and os.fspath(subject),
+            given.get("python") and os.fspath(given["python"]),
+            given.get("command"),
+            given.get("function"),
+            tuple(given.get("params", {}).items()),
+        )
+    for name in sorted(given.keys() & {"python", "command", "function", "params"}):
+        raise UsageError(f"{name}= needs the subject as a string, such as 'file.py' or 'module:Estimator'")
+    if inspect.isfunction(subject):
+        return SimpleNamespace(__name__=subject.__name__, **{subject.__name__: subject})
+    return SimpleNamespace(**subject) if isinstance(subject, Mapping) else subject
+
+
+def _rows(data: Any) -> Any:
+    try:
+        X = np.array(data, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"data must hold only numbers: {error}") from None
+    if X.ndim != 2 or len(X) < 2 or not X.size or not np.isfinite(X).all():
+        raise UsageError(f"data must be two or more rows of finite numbers; its shape is {X.shape}")
+    return X
+
+
+def prepare(subject: Any, settings: Settings) -> Session:
+    for name in sorted(settings.keys() - Settings.__annotations__.keys()):
+        raise UsageError(f"unknown setting {name!r}. {suggestion(name, Settings.__annotations__)}")
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    only, data, note = given.pop("only", ()), given.get("data"), None
+    fields = {name: value for name, value in given.items() if name in Options.__annotations__}
+    if "known" in given:
+        fields["known"] = Path(given["known"])
+    if isinstance(data, str | os.PathLike):
+        from unsupcheck._tables import read_table
+
+        table = read_table(Path(data))
+        fields["table"], note = table.X, f"Cases come from {data}. {table.note}"
+    elif data is not None:
+        fields["table"] = _rows(data)
+    only = (only,) if isinstance(only, str) else tuple(only)
+    options = Options(only=only, declared=dict(given.get("conventions", {})), **fields)
+    session = Session(_subject(subject, given), options)
+    session.report.data = note
+    return session
+
+
+@contextmanager
+def as_on_the_command_line() -> Iterator[None]:
+    """One thread unless the user chose otherwise, and no warning that their filters could make an error."""
+    chosen = any(name in os.environ for name in THREAD_VARIABLES)
+    with threadpool_limits(None if chosen else 1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def check(subject: Any = None, **settings: Unpack[Settings]) -> Report:
+    """Run the laws on a subject. The report is true when the gate is green, and prints as on the command line.
+
+    A string or a path names a file, a module, a built-in or `module:Estimator`, and runs in a worker.
+    A module, a function, a dict or any other namespace runs in this process.
+
+    `only`, `profile`, `cases`, `seed`, `jobs`, `strict`, `timeout`, `known`, `generated_only`, `data` and
+    `python` are the flags of `unsupcheck check`. `command` is `--exec`, `function` is `--as`, and the dicts
+    `params` and `conventions` are `--param` and `--declare`.
+
+    Raises `UsageError` if the subject, a setting or a file cannot be used.
+    """
+    session = prepare(subject, settings)
+    with as_on_the_command_line():
+        report = session.run()
+    if session.stopped_by:
+        raise session.stopped_by
+    return report

@@ -1,0 +1,1 @@
+"""The laws as pytest items, on one machine or several."""

@@ -1,0 +1,116 @@
+"""`unsupcheck.as_tests`: one pytest item per law and variant, and what each verdict means to pytest."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, Unpack
+
+import pytest
+
+from unsupcheck._api import Settings, prepare
+from unsupcheck._errors import UsageError
+from unsupcheck._pytest.plugin import CASE, warn
+from unsupcheck._pytest.suite import Suite
+from unsupcheck._reports.failure import failure_text, fragility
+from unsupcheck._runner.verdict import Verdict
+from unsupcheck._saved import document
+from unsupcheck._text import printable
+
+_BASELINE = "baseline"
+_ADVICE = "If that is meant, run `unsupcheck check`, then `unsupcheck accept --baseline`."
+
+
+def _fail(*lines: str) -> NoReturn:
+    raise pytest.fail.Exception(printable("\n".join(lines)), pytrace=False) from None
+
+
+@dataclass(frozen=True)
+class Item:
+    suite: Suite | UsageError
+    name: str
+
+    def run(self, request: pytest.FixtureRequest) -> None:
+        if isinstance(suite := self.suite, UsageError):
+            _fail(f"error: {suite}")
+        request.config.add_cleanup(suite.bench.close)
+        try:
+            if self.name != _BASELINE:
+                self._judge(suite, request)
+            elif regressions := suite.regressions():
+                _fail(*regressions, _ADVICE)
+        except UsageError as error:
+            _fail(f"error: {error}")
+        finally:
+            while suite.session.report.warnings:
+                warn(suite.session.report.warnings.pop(0))
+
+    def _judge(self, suite: Suite, request: pytest.FixtureRequest) -> None:
+        selected = (
+            item.callspec.params.get("law") for item in request.session.items if hasattr(item, "callspec")
+        )
+        wanted = {item.name for item in selected if isinstance(item, Item) and item.suite is suite}
+        verdict, session = suite.verdict(self.name, wanted), suite.session
+        for reason in verdict.fixed:
+            warn(f"FIXED {verdict.title} now holds on its known case: {reason}")
+        if verdict.breach and hasattr(request.config, "workerinput"):
+            request.node.user_properties.append((CASE, json.dumps(document(session.saved(verdict)))))
+        if lapses := session.known.lapse(verdict):
+            _fail(*lapses, _ADVICE)
+        if suite.decides_nothing(self.name, wanted):
+            _fail(f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}")
+        _conclude(verdict, strict=session.options.strict)
+
+
+def _conclude(verdict: Verdict, *, strict: bool) -> None:
+    reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
+    summary = printable(f"{verdict.status}: {reason}")
+    if verdict.fails(strict=strict):
+        _fail(failure_text(verdict) if verdict.breach else summary)
+    if verdict.status in ("fragile", "known"):
+        pytest.xfail(summary)
+    if verdict.status != "passed":
+        pytest.skip(summary)
+
+
+def items(subject: Any, settings: Settings) -> list[Item]:
+    """A subject that cannot be used is one failing item: an error in collection would stop all other tests."""
+    try:
+        if "jobs" in settings:
+            raise UsageError("jobs= does not apply under pytest; use pytest -n")
+        suite = Suite(prepare(subject, settings))
+    except UsageError as error:
+        return [Item(error, "subject")]
+    known = suite.session.known
+    return [
+        Item(suite, name) for name in (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
+    ]
+
+
+def _located(path: Any, folder: Path) -> Any:
+    """A file beside the test file, named from the current folder so that the name holds on another machine."""
+    if not isinstance(path, str | os.PathLike) or os.path.isabs(path):
+        return path
+    file, colon, estimator = os.fspath(path).partition(":")
+    if not (folder / file).is_file():
+        return path
+    return Path(os.path.relpath(folder / file)).as_posix() + colon + estimator
+
+
+def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[..., None]:
+    """A pytest test with one item per law and variant: `test_laws = unsupcheck.as_tests("my_subject.py")`.
+
+    The subject and settings are those of `check`, without `jobs`. A relative path is looked for beside the
+    test file, then in the current folder.
+    """
+    folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent
+    settings["known"] = _located(settings.get("known"), folder)
+    settings["data"] = _located(settings.get("data"), folder)
+
+    @pytest.mark.parametrize("law", items(_located(subject, folder), settings), ids=lambda item: item.name)
+    def test_laws(law: Item, request: pytest.FixtureRequest) -> None:
+        law.run(request)
+
+    return test_laws

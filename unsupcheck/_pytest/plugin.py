@@ -1,0 +1,45 @@
+"""What pytest-xdist's controller does for the laws. Every pytest start loads this, so it imports little."""
+
+import json
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+CASE = "unsupcheck_case"  # the user property that carries a counterexample from a worker
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Generator[None, Any, Any]:
+    """Only xdist's default is replaced: another `--dist` or another plugin's scheduler is a choice."""
+    from unsupcheck._pytest.scheduling import ByExperiment, LoadScheduling
+
+    scheduler = yield
+    return ByExperiment(config, log) if type(scheduler) is LoadScheduling else scheduler
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    """A worker's disk may be on another machine, so its counterexample is saved here too."""
+    if not hasattr(report, "node"):  # which only the controller sets
+        return
+    cases = [value for name, value in report.user_properties if name == CASE]
+    report.user_properties = [entry for entry in report.user_properties if entry[0] != CASE]
+    for text in cases if report.when == "call" else ():
+        from unsupcheck._errors import UsageError
+        from unsupcheck._saved import from_json, write_case
+
+        try:
+            write_case(from_json(json.loads(str(text)), Path(report.nodeid)))
+        except (UsageError, ValueError, RecursionError) as error:
+            warn(f"a worker's counterexample was not saved: {error}")
+
+
+def warn(message: str) -> None:
+    """Shown in pytest's summary. As on the command line it fails nothing, even under `-W error`."""
+    from unsupcheck._text import printable
+
+    with warnings.catch_warnings(action="always"):
+        warnings.warn(f"unsupcheck: {printable(message)}", stacklevel=1)

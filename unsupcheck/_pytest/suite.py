@@ -1,0 +1,76 @@
+"""A run that goes at pytest's pace: an experiment runs when the first of its laws is asked for."""
+
+from collections.abc import Container, Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from unsupcheck._api import as_on_the_command_line
+from unsupcheck._errors import UsageError
+from unsupcheck._runner.bench import Bench
+from unsupcheck._runner.probes import Probed
+from unsupcheck._runner.session import Session
+from unsupcheck._runner.variants import Variant, title
+from unsupcheck._runner.verdict import Verdict
+
+
+class Suite:
+    def __init__(self, session: Session) -> None:
+        self.session, self.bench = session, Bench(session.subject, session.options)
+        self._folder = Path.cwd()
+        self._probed: dict[str, Probed | UsageError] = {}
+        self._verdicts: dict[str, Verdict] = {}
+        try:
+            self.variants = session.select(self.bench.hello())
+        finally:
+            self.bench.close()  # collection may be all that happens
+        self.laws = {
+            title(law.id, variant.label): (variant, law.id)
+            for variant in self.variants
+            for law in variant.laws(session.options.only)
+        }
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        with chdir(self._folder), as_on_the_command_line():  # the user's fixtures may have changed folder
+            yield
+
+    def _probe(self, variant: Variant) -> Probed:
+        if variant.key not in self._probed:
+            try:
+                with self._working():
+                    self._probed[variant.key] = self.bench.probe(variant)[0]
+            except UsageError as error:
+                self._probed[variant.key] = error
+        if isinstance(probed := self._probed[variant.key], UsageError):
+            raise probed
+        return probed
+
+    def verdict(self, name: str, wanted: Container[str] = ()) -> Verdict:
+        """The other `wanted` laws of its experiment get their verdicts from the same calls."""
+        if name not in self._verdicts:
+            variant, law_id = self.laws[name]
+            probed = self._probe(variant)
+            with self._working():
+                task = next(task for task in self.session.tasks(probed) if law_id in task.law_ids)
+                ids = tuple(i for i in task.law_ids if i == law_id or title(i, variant.label) in wanted)
+                for verdict in self.bench.run(replace(task, law_ids=ids))[0]:
+                    self.session.keep(verdict)
+                    self._verdicts[verdict.title] = verdict
+        return self._verdicts[name]
+
+    def decides_nothing(self, name: str, wanted: Container[str]) -> bool:
+        """Asked of each law, and answered by the first of its function, because no worker sees them all."""
+        function = self.laws[name][0].function
+        own = [other for other, (variant, _) in self.laws.items() if variant.function is function]
+        statuses = (self.verdict(other, wanted).status for other in own)
+        return name == own[0] and all(status in ("skipped", "undecided") for status in statuses)
+
+    def regressions(self) -> list[str]:
+        """Those that belong to no one law: a function that is gone, or a changed convention."""
+        known = self.session.known
+        found = known.missing(set(self.laws), self.session.options.only)
+        for variant in self.variants:
+            if not (probed := self._probe(variant)).declined:
+                found += known.changes(variant.key, probed.conventions)
+        return found

@@ -1,0 +1,47 @@
+"""A report as JUnit XML, with only the elements that GitHub, GitLab and Jenkins all read."""
+
+from collections.abc import Iterator
+from xml.etree import ElementTree as ET
+
+from unsupcheck._report import Report
+from unsupcheck._reports.failure import failure_text, fragility
+from unsupcheck._runner.verdict import Verdict
+from unsupcheck._text import printable
+
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def _case(group: str, name: str, outcome: str | None = None, message: str = "", text: str = "") -> ET.Element:
+    case = ET.Element("testcase", classname=printable(group), name=printable(name), time="0")
+    if outcome:
+        ET.SubElement(case, outcome, message=printable(message)).text = printable(text or message)
+    return case
+
+
+def _law(report: Report, verdict: Verdict) -> ET.Element:
+    """JUnit has no word for fragile, known or undecided. They are skips, so that none reads as a pass."""
+    outcome = {"passed": None, "error": "error"}.get(verdict.status, "skipped")
+    if verdict.fails(strict=report.options.strict):
+        outcome = "failure"
+    reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
+    message = f"{verdict.status}: {reason or verdict.hint or verdict.statement}"
+    text = failure_text(verdict) if verdict.breach else ""
+    return _case(f"unsupcheck.{verdict.function}", verdict.title, outcome, message, text)
+
+
+def _cases(report: Report) -> Iterator[ET.Element]:
+    yield from (_law(report, verdict) for verdict in report.laws)
+    if report.regressions:
+        yield _case("unsupcheck", "baseline", "failure", report.regressions[0], "\n".join(report.regressions))
+    if report.exit_code == 2:
+        yield _case("unsupcheck", "run", "error", report.error or "the run did not finish")
+
+
+def junit_xml(report: Report) -> str:
+    root = ET.Element("testsuites", name="unsupcheck")
+    suite = ET.SubElement(root, "testsuite", name=printable(report.subject or "unsupcheck"))
+    suite.extend(list(_cases(report)))
+    totals = {name: str(len(suite.findall(f"testcase/{tag}"))) for name, tag in _COUNTS.items()}
+    suite.attrib |= {"tests": str(len(suite)), **totals, "time": f"{report.total_seconds:.3f}"}
+    ET.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
