@@ -1,0 +1,102 @@
+"""The time and memory of `unsupcheck audit` on large tables: `python -m benchmarks.scale`.
+
+Each figure is from a fresh process, start-up and file reading included. It needs a POSIX system.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+# The inputs are made in a process of their own, because a child's peak memory starts at its parent's.
+KMEANS = """
+import sys, numpy as np
+from sklearn.cluster import KMeans
+m, rng = int(sys.argv[1]), np.random.default_rng(0)
+planted = 3 * rng.normal(size=(64, 32))
+X = planted[rng.integers(64, size=m)] + rng.normal(size=(m, 32))
+model = KMeans(64, init=planted).fit(X)
+model.labels_[m // 3] = (model.labels_[m // 3] + 1) % 64
+np.save("X.npy", X)
+np.savez("result.npz", labels=model.labels_, centers=model.cluster_centers_)
+"""
+SCRIPT = """
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin_min
+X, result = np.load("X.npy"), np.load("result.npz")
+nearest, _ = pairwise_distances_argmin_min(X, result["centers"])
+print(np.flatnonzero(nearest != result["labels"]))
+"""
+QUADRATIC = """
+import sys, numpy as np
+from scipy.cluster.hierarchy import linkage
+from sklearn.metrics import silhouette_samples
+m, rng = int(sys.argv[1]), np.random.default_rng(0)
+labels = rng.integers(8, size=m)
+X = 3 * rng.normal(size=(8, 8))[labels] + rng.normal(size=(m, 8))
+np.save("X.npy", X)
+if sys.argv[2] == "linkage":
+    np.savez("result.npz", merges=linkage(X, "ward"))
+else:
+    np.savez("result.npz", labels=labels, values=silhouette_samples(X, labels))
+"""
+AUDIT = ("-m", "unsupcheck", "audit", "X.npy", "--result", "result.npz", "--json", "report.json", "--as")
+
+
+def measure(folder: Path, *arguments: str, code: int = 0) -> tuple[float, float]:
+    """The seconds and peak megabytes of one Python process."""
+    started = perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) != code:
+        raise SystemExit(f"{' '.join(arguments)} did not exit with {code}:\n{errors}")
+    return perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def kmeans(folder: Path, rows: int, repeats: int) -> None:
+    measure(folder, "-c", KMEANS, str(rows))
+    pairs = [
+        (measure(folder, "-c", SCRIPT), measure(folder, *AUDIT, "kmeans", code=1)) for _ in range(repeats)
+    ]
+    script, audit = (median(seconds for seconds, _ in runs) for runs in zip(*pairs))
+    peak, size = max(memory for _, (_, memory) in pairs), (folder / "X.npy").stat().st_size / 1e6
+    laws = {law["id"]: law for law in json.loads((folder / "report.json").read_text())["laws"]}
+    if laws["kmeans.nearest-center"]["rows"] != [rows // 3]:
+        raise SystemExit("the audit did not name the one mislabeled row")
+    print(
+        f"kmeans      {rows:>9,} x 32, k = 64: {audit:5.2f} s, {audit / script:.2f} times the script's "
+        f"{script:.2f} s (target 2); {peak:.0f} MB (target {size + 500:.0f}); mislabeled row found"
+    )
+
+
+def quadratic(folder: Path, rows: int, function: str, *options: str) -> None:
+    measure(folder, "-c", QUADRATIC, str(rows), function)
+    seconds, peak = measure(folder, *AUDIT, function, "--strict", *options)
+    print(f"{function:<11} {rows:>9,} x 8:          {seconds:5.2f} s; {peak:.0f} MB (target 1000)")
+
+
+def main() -> None:
+    from unsupcheck._audit.sizes import MOST_ROWS
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=5, help="for k-means, whose median is shown")
+    parser.add_argument("--tenth", action="store_true", help="leave out the full size")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        for part in (10,) if arguments.tenth else (10, 1):
+            print("One-tenth size" if part == 10 else "Full size")
+            kmeans(Path(name), 1_000_000 // part, max(1, arguments.repeats))
+            quadratic(Path(name), MOST_ROWS["silhouette"] // part, "silhouette")
+            quadratic(Path(name), MOST_ROWS["linkage"] // part, "linkage", "--param", "method=ward")
+
+
+if __name__ == "__main__":
+    main()
