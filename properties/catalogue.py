@@ -1,4 +1,4 @@
-"""Every function of the contract, with its laws and known mistakes."""
+"""Every function of the contract, with its laws."""
 
 from importlib import import_module
 

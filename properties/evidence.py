@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +29,10 @@ class Evidence:
     relation: str = "="  # how `got` should stand to `expected`
     exact: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
+    share: float = 0.0  # of the quantity's scale that is in error, where a generous unit would understate it
+
+    def on_a_scale_of(self, scale: float) -> "Evidence":
+        return replace(self, share=float(np.abs(self.got - self.expected).max() / scale))
 
     def of_rows(self, m: int) -> bool:
         """Whether it holds one entry for each of the data's m rows."""

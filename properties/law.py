@@ -1,4 +1,4 @@
-"""The vocabulary of this layer: a function of the contract, an experiment on it, a law, a known mistake."""
+"""The vocabulary of this layer: a function of the contract, an experiment on it, and a law."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ from unsupcheck.properties.evidence import Findings
 from unsupcheck.properties.run import Run
 
 Check = TypeVar("Check", bound=Callable[[Any], Findings])
-Prediction = TypeVar("Prediction", bound=Callable[[Any], Any])
 
 
 class Subject(Protocol):
@@ -37,7 +36,7 @@ FLAGS = {
     "textbook": "the subject declares another algorithm",
     "own-start": "a default for init",
     "repeatable": "the same result from the same seed",
-    "white": "sources that are uncorrelated",
+    "white": "its sources are not whitened, as those of maximum likelihood need not be",
     "approximate": "it is for subjects declared approximate; the exact laws cover this one",
 }
 
@@ -97,25 +96,7 @@ class Law:
         ]
 
 
-@dataclass(frozen=True)
-class Mistake:
-    """What a known mistake would have produced."""
-
-    functions: tuple[str, ...]
-    of: tuple[str, ...]  # the evidence that it can explain, by `Evidence.what`
-    predict: Callable[[Any], Any]  # from the run; a dict gives a value for each `what`
-
-    @property
-    def name(self) -> str:
-        return self.predict.__name__
-
-    @property
-    def text(self) -> str:
-        return " ".join(cleandoc(self.predict.__doc__ or "").split())
-
-
 LAWS: dict[str, Law] = {}
-MISTAKES: list[Mistake] = []
 
 
 def law(ids: str, *, on: Experiment, needs: str = "") -> Callable[[Check], Check]:
@@ -126,15 +107,5 @@ def law(ids: str, *, on: Experiment, needs: str = "") -> Callable[[Check], Check
             function, name = law_id.split(".")
             LAWS[law_id] = Law(function, name, on, needs, check)
         return check
-
-    return register
-
-
-def mistake(functions: str, *of: str) -> Callable[[Prediction], Prediction]:
-    """Register a mistake. Its docstring is the hint. Where two explain a failure, the earlier is given."""
-
-    def register(predict: Prediction) -> Prediction:
-        MISTAKES.append(Mistake(tuple(functions.split()), of, predict))
-        return predict
 
     return register

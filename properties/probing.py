@@ -48,17 +48,18 @@ def timing(runs: Iterable[Run], is_final: Callable[[Any], bool], is_previous: Ca
 
 def likelihood_conventions(run: Any, rough_total: float, stopped: list[Any]) -> Values:
     """Sum or mean, which differ m-fold; and, from runs stopped at their cap, whose likelihood is reported."""
-    rows = (
-        run.m if abs(run.log_likelihood * run.m - rough_total) < abs(run.log_likelihood - rough_total) else 1
-    )
-    found = {"objective": "mean" if rows > 1 else "sum"}
+    mean = abs(run.log_likelihood * run.m - rough_total) < abs(run.log_likelihood - rough_total)
+    found = {"objective": "mean" if mean else "sum"}
+
+    def total(run: Any) -> float:
+        return run.log_likelihood * (run.m if mean else 1)
 
     def is_final(run: Any) -> bool:
-        return close(run, run.log_likelihood * rows, run.at_end.likelihood)
+        return close(run, total(run), run.at_end.likelihood)
 
     def is_previous(run: Any) -> bool:
         if "init" in run:
-            return close(run, run.log_likelihood * rows, run.at_start.likelihood)
-        return bool(run.log_likelihood * rows < run.at_end.likelihood + 1e-3 * run.m)
+            return close(run, total(run), run.at_start.likelihood)
+        return bool(total(run) < run.at_end.likelihood + 1e-3 * run.m)
 
     return found | ({"objective_at": timing(stopped, is_final, is_previous)} if stopped else {})

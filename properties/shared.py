@@ -112,8 +112,11 @@ def _short_and_longer(subject: Subject, values: Values) -> list[tuple[Run, Run]]
 
 
 def cap_honored(runs: list[tuple[Run, Run]]) -> Findings:
-    """On data that takes many steps, one step and several give different results in at least 40% of trials."""
-    same = [all(np.array_equal(b.outputs.get(name), a.outputs[name]) for name in a.outputs) for a, b in runs]
+    """On data that takes many steps, one step and several give different results in at least 40% of
+    trials."""
+    same = [
+        all(np.array_equal(b.outputs.get(name, ()), a.outputs[name]) for name in a.outputs) for a, b in runs
+    ]
     yield from rarely("trials where max_iter changed nothing", same, rate=0.6)
 
 

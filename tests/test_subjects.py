@@ -1,5 +1,6 @@
 """The built-in subjects and the `--as` adapter answer in the contract's shapes. The laws judge the rest."""
 
+import os
 import sys
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_every_function_answers_in_the_contracts_shapes(name):
     try:
         transport = connect(Source(name))
     except UsageError as error:
-        if "Install" not in str(error):
+        if "Install" not in str(error) or os.environ.get("UNSUPCHECK_REQUIRE_LIBRARIES"):
             raise
         pytest.skip(str(error))
     with transport:

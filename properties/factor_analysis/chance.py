@@ -1,5 +1,7 @@
 """Statistical laws for factor analysis: each case holds all its trials."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
@@ -49,7 +51,7 @@ def _astray(run: FactorRun | None) -> bool:
         return True
     best, variances = _best_fit(run), run.Z.var(axis=0)
     scale = np.sqrt(np.outer(variances, variances))
-    errors = {
+    errors: dict[str, Callable[[], float]] = {
         "loadings": lambda: np.abs(
             (run.loadings @ run.loadings.T - best.loadings @ best.loadings.T) / scale
         ).max(),
@@ -70,6 +72,6 @@ def _score_error(run: FactorRun, best: Factors) -> float:
 
 @law("factor_analysis.recovery", on=planted, needs="loadings|noise|scores|log_likelihood")
 def recovery(runs: list[FactorRun | None]) -> Findings:
-    """On two clear factors each output is within 12% of the maximum-likelihood fit, up to rotation, in at least
-    80% of the trials. An approximate subject gets 30%."""
+    """On two clear factors each output is within 12% of the maximum-likelihood fit, up to rotation, in
+    at least 80% of the trials. An approximate subject gets 30%."""
     yield from rarely("trials far from the best fit", decided(_astray, runs), rate=0.2)

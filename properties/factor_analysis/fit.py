@@ -47,8 +47,8 @@ seeded(
 
 @law("factor_analysis.reported-likelihood", on=fit, needs="log_likelihood loadings noise")
 def reported_likelihood(run: FactorRun) -> Findings:
-    """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). One from before the last step is no
-    higher, and at convergence nearly the same."""
+    """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). One from before the last
+    step is no higher, and at convergence nearly the same."""
     got, end = run.total_likelihood, run.at_end
     if run.final("objective_at"):
         readings = [end, run.assess(run.factors, run.plain)] if run.conventions.get("ddof") else [end]

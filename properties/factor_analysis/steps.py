@@ -72,10 +72,10 @@ def one_step(run: FactorRun) -> Findings:
 
 def _prefix_cases(draw: Draw) -> Values:
     values = _started(draw)
-    if draw.recipe.family in ("wide", "unclustered") and draw.table is None and not draw.large:
+    if draw.chance(0.35) and draw.table is None and not draw.stress:
         # Many columns of noise: a truncated solver has no gap in the spectrum to lean on.
-        X = draw.rng.normal(size=(48, 30)).round(2)
-        values |= {"X": X, "k": 2, "init": start(draw, X, 2)}
+        X = draw.rng.normal(size=(50, 44)).round(2)
+        return values | {"X": X, "k": 1, "init": start(draw, X, 1), "max_iter": draw.pick((3, 4, 5, 6))}
     return values | {"max_iter": draw.pick((1, 2, 3, 5, 10))}
 
 
@@ -99,7 +99,8 @@ def monotone_likelihood(runs: Pair) -> Findings:
             / 2
             * min(first.floor * (1 / second.noise).sum(), (first.floor**2 / second.noise**2).sum() * 10)
         )
-        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, slack)
+        rise = at_least("log-likelihood by step", trace, trace[[0, 0]], unit, slack)
+        yield rise.on_a_scale_of(first.m * first.d + abs(trace[0]))
     elif not first.undefined():
         trace = np.array([first.total_likelihood, second.total_likelihood])
         unit = first.eps * first.m * (first.m + np.abs(trace).max())

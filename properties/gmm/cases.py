@@ -19,7 +19,8 @@ def data_and_k(draw: Draw) -> tuple[Array, int]:
 
 
 def start(draw: Draw, X: Array, k: int, narrow: float = 0.0) -> Values:
-    """Full covariances, which `conforming` cuts down to the variant's type. Narrow ones underflow a raw density."""
+    """Full covariances, which `conforming` cuts down to the variant's type. Narrow ones underflow a raw
+    density."""
     d, deviations = X.shape[1], X.std(axis=0)
     deviations = np.where(deviations > 1e-9 * np.abs(X).max(), deviations, deviations.max() or 1)
     slant = draw.rng.normal(size=(k, d, 1)) / 2

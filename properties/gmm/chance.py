@@ -34,8 +34,8 @@ def restarts_keep_the_best(runs: list[tuple[MixtureRun, MixtureRun]]) -> Finding
     """The best of six starts is worse than a seventh start in at most one trial of five."""
 
     def worse(pair: tuple[MixtureRun, MixtureRun]) -> bool:
-        one, six = (run.total_likelihood if "log_likelihood" in run else run.likelihood for run in pair)
-        return six < one - 1e-3 * pair[0].m
+        one, six = pair
+        return six.loss > one.loss + 1e-3 * one.m
 
     # One in seven by symmetry, and more when the best is chosen by the likelihood before the last step.
     yield from rarely("trials where six starts did worse than one", decided(worse, runs), rate=0.2)
@@ -65,8 +65,8 @@ def _restless(run: MixtureRun) -> bool:
 
 @law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels exact")
 def fixed_point(runs: list[MixtureRun | None]) -> Findings:
-    """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by 0.02, or
-    one label. That holds in at least 60% of the trials."""
+    """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by
+    0.02, or one label. That holds in at least 60% of the trials."""
     misses = decided(_restless, [run for run in runs if run is not None])
     yield from rarely("trials that stopped short of a fixed point", misses, rate=0.4)
 
@@ -90,5 +90,5 @@ def _recovers(run: MixtureRun, planted: Array) -> bool:
 @law("gmm.recovery", on=easy, needs="labels|responsibilities|means|log_likelihood own-start")
 def recovery(runs: list[tuple[MixtureRun | None, Array]]) -> Findings:
     """Two groups that lie far apart are found in at least a quarter of the trials."""
-    misses = decided(lambda trial: trial[0] is None or not _recovers(*trial), runs)
+    misses = decided(lambda trial: trial[0] is None or not _recovers(trial[0], trial[1]), runs)
     yield from rarely("trials that missed the two groups", misses, rate=0.75)

@@ -47,8 +47,8 @@ seeded("gmm", _short_cases)
 
 @law("gmm.valid-parameters", on=fit, needs="weights|covariances|responsibilities")
 def valid_parameters(run: MixtureRun) -> Findings:
-    """The weights sum to 1, and so does each row's responsibilities. The covariances are symmetric, of the type
-    asked for, and have no eigenvalue under the ridge."""
+    """The weights sum to 1, and so does each row's responsibilities. The covariances are symmetric, of
+    the type asked for, and have no eigenvalue under the ridge."""
     if "weights" in run:
         yield compare("sum of the weights", run.weights.sum(), 1.0, _summing(run))
     if "responsibilities" in run:
@@ -112,8 +112,8 @@ def same_parameters(run: MixtureRun, expected: gmm.Mixture, errors: gmm.Mixture)
 
 @law("gmm.responsibilities", on=fit, needs=f"responsibilities {PARAMETERS}")
 def responsibilities(run: MixtureRun) -> Findings:
-    """The responsibilities are the posterior of the returned parameters. Those from before the last M-step have
-    the parameters as their weighted shares, means and covariances instead."""
+    """The responsibilities are the posterior of the returned parameters. Those from before the last
+    M-step have the parameters as their weighted shares, means and covariances instead."""
     r = run.responsibilities
     final = compare("responsibilities", r, run.at_end.responsibilities, run.at_end.responsibility_error)
     if run.final("assignments_at") or final.ratio <= LIMIT:

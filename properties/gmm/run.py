@@ -62,7 +62,8 @@ class MixtureRun(Run):
         return self.arguments.get("ridge", self.conventions.get("ridge", 0.0))
 
     def singular(self, covariances: Array, cutoff: float = 0.0) -> bool:
-        """Whether an eigenvalue is lost in the rounding of a scatter, or is under `cutoff` of the variance."""
+        """Whether an eigenvalue is lost in the rounding of a scatter, or is under `cutoff` of the
+        variance."""
         squares = self.magnitude**2 if self.raw else self.radius**2 + self.m * self.eps * self.magnitude**2
         lost = LIMIT * self.m * self.eps * squares + cutoff * self.radius**2
         return bool(np.linalg.eigvalsh(covariances).min() <= lost)
@@ -127,6 +128,11 @@ class MixtureRun(Run):
     @property
     def likelihood(self) -> float:
         return self.at_end.likelihood if self.has_mixture else self.total_likelihood
+
+    @property
+    def loss(self) -> float:
+        """What restarts compete on."""
+        return -(self.total_likelihood if "log_likelihood" in self else self.likelihood)
 
     @property
     def partition(self) -> Labels:

@@ -51,9 +51,9 @@ def _same_posterior(run: MixtureRun, name: str, at: Posterior, growth: float, ot
 def _is_the_step(run: MixtureRun, origin: gmm.Mixture, before: Posterior) -> Findings:
     """The run's outputs are one EM step on from `origin`."""
     expected, errors = _expected_step(run, before)
-    if "means" in run and np.abs(run.means - origin.means).max() <= run.eps * run.magnitude:
-        if run.may_stop(origin, expected, posterior(run, expected).likelihood - before.likelihood):
-            return  # it broke out before storing a small step
+    stayed = "means" in run and np.abs(run.means - origin.means).max() <= run.eps * run.magnitude
+    if stayed and run.may_stop(origin, expected, posterior(run, expected).likelihood - before.likelihood):
+        return  # it broke out before storing a small step
     yield from same_parameters(run, expected, errors)
     if run.has_mixture:  # the laws on a single fit tie the other outputs to these
         if "log_likelihood" in run and run.conventions.get("objective_at") == "previous":
@@ -95,10 +95,10 @@ prefix = Experiment("prefix", _prefix_cases, consecutive)
 
 def _rise(run: MixtureRun, before: Posterior, after: Posterior) -> tuple[float, float]:
     """The least that L rises in a step, which a ridge makes negative, and the error of that rise."""
-    bound = run.ridge / 2 * before.counts @ (after.inverse_traces - before.inverse_traces)
+    bound = float(run.ridge / 2 * before.counts @ (after.inverse_traces - before.inverse_traces))
     if "init" not in run or not run.textbook:  # hidden restarts may return another start's components
         bound = -max(run.ridge_loss(before), run.ridge_loss(after))
-    return min(float(bound), 0), before.likelihood_error + after.likelihood_error
+    return min(bound, 0), before.likelihood_error + after.likelihood_error
 
 
 @law(
@@ -162,7 +162,8 @@ def _mirrored(subject: Subject, values: Values) -> Pair:
 
 @law("gmm.invariance", on=Experiment("mirror", _started, _mirrored), needs="init max_iter means textbook")
 def invariance(runs: Pair) -> Findings:
-    """Reordering the rows, columns and components, and mirroring and shifting the data, does the same to a step."""
+    """Reordering the rows, columns and components, and mirroring and shifting the data, does the same
+    to a step."""
     first, second = runs
     _, errors = _expected_step(first, first.at_start)
     growth = 2 * (second.magnitude / first.magnitude + 1) ** 2 if first.magnitude else 1
@@ -205,7 +206,7 @@ def kmeans_limit(observed: tuple[MixtureRun, Limit]) -> Findings:
 
 def _three_groups(draw: Draw) -> Values:
     """A start that puts one component on any one of three far groups is a local optimum."""
-    corners = 40 * np.array([[0, 0], [1, 0.2], [0.3, 1]])
+    corners = 400 * np.array([[0, 0], [1, 0.2], [0.3, 1]])  # so far that a broad component draws no row away
     X = (draw.rng.normal(size=(24, 2)) + corners[np.arange(24) % 3]).round(2)
     alone = (np.arange(24) % 3 == draw.between(0, 2)).astype(int)
     values = {"X": X, "k": 2, "init": gmm.m_step(X, np.eye(2)[alone])._asdict(), "seed": draw.seed()}

@@ -112,7 +112,8 @@ def recovery(runs: list[tuple[ICARun | None, Array]]) -> Findings:
 
 
 def _whiteness(subject: Subject, runs: list[ICARun]) -> Values:
-    """Maximum-likelihood sources keep correlations of a few percent on a small sample; whitened ones have none."""
+    """Maximum-likelihood sources keep correlations of a few percent on a small sample; whitened ones
+    have none."""
     white = all(np.abs(run.correlations - np.eye(run.k)).max() < 1e-3 for run in runs)
     run = runs[0]
     variances = run.S.var(axis=0)

@@ -84,7 +84,7 @@ class KMeansRun(Run):
 
     @cached_property
     def masses(self) -> Array:
-        return np.bincount(self.partition, self.w, minlength=self.clusters)
+        return np.bincount(self.partition, self.w, minlength=self.clusters).astype(float)
 
     @cached_property
     def means(self) -> Array:
@@ -110,8 +110,14 @@ class KMeansRun(Run):
             return float(self.w @ self.to_means.own)
         return float(self.inertia * (self.w.sum() if self.conventions.get("objective") == "mean" else 1))
 
-    def stopping_move(self, J: float, masses: Array) -> float:
-        """The largest last step: by a tolerance on the centers, or of 0.1% on J, which falls by N |move|^2."""
+    @property
+    def loss(self) -> float:
+        """What restarts compete on."""
+        return self.J
+
+    def stopping_move(self, J: float, masses: Any) -> float:
+        """The largest last step: by a tolerance on the centers, or of 0.1% on J, which falls by N
+        |move|^2."""
         return max(self.small_move, np.sqrt(1e-3 * J / masses[masses > 0].min()))
 
     @cached_property

@@ -199,7 +199,7 @@ def weights_as_rows(runs: Pair) -> Findings:
 
 def _as_is_and_moved(subject: Subject, values: Values) -> Pair:
     X, weights = values["X"], values.get("sample_weight")
-    changes = {"X": moved(X, X)[::-1], "init": moved(values["init"], X)[::-1]}
+    changes: Values = {"X": moved(X, X)[::-1], "init": moved(values["init"], X)[::-1]}
     return subject(values), subject(
         values, sample_weight=None if weights is None else weights[::-1], **changes
     )

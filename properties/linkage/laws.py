@@ -26,7 +26,7 @@ well_behaved("linkage", fit)
 @law("linkage.cheapest-merge", on=fit, needs="merges exact")
 def cheapest_merge(run: LinkageRun) -> Findings:
     """Every merge joins a cheapest pair of the clusters left."""
-    # Had a cheaper pair been left, one of its clusters would be a rival now or would merge more cheaply later.
+    # Had a cheaper pair been left, one of its clusters would be a rival now or would merge for less later.
     costs, rivals, _, errors = run.replay
     cheapest = np.minimum.accumulate(np.minimum(costs, rivals)[::-1])[::-1]
     yield at_most("cost by merge", costs, cheapest, 2 * errors.max())
@@ -79,7 +79,8 @@ motion = Experiment("motion", _few_rows, _as_is_and_moved)
 
 @law("linkage.invariance", on=motion, needs="merges|k+labels exact")
 def invariance(runs: tuple[LinkageRun, LinkageRun]) -> Findings:
-    """Without ties, reordering, turning and shifting the rows changes nothing, and heights stretch with them."""
+    """Without ties, reordering, turning and shifting the rows changes nothing, and heights stretch with
+    them."""
     first, second = runs
     if "merges" not in first:
         if _one_right_cut(first) and _one_right_cut(second):

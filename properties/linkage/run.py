@@ -140,7 +140,8 @@ class LinkageRun(Run):
         return bool(costs[made + 1] - costs[made] > LIMIT * (errors[made] + errors[made + 1]))
 
     def unique(self, replay: Replay, merges: int) -> bool:
-        """Whether no tie could have changed the first so many merges. None changes single linkage's clusters."""
+        """Whether no tie could have changed the first so many merges. None changes single linkage's
+        clusters."""
         margins = (replay.rivals - replay.costs - 2 * LIMIT * replay.errors.max())[:merges]
         duplicates = replay.costs[:merges] == 0  # equal rows come to the same in any order
         return self.method == "single" or bool(

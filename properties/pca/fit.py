@@ -5,7 +5,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT, Findings, compare
+from unsupcheck.properties.evidence import LIMIT, Findings, at_least, compare, either
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.pca.run import PCARun
 from unsupcheck.properties.shared import sometimes, well_behaved
@@ -35,7 +35,8 @@ def orthonormal(run: PCARun) -> Findings:
 
 @law(both("eigenvectors"), on=fit, needs="components exact")
 def eigenvectors(run: PCARun) -> Findings:
-    """C v = lambda v for each component v, with the k largest eigenvalues of the covariance C in falling order."""
+    """C v = lambda v for each component v, with the k largest eigenvalues of the covariance C in
+    falling order."""
     V, values = run.components, run.spectrum[0][: run.k, None]
     yield compare("C v", V @ run.C, values * V, run.u * run.total * run.dual_growth[:, None])
     yield compare(
@@ -45,8 +46,8 @@ def eigenvectors(run: PCARun) -> Findings:
 
 @law(both("variances"), on=fit, needs="variances|ratios exact")
 def variances(run: PCARun) -> Findings:
-    """The variances are the k largest eigenvalues of the covariance, and the ratios divide them by the variance
-    of all d columns."""
+    """The variances are the k largest eigenvalues of the covariance, and the ratios divide them by the
+    variance of all d columns."""
     values = run.spectrum[0][: run.k]
     if "variances" in run:
         yield compare("variances", run.variances, values * run.divisor, run.u * run.total * run.divisor)
@@ -58,13 +59,26 @@ def centered_scores(run: PCARun) -> Array:
     return run.scores if run.conventions.get("centered", True) else run.scores - run.scores.mean(axis=0)
 
 
+def _sketched(run: PCARun) -> Findings:
+    """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
+    variances = (run.scores**2).mean(axis=0)[:, None]
+    yield compare(
+        "s^T Z / m",
+        run.scores.T @ run.Z / run.m,
+        variances * run.components,
+        run.score_error * np.sqrt(run.total),
+    )
+    yield at_least("variance of the scores", variances[0], run.spectrum[0][0] / 2, run.u * run.total)
+
+
 @law(both("scores"), on=fit, needs="scores components|exact")
 def scores(run: PCARun) -> Findings:
     """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
     eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
     unit = run.score_error * run.dual_growth
     if "components" in run:
-        yield compare("scores", run.scores, run.prepared() @ run.components.T, unit)
+        projected = [compare("scores", run.scores, run.prepared() @ run.components.T, unit)]
+        yield from projected if run.exact else either(projected, _sketched(run))
         return
     S, values, root = centered_scores(run), run.spectrum[0][: run.k], np.sqrt(run.total)
     yield compare("mean of the scores", S.mean(axis=0), np.zeros(run.k), unit)

@@ -1,5 +1,7 @@
 """Laws that relate two PCA runs, and recovery for approximate solvers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
@@ -20,7 +22,8 @@ def _without_new_rows(draw: Draw) -> Values:
 
 
 def _unchanged(first: PCARun, second: PCARun, stretch: float = 1, turn: Array | None = None) -> Findings:
-    """The second run saw the rows in reverse, with columns that `turn` and `stretch` take from the first's."""
+    """The second run saw the rows in reverse, with columns that `turn` and `stretch` take from the
+    first's."""
     rougher = first if first.u >= second.u else second
     if "ratios" in first:
         yield compare("ratios after the change", second.ratios, first.ratios, 2 * rougher.u)
@@ -48,8 +51,8 @@ mirror = Experiment("mirror", _without_new_rows, _mirrored)
 
 @law(both("sign-invariance"), on=mirror, needs=f"{RESULT} exact")
 def sign_invariance(runs: Pair) -> Findings:
-    """Under reordered rows and X -> -X, the projector on each separated eigenspace is unchanged, and each score
-    column carries its component's sign. The signs themselves are free."""
+    """Under reordered rows and X -> -X, the projector on each separated eigenspace is unchanged, and
+    each score column carries its component's sign. The signs themselves are free."""
     yield from _unchanged(*runs)
     for run in runs:
         if run.has("components", "scores"):
@@ -65,7 +68,8 @@ def _turned(subject: Subject, values: Values) -> Pair:
 
 @law("pca.invariance", on=Experiment("motion", _without_new_rows, _turned), needs=f"{RESULT} exact")
 def invariance(runs: Pair) -> Findings:
-    """Turning the data turns the components, stretching it stretches the scores, and a shift changes nothing."""
+    """Turning the data turns the components, stretching it stretches the scores, and a shift changes
+    nothing."""
     return _unchanged(*runs, stretch=1.5, turn=reflection(runs[0].d))
 
 
@@ -97,7 +101,7 @@ def _one_strong_direction(draw: Draw) -> Values:
 
 def _finds_the_direction(run: PCARun) -> bool:
     value, axis = run.spectrum[0][0], run.spectrum[1][0]
-    shares = {
+    shares: dict[str, Callable[[], float]] = {
         "components": lambda: abs(run.components[0] @ axis),
         "variances": lambda: run.variances[0] / (value * run.divisor),
         "ratios": lambda: run.ratios[0] * run.total / value,
@@ -111,6 +115,7 @@ easy = Experiment("easy", _one_strong_direction, trials, planted=True, repeated=
 
 @law(both("recovery"), on=easy, needs=f"{RESULT} approximate")
 def recovery(runs: list[PCARun | None]) -> Findings:
-    """An approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the trials."""
+    """An approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the
+    trials."""
     misses = [run is None or not _finds_the_direction(run) for run in runs]
     yield from rarely("trials that missed the direction", misses, rate=0.2)

@@ -1,6 +1,7 @@
 """One PCA call, and the reference spectrum that its laws share."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -93,8 +94,7 @@ class PCARun(Run):
         gaps = values[:-1] - values[1:]
         edges = np.flatnonzero(gaps[: self.k + 1] > 100 * LIMIT * self.u)
         return [
-            (np.arange(low, high), self.u / min(gaps[low], gaps[high], 1))
-            for low, high in zip(edges[:-1], edges[1:])
+            (np.arange(low, high), self.u / min(gaps[low], gaps[high], 1)) for low, high in pairwise(edges)
         ]
 
 

@@ -57,7 +57,8 @@ def matches_definition(run: IndexRun) -> Findings:
 
 @law("calinski_harabasz.invariance", on=motion, needs="exact")
 def invariance(runs: tuple[IndexRun, IndexRun]) -> Findings:
-    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes nothing."""
+    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
+    nothing."""
     first, second = runs
     yield compare(
         "index after the change", second.values, first.values, first.reference[1] + second.reference[1]

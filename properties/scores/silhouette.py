@@ -84,7 +84,8 @@ def within_range(run: SilhouetteRun) -> Findings:
 
 @law("silhouette.invariance", on=motion, needs="exact")
 def invariance(runs: tuple[SilhouetteRun, SilhouetteRun]) -> Findings:
-    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes nothing."""
+    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
+    nothing."""
     first, second = runs
     unit = first.as_reported(first.reference[1] + second.reference[1][::-1])
     yield compare("silhouette after the change", np.flip(second.values), first.values, unit)

@@ -70,7 +70,8 @@ def conclusion(report: Report) -> str:
     word = ("OK", "NOT OK", "INCOMPLETE")[report.exit_code]
     strict = " under --strict" if report.exit_code == 1 and report.options.strict else ""
     gate = f", {len(report.regressions)} against the baseline" if report.regressions else ""
-    return f"{word}{strict}: {counts_text(report.laws) or 'nothing checked'}{gate} in {report.total_seconds:.1f} s"
+    counts = counts_text(report.laws) or "nothing checked"
+    return f"{word}{strict}: {counts}{gate} in {report.total_seconds:.1f} s"
 
 
 def report_text(report: Report, *, verbose: bool = False) -> str:

@@ -8,7 +8,9 @@ from unsupcheck._options import Options
 from unsupcheck._runner.calling import Line
 from unsupcheck._runner.cases import Supply
 from unsupcheck._runner.job import run_job
+from unsupcheck._runner.judging import Breach
 from unsupcheck._runner.probes import Probed, probe
+from unsupcheck._runner.tally import covers
 from unsupcheck._runner.variants import Variant
 from unsupcheck._runner.verdict import Verdict
 from unsupcheck._saved import Saved
@@ -72,12 +74,17 @@ class Bench:
     def run(self, task: Task) -> tuple[list[Verdict], float]:
         before, probed = self.line.seconds, task.probed
         settled = {law_id: without_calls(probed, LAWS[law_id]) for law_id in task.law_ids}
+        for entry in task.known if probed.fatal else ():
+            verdict = settled[entry.law]
+            if verdict and verdict.breach and covers(Breach(entry.case, entry.kind), verdict.breach):
+                verdict.status, verdict.reason = "known", entry.reason
         verdicts = [verdict for verdict in settled.values() if verdict]
         if laws := [LAWS[law_id] for law_id, verdict in settled.items() if not verdict]:
             supply = Supply(probed.caller(self.line), laws[0].on, self.options)
             verdicts += run_job(supply, laws, task.known, task.saved)
         for verdict in verdicts:
-            verdict.counterexample = verdict.breach and shown(verdict.breach.case.values, probed.variant)
+            if verdict.breach:
+                verdict.counterexample = shown(verdict.breach.case.values, probed.variant)
         return verdicts, self.line.seconds - before
 
     def close(self) -> None:

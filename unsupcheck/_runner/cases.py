@@ -46,7 +46,8 @@ class Supply:
         return Draw(recipe, rng, stress, table, trials)
 
     def _named(self, values: Values) -> Values:
-        """Without the controls that the subject would never see. Experiments count their seeds from `seed`."""
+        """Without the controls that the subject would never see. Experiments count their seeds from
+        `seed`."""
         variant = self.caller.variant
         unnamed = set(variant.function.controls) - variant.signature.arguments - {"seed"}
         kept = {name: value for name, value in values.items() if name not in unnamed}

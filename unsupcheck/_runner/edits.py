@@ -10,7 +10,7 @@ from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import first_seen
 
 # The axes of each array that run over rows, columns, clusters or new rows.
-_AXES = {
+_AXES: dict[str, dict[str, tuple[int, ...]]] = {
     "rows": {"X": (0,), "earlier_X": (0,), "labels": (0,), "sample_weight": (0,)},
     "columns": dict.fromkeys(("X", "earlier_X", "X_new", "init", "means"), (1,))
     | {"covariances": (1, 2), "loadings": (0,), "noise": (0,)},

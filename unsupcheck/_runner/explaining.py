@@ -6,7 +6,7 @@ import numpy as np
 
 from unsupcheck._runner.calling import Caller
 from unsupcheck._runner.cases import Supply
-from unsupcheck._runner.hints import hint_for
+from unsupcheck._runner.hints import hint_for, hint_from_stress
 from unsupcheck._runner.judging import Breach, examine, reexamine
 from unsupcheck._runner.shrinking import BUDGET, Shrinker
 from unsupcheck._runner.tally import Tally
@@ -52,21 +52,21 @@ def _confirmed(caller: Caller, law: Law, breach: Breach) -> Breach:
     return replace(breach, detail=f"{breach.detail}\nIt did not fail again in a fresh process.".strip())
 
 
-def _breaking_point(supply: Supply, law: Law, breaches: list[Breach], origins: Origins) -> str | None:
-    """Lower the stress on the cases that broke under the first kind of it, until all of them hold."""
-    broken = [origins[id(breach.case)][1:] for breach in breaches if id(breach.case) in origins]
-    if not broken:
-        return None
-    same = [origin for origin in broken if origin[2].kind == broken[0][2].kind]
+def _breaking_point(supply: Supply, law: Law, broken: list[tuple[Breach, Recipe, int, Stress]]) -> str:
+    """Lower the first kind of stress on the cases that broke under it, until none is more than slightly
+    off."""
+    serious = [entry for entry in broken if entry[0].kind != "slight"] or broken
+    same = [entry[1:] for entry in serious if entry[3].kind == serious[0][3].kind]
     stress = same[-1][2]
     for _, _, other in same:
         stress = other if other.milder_than(stress) else stress
     while milder := stress.milder():
         cases = (supply.stressed(recipe, place, milder) for recipe, place, _ in same[:3])
-        if not any(examine(supply.caller, [law], case)[0].breach for case in cases):
-            return f"right up to {milder}, broken at {stress}"
+        kinds = {breach.kind for case in cases if (breach := examine(supply.caller, [law], case)[0].breach)}
+        if kinds <= {"slight"} - {serious[0][0].kind}:
+            return f"right up to {milder}{' (to 7 digits)' if kinds else ''}, broken at {stress}"
         stress = milder
-    return f"broken already at {stress}"
+    return f"right on ordinary data, broken at {stress}"
 
 
 def explain(verdict: Verdict, tally: Tally, supply: Supply, origins: Origins) -> None:
@@ -84,10 +84,14 @@ def explain(verdict: Verdict, tally: Tally, supply: Supply, origins: Origins) ->
         shown = shown if first.fragile else _confirmed(caller, law, shown)
     verdict.breach = replace(shown.plain(), case=replace(shown.case, tier=first.case.tier))
 
+    hint = None
     if first.case.tier == "extreme":
         verdict.broken = tally.broken_extreme
-        extremes = [breach for breach in breaches if breach.case.tier == "extreme"]
-        extremes.sort(key=lambda breach: breach.case.values["X"].size != shown.case.values["X"].size)
-        verdict.breaking_point = _breaking_point(supply, law, extremes, origins)
-    elif hint := hint_for(caller, law, generated, shown):
-        verdict.mistake, verdict.hint = hint
+        if broken := [
+            (breach, *origins[id(breach.case)][1:]) for breach in breaches if id(breach.case) in origins
+        ]:
+            verdict.breaking_point = _breaking_point(supply, law, broken)
+            hint = hint_from_stress({stress.kind for *_, stress in broken}) if len(broken) >= 2 else None
+    else:
+        hint = hint_for(caller, law, generated, shown)
+    verdict.mistake, verdict.hint = hint or (None, None)

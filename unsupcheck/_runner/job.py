@@ -48,15 +48,13 @@ class Job:
         return self.tolls["degenerate"] >= 1 and all(tally.failed for tally in self.tallies)
 
     def replay(self, known: list[Saved], saved: list[Saved]) -> None:
-        """What failed before runs first. It is not counted, so that a second run reports what the first did."""
+        """What failed before runs first. It is not counted, so that a second run reports what the first
+        did."""
         for tally in self.tallies:
-            for entry in (entry for entry in known if entry.law == tally.law.id):
-                if breach := reexamine(self.caller, tally.law, entry.case).breach:
-                    tally.known.append((entry, breach))
-                else:
-                    tally.fixed.append(entry)
-            for entry in (entry for entry in saved if entry.law == tally.law.id and not tally.known):
+            for entry in (entry for entry in saved if entry.law == tally.law.id):
                 tally.saved = reexamine(self.caller, tally.law, entry.case).breach
+            for entry in (entry for entry in known if entry.law == tally.law.id):
+                tally.recall(entry, reexamine(self.caller, tally.law, entry.case))
 
     def generate(self) -> None:
         """Each law stops at its own goal, so that its counts do not depend on which others are selected."""
@@ -81,7 +79,8 @@ class Job:
                 self.origins[id(case)] = (case, *origin)
 
     def climb(self) -> None:
-        """Up the ladder, until the next call would take too long. Time grows with the rows, or their square."""
+        """Up the ladder, until the next call would take too long. Time grows with the rows, or their
+        square."""
         line, standing = self.caller.line, self._standing()
         patience = PROFILES[self.supply.options.profile].patience
         patient = replace(self.caller, timeout=min(2 * patience, max(line.timeout, patience)))

@@ -25,7 +25,7 @@ class Breach:
     evidence: tuple[Evidence, ...] = ()  # what was past the limit, the worst first
     message: str = ""
     detail: str = ""
-    run: Run | None = field(default=None, repr=False)  # where the experiment is a single call
+    run: Any = field(default=None, repr=False)  # the observation
 
     @property
     def fragile(self) -> bool:
@@ -35,8 +35,16 @@ class Breach:
     def ratio(self) -> float:
         return self.evidence[0].ratio if self.evidence else np.inf
 
+    def observed_by(self, caller: Caller) -> "Breach":
+        """A call that misbehaved left no observation, but its arguments still tell something."""
+        return self if self.run else replace(self, run=caller.on(self.case).unanswered(self.case.values))
+
     def plain(self) -> "Breach":
         return replace(self, run=None)
+
+
+class Misfit(Undecided):
+    """A saved case lacks what the experiment or the subject now needs."""
 
 
 class Outcome(NamedTuple):
@@ -50,12 +58,12 @@ def misbehavior(case: Case, problem: Misbehaved) -> Breach:
     return Breach(case, problem.kind, message=str(problem), detail=problem.detail)
 
 
-def _slight(ratio: float, observed: Any) -> bool:
+def _slight(evidence: Evidence, observed: Any) -> bool:
     run = observed[0] if isinstance(observed, tuple) else observed
-    if not isinstance(run, Run) or run.eps != EPSILON["float64"]:
+    if not isinstance(run, Run) or run.eps != EPSILON["float64"] or evidence.share >= 1e-7:
         return False
     # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
-    return ratio * (1 if run.raw else max(1, run.magnitude / (100 * run.spread + 1e-300))) < SLIGHT
+    return evidence.ratio * (1 if run.raw else max(1, run.magnitude / (100 * run.spread + 1e-300))) < SLIGHT
 
 
 def judge(law: Law, case: Case, observed: Any) -> Outcome:
@@ -69,10 +77,8 @@ def judge(law: Law, case: Case, observed: Any) -> Outcome:
     measured = [evidence.ratio for evidence in findings if not evidence.exact or evidence.ratio]
     breach = None
     if broken:
-        kind = "slight" if _slight(broken[0].ratio, observed) else "wrong"
-        breach = Breach(
-            case.classified(), kind, tuple(broken), run=observed if isinstance(observed, Run) else None
-        )
+        kind = "slight" if _slight(broken[0], observed) else "wrong"
+        breach = Breach(case.classified(), kind, tuple(broken), run=observed)
     return Outcome(findings[0].trials, max(measured, default=None), breach)
 
 
@@ -95,7 +101,10 @@ def examine(caller: Caller, laws: list[Law], case: Case) -> list[Outcome]:
 def reexamine(caller: Caller, law: Law, case: Case) -> Outcome:
     """A saved case again. A subject with a generator of its own may need several tries to go wrong."""
     drawing = "seed" in caller.variant.function.controls and "repeatable" not in caller.traits
-    for _ in range(20 if drawing and not law.on.repeated else 1):
-        if (outcome := examine(caller, [law], case)[0]).breach:
-            break
+    try:
+        for _ in range(20 if drawing and not law.on.repeated else 1):
+            if (outcome := examine(caller, [law], case)[0]).breach:
+                break
+    except (LookupError, AttributeError, TypeError, ValueError) as error:
+        return Outcome(undecided=Misfit(f"{type(error).__name__}: {error}"))
     return outcome

@@ -90,7 +90,8 @@ def probe(line: Line, variant: Variant) -> Probed:
             first = index == declined
             if first and problem.slip:
                 raise UsageError(
-                    f"{variant.name}: {problem}. This is a slip in the adapter, not in the mathematics. {problem.slip}"
+                    f"{variant.name}: {problem}. This is a slip in the adapter, not in the mathematics. "
+                    + problem.slip
                 ) from None
             if (
                 first

@@ -17,7 +17,8 @@ def _larger(current: float | None, new: float | None) -> float | None:
 
 
 def covers(known: Breach, breach: Breach) -> bool:
-    """A known failure excuses its own kind, on its own tier of data and on harder ones, and mere fragility."""
+    """A known failure excuses its own kind, on its own tier of data and on harder ones, and mere
+    fragility."""
     if breach.fragile:
         return not known.fragile or known.case.tier != "extreme" or breach.case.tier == "extreme"
     if known.fragile or known.kind != breach.kind:
@@ -60,6 +61,15 @@ class Tally:
             self.rows = max(self.rows, case.values["X"].shape[-2])
         if breach and len(kept := self.breaches[breach.case.tier, breach.kind]) < _KEPT:
             kept.append(breach)
+
+    def recall(self, entry: Saved, outcome: Outcome) -> None:
+        """A known case again. Going wrong in another way is a new failure, and deciding nothing is no fix."""
+        if outcome.breach and covers(Breach(entry.case, entry.kind), outcome.breach):
+            self.known.append((entry, outcome.breach))
+        elif outcome.breach:
+            self.saved = self.saved or outcome.breach
+        elif outcome.trials or isinstance(outcome.undecided, Refused):
+            self.fixed.append(entry)
 
     def excused(self, breach: Breach) -> bool:
         return any(covers(known, breach) for _, known in self.known)

@@ -1,0 +1,77 @@
+"""A known mistake, and whether it explains what a law saw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import cleandoc
+from typing import Any, TypeVar
+
+import numpy as np
+
+from unsupcheck.properties.evidence import Evidence
+from unsupcheck.properties.run import UNDECIDABLE, Run
+
+Prediction = TypeVar("Prediction", bound=Callable[[Any], Any])
+MISBEHAVIOR = "misbehavior"  # in place of evidence, where the call raised, hung or returned NaN
+# A wrong subject's outputs can be anything, and a hint that cannot be worked out must not end the run.
+_NO_PREDICTION = (*UNDECIDABLE, ValueError, IndexError, ArithmeticError, AttributeError)
+
+
+def instead(got: Any, predicted: Any, right: Any) -> bool:
+    """Whether the prediction accounts for all but a thousandth of the error, whatever the precision."""
+    if np.shape(got) != np.shape(predicted):
+        return False
+    return bool(np.abs(got - predicted).max() < 1e-3 * np.abs(got - right).max())
+
+
+def alike(run: Run, got: Any, predicted: Any) -> bool:
+    """Equal to half the digits."""
+    return bool(np.abs(got - predicted).max() <= np.sqrt(run.eps) * np.abs(predicted).max())
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`predict` takes the observation. It returns the wrong value, a list of candidates for it, a dict of
+    these by `Evidence.what`, or outright whether the mistake was made. None means that it cannot tell."""
+
+    functions: tuple[str, ...]
+    of: tuple[str, ...]  # the evidence that it can explain, by `Evidence.what`
+    predict: Callable[[Any], Any]
+    declare: dict[str, Any] | None  # the convention that makes it legitimate
+    of_runs: bool  # it takes the observation of an experiment with several calls, not a single run
+
+    @property
+    def name(self) -> str:
+        return self.predict.__name__
+
+    @property
+    def text(self) -> str:
+        return " ".join(cleandoc(self.predict.__doc__ or "").split())
+
+    def explains(self, observed: Any, evidence: Evidence | None) -> bool | None:
+        what = evidence.what.partition(", of ")[0] if evidence else MISBEHAVIOR
+        if what not in self.of or isinstance(observed, Run) == self.of_runs:
+            return None
+        try:
+            predicted = self.predict(observed)
+        except _NO_PREDICTION:
+            return None
+        predicted = predicted.get(what) if isinstance(predicted, dict) else predicted
+        if predicted is None or isinstance(predicted, bool | np.bool_) or not evidence:
+            return None if predicted is None else bool(predicted)
+        candidates = predicted if isinstance(predicted, list) else [predicted]
+        return any(instead(evidence.got, candidate, evidence.expected) for candidate in candidates)
+
+
+MISTAKES: list[Mistake] = []
+
+
+def mistake(
+    functions: str, *of: str, declare: dict[str, Any] | None = None, of_runs: bool = False
+) -> Callable[[Prediction], Prediction]:
+    """Register a mistake. Its docstring is the hint. Where two explain a failure, the earlier is given."""
+
+    def register(predict: Prediction) -> Prediction:
+        MISTAKES.append(Mistake(tuple(functions.split()), of, predict, declare, of_runs))
+        return predict
+
+    return register
