@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.progress import blocks
 from unsupcheck.properties.run import Run, Undecided
 
 
@@ -28,7 +30,8 @@ def posterior(run: Run, mixture: gmm.Mixture, rows: Array | None = None) -> Post
     """A log-density is off by eps times its condition, its size and what the offset adds."""
     X = run.X if rows is None else rows
     mixture = mixture._replace(weights=np.maximum(mixture.weights, 1e-300))
-    A, joint = gmm.whiteners(mixture.covariances), gmm.log_joint(X, mixture)
+    A = gmm.whiteners(mixture.covariances)
+    joint = np.concatenate([gmm.log_joint(X[part], mixture) for part in blocks(len(X), 4096)])
     logs = np.log(np.diagonal(A, axis1=1, axis2=2))
     precisions, variances = (A**2).sum(axis=1), np.diagonal(mixture.covariances, axis1=1, axis2=2)
     # An eigendecomposition feels the columns' units; Cholesky's does not.
@@ -56,7 +59,7 @@ def posterior(run: Run, mixture: gmm.Mixture, rows: Array | None = None) -> Post
 def m_step_errors(run: Run, r: Array, r_error: Array, result: gmm.Mixture) -> gmm.Mixture:
     """The errors of the weights, means and covariances: the responsibilities' own, and those of summing."""
     counts = r.sum(axis=0)
-    squares = ((run.X[:, None] - result.means) ** 2).sum(axis=2)
+    squares = cdist(run.X, result.means, "sqeuclidean")
     traces = np.trace(result.covariances, axis1=1, axis2=2) + (r * squares).sum(axis=0) / counts
     summing = run.eps * (run.m + 10 / counts)
     means = (r_error * np.sqrt(squares)).sum(axis=0) / counts + summing * run.magnitude

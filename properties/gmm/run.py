@@ -94,7 +94,12 @@ class MixtureRun(Run):
         return self._trouble(cutoff=0) is not None
 
     def step(self, responsibilities: Array) -> gmm.Mixture:
-        return gmm.m_step(self.X, responsibilities, self.kind, self.ridge)
+        if responsibilities.size * self.d <= 10**7:
+            return gmm.m_step(self.X, responsibilities, self.kind, self.ridge)
+        # One component at a time, since all at once takes m k d numbers.
+        parts = [gmm.m_step(self.X, column[:, None], ridge=self.ridge) for column in responsibilities.T]
+        weights, means, scatters = map(np.concatenate, zip(*parts))
+        return gmm.Mixture(weights, means, gmm.constrain(scatters, weights, self.kind))
 
     @cached_property
     def start(self) -> gmm.Mixture:
