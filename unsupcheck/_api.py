@@ -42,7 +42,7 @@ class Settings(TypedDict, total=False):
 def _subject(subject: Any, given: dict[str, Any]) -> Source | Any:
     if subject is None or isinstance(subject, str | os.PathLike):
         return Source(
-            subject and os.fspath(subject),
+            None if subject is None else os.fspath(subject),
             given.get("python") and os.fspath(given["python"]),
             given.get("command"),
             given.get("function"),
@@ -96,7 +96,7 @@ def as_on_the_command_line() -> Iterator[None]:
 
 
 def check(subject: Any = None, **settings: Unpack[Settings]) -> Report:
-    """Run the laws on a subject. The report is true when the gate is green, and prints as on the command line.
+    """Run the laws on a subject. The report is true when the gate is green, and prints as text.
 
     A string or a path names a file, a module, a built-in or `module:Estimator`, and runs in a worker.
     A module, a function, a dict or any other namespace runs in this process.

@@ -14,10 +14,17 @@ from unsupcheck._runner.verdict import Verdict
 from unsupcheck._saved import Saved, from_json, read_case, to_json
 from unsupcheck._text import suggestion
 from unsupcheck._transport import Source
+from unsupcheck.properties.catalogue import LAWS
 
 LAST_RUN = SAVED / "last-run.json"
 _BUILT_IN = Path(__file__).parent / "subjects"
 _CHECKED = ("passed", "fragile", "known", "failed")
+
+
+def _parts(name: str) -> tuple[str, str | None]:
+    """The law and the variant in a title."""
+    law, _, variant = name.removesuffix("]").partition("[")
+    return law, variant or None
 
 
 @dataclass
@@ -87,12 +94,9 @@ class Known:
         ]
 
     def missing(self, offered: set[str], only: tuple[str, ...]) -> list[str]:
-        gone = (name.removesuffix("]").partition("[") for name in self.checked if name not in offered)
-        keys = {
-            title(law.partition(".")[0], variant)
-            for law, _, variant in gone
-            if selected(law, variant or None, only)
-        }
+        gone = (_parts(name) for name in self.checked if name not in offered)
+        # A law that a later release has dropped is not the subject's loss.
+        keys = {title(LAWS[law].function, v) for law, v in gone if law in LAWS and selected(law, v, only)}
         return [f"{key} was checked before, and the subject no longer defines it" for key in sorted(keys)]
 
     def regressions(self, report: Report) -> list[str]:
@@ -101,6 +105,19 @@ class Known:
             *self.missing({verdict.title for verdict in report.laws}, report.options.only),
             *(line for key, now in report.conventions.items() for line in self.changes(key, now)),
         ]
+
+    def forget(self, run: dict[str, Any]) -> None:
+        """Drop the failures that this run found fixed, and the part of the baseline that it covered."""
+        # Where the law is still known, one of several cases with the same reason may still fail.
+        fixed = {
+            (law["id"], law["variant"], reason)
+            for law in run["laws"]
+            for reason in law["fixed"]
+            if law["status"] != "known"
+        }
+        self.failures = [e for e in self.failures if (e.law, e.variant, e.reason) not in fixed]
+        self.checked = [name for name in self.checked if not selected(*_parts(name), tuple(run["only"]))]
+        self.conventions = (self.conventions if run["only"] else {}) | run["conventions"]
 
     def remember(self, report: Report) -> None:
         """Leave what `accept` needs of this run."""
@@ -172,29 +189,11 @@ def accept(
     if path == DEFAULT_KNOWN and not run["named"] and not same_subject(known.subject, run["subject"]):
         raise UsageError(f"{path} belongs to {known.subject}; name another file with --known")
     added = _accepted(run, patterns, reason)
-
-    def key(entry: Saved) -> tuple[Any, ...]:
-        return entry.law, entry.variant, entry.case.tier, entry.kind
-
-    known.failures = [entry for entry in known.failures if key(entry) not in map(key, added)] + added
-    checked = {title(law["id"], law["variant"]) for law in run["laws"] if law["status"] in _CHECKED}
     if baseline:
-        fixed = {
-            (law["id"], law["variant"], why)
-            for law in run["laws"]
-            if law["status"] != "known"
-            for why in law["fixed"]
-        }
-        known.failures = [
-            e
-            for e in known.failures
-            if key(e) in map(key, added) or (e.law, e.variant, e.reason) not in fixed
-        ]
-        kept = (name.removesuffix("]").partition("[") for name in known.checked)
-        known.checked = [
-            title(law, v) for law, _, v in kept if not selected(law, v or None, tuple(run["only"]))
-        ]
-        known.conventions = (known.conventions if run["only"] else {}) | run["conventions"]
+        known.forget(run)
+    replaced = {entry.fault for entry in added}
+    known.failures = [entry for entry in known.failures if entry.fault not in replaced] + added
+    checked = (title(law["id"], law["variant"]) for law in run["laws"] if law["status"] in _CHECKED)
     known.checked = sorted({*known.checked, *checked})
     known.conventions = run["conventions"] | known.conventions
     known.write()

@@ -50,7 +50,7 @@ class Options:
             value = getattr(self, name)
             if value is not None and not (type(value) is int and low <= value <= high):
                 raise UsageError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
-        if not 0 < self.timeout <= 86_400:
+        if not (isinstance(self.timeout, int | float) and 0 < self.timeout <= 86_400):
             raise UsageError(f"timeout must be above 0 and at most 86,400 seconds, not {self.timeout!r}")
 
     def goal(self, *, slow: bool) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from unsupcheck import __version__
 from unsupcheck._errors import UsageError
-from unsupcheck._files import FORMAT, read_versioned, write_json
+from unsupcheck._files import FORMAT, read_versioned, same_subject, write_json
 from unsupcheck._options import SAVED
 from unsupcheck._text import suggestion
 from unsupcheck._transport import Source
@@ -32,6 +32,11 @@ class Saved:
     origin: dict[str, Any] = field(default_factory=dict)
     reason: str = ""
 
+    @property
+    def fault(self) -> tuple[str, str | None, str, str]:
+        """The known file holds one case for each of these."""
+        return self.law, self.variant, self.case.tier, self.kind
+
 
 def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
     """How to reach the subject again."""
@@ -48,6 +53,13 @@ def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
             "python": subject.python,
         }
     return {"name": ""} | {key: value for key, value in (fields | {"declare": declared}).items() if value}
+
+
+def same_origin(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether they lead to one subject, however its file is spelled."""
+    if "subject" in one and same_subject(one["subject"], other.get("subject")):
+        one = one | {name: other[name] for name in ("name", "subject")}
+    return one == other
 
 
 def replay_flags(origin: dict[str, Any]) -> str:

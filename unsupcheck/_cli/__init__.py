@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("error: interrupted", file=sys.stderr)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except Exception:  # Python's own exit code, 1, would read as a verdict
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+    except Exception as error:  # Python's own exit code, 1, would read as a verdict
+        sys.excepthook(type(error), error, error.__traceback__)
         print("error: that is a fault in unsupcheck, not a verdict on the subject", file=sys.stderr)
     return 2

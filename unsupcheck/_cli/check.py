@@ -45,9 +45,9 @@ def run(arguments: Namespace) -> int:
     try:
         arguments = with_config(arguments)
         session = _session(arguments)
-    except UsageError as error:  # a report from an earlier run must not be left to speak for this one
+    except (UsageError, KeyboardInterrupt) as error:  # an earlier run's report must not speak for this one
         name = arguments.subject or arguments.exec or ""
-        return deliver(Report(name, Options(), error=str(error)), arguments)
+        return deliver(Report(name, Options(), error=str(error) or "interrupted"), arguments)
     with progress() as advance:
 
         def moved(verdicts: list[Verdict], done: int, total: int) -> None:

@@ -76,7 +76,7 @@ def _conclude(verdict: Verdict, *, strict: bool) -> None:
 
 
 def items(subject: Any, settings: Settings) -> list[Item]:
-    """A subject that cannot be used is one failing item: an error in collection would stop all other tests."""
+    """A subject that cannot be used is one failing item: an error in collection would stop other tests."""
     try:
         if "jobs" in settings:
             raise UsageError("jobs= does not apply under pytest; use pytest -n")
@@ -90,7 +90,7 @@ def items(subject: Any, settings: Settings) -> list[Item]:
 
 
 def _located(path: Any, folder: Path) -> Any:
-    """A file beside the test file, named from the current folder so that the name holds on another machine."""
+    """A file beside the test file, named from the current folder so that the name holds elsewhere."""
     if not isinstance(path, str | os.PathLike) or os.path.isabs(path):
         return path
     file, colon, estimator = os.fspath(path).partition(":")

@@ -19,7 +19,7 @@ def experiment_of(nodeid: str) -> tuple[str, ...] | None:
     from unsupcheck.properties.catalogue import LAWS
 
     law = LAWS.get(match[1])
-    return law and (nodeid[: match.start()], law.function, law.on.name, match[2])
+    return (nodeid[: match.start()], law.function, law.on.name, match[2]) if law else None
 
 
 class ByExperiment(LoadScheduling):  # type: ignore[misc]

@@ -71,6 +71,6 @@ class Suite:
         known = self.session.known
         found = known.missing(set(self.laws), self.session.options.only)
         for variant in self.variants:
-            if not (probed := self._probe(variant)).declined:
+            if not ((probed := self._probe(variant)).declined or probed.fatal):
                 found += known.changes(variant.key, probed.conventions)
         return found

@@ -30,7 +30,7 @@ def _send(stream: IO[bytes], message: Any) -> None:
 
 
 def serve() -> None:
-    """The life of a process in the crew. Both ends of its pipes are ours; the subject is a process further."""
+    """The life of a process in the crew. Both ends of its pipes are ours: the subject has its own process."""
     requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with suppress(EOFError, BrokenPipeError), closing(Bench(*pickle.load(requests))) as bench:

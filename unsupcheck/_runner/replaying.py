@@ -6,7 +6,7 @@ from unsupcheck._errors import UsageError
 from unsupcheck._options import Options
 from unsupcheck._runner.bench import Bench, shown, without_calls
 from unsupcheck._runner.calling import Caller, Line
-from unsupcheck._runner.judging import Outcome, examine, reexamine
+from unsupcheck._runner.judging import Misfit, Outcome, examine, reexamine
 from unsupcheck._runner.variants import title, variants
 from unsupcheck._runner.verdict import Verdict
 from unsupcheck._saved import Saved
@@ -18,13 +18,14 @@ from unsupcheck.properties.run import Declined, Refused
 
 def _outcome(caller: Caller, law: Law, saved: Saved) -> Outcome:
     """After the probes' calls, as in a check, and then as a process's first call."""
-    try:
+    outcome = reexamine(caller, law, saved.case)
+    if isinstance(outcome.undecided, Misfit):
+        raise UsageError(
+            f"the saved case does not fit {law.id} ({outcome.undecided}); run `unsupcheck check`"
+        )
+    if not outcome.breach:
+        caller.line.transport.restart()
         outcome = reexamine(caller, law, saved.case)
-        if not outcome.breach:
-            caller.line.transport.restart()
-            outcome = reexamine(caller, law, saved.case)
-    except (KeyError, IndexError, AttributeError, TypeError, ValueError) as error:
-        raise UsageError(f"the saved case does not fit {law.id}: {type(error).__name__}: {error}") from None
     return outcome
 
 
@@ -44,7 +45,7 @@ def replay(source: Source, options: Options, saved: Saved, *, debug: bool = Fals
         if variant is None:
             raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
         probed, _ = bench.probe(variant)
-        if (settled := without_calls(probed, law)) and settled.status == "skipped":
+        if (settled := without_calls(probed, law)) and not (debug and settled.breach):
             return settled
         if debug:
             debugged = probed.caller(Line(InProcess(module, debug=True), options.timeout))

@@ -15,7 +15,7 @@ from unsupcheck._runner.crew import Crew, crew
 from unsupcheck._runner.probes import Probed
 from unsupcheck._runner.variants import Variant, selected, variants, warnings
 from unsupcheck._runner.verdict import Verdict
-from unsupcheck._saved import Saved, describe, path_for, read_case, replay_flags, write_case
+from unsupcheck._saved import Saved, describe, path_for, read_case, replay_flags, same_origin, write_case
 from unsupcheck._text import suggestion
 from unsupcheck._transport import Hello, Source
 from unsupcheck.properties.catalogue import LAWS
@@ -59,16 +59,16 @@ class Session:
         except UsageError as error:
             self.report.warnings.append(f"a saved case was not run: {error}")
             return []
-        return [saved] if saved.origin == self.origin else []
+        return [saved] if same_origin(saved.origin, self.origin) else []
 
     def tasks(self, probed: Probed) -> list[Task]:
         label, tasks = probed.variant.label, []
         for _, laws in groupby(probed.variant.laws(self.options.only), lambda law: law.on.name):
             ids = tuple(law.id for law in laws)
             known = [entry for entry in self.known.failures if entry.law in ids and entry.variant == label]
-            tasks.append(
-                Task(probed, ids, known, [saved for i in ids for saved in self._saved_before(i, label)])
-            )
+            accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
+            saved = [case for i in ids for case in self._saved_before(i, label) if case.fault not in accepted]
+            tasks.append(Task(probed, ids, known, saved))
         return tasks
 
     def saved(self, verdict: Verdict) -> Saved:
@@ -98,7 +98,8 @@ class Session:
         for probed, seconds in crew("probe", chosen):
             found[probed.variant.key] = probed
             report.subject_seconds += seconds
-        report.conventions = {v.key: found[v.key].conventions for v in chosen if not found[v.key].declined}
+        answered = [v.key for v in chosen if not (found[v.key].declined or found[v.key].fatal)]
+        report.conventions = {key: found[key].conventions for key in answered}
         tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
         if self.options.jobs > 1:  # the long ones first, so that no worker idles at the end
             tasks.sort(

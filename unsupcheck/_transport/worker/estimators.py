@@ -70,6 +70,8 @@ def _estimator_function(target: Any, function: str, params: dict[str, Any]) -> C
     parameters = inspect.signature(target).parameters
     spelled = _spell_controls(function, parameters, params)
     fixed = {control: params[name] for control, name in spelled.items() if name in params}
+    if inspect.isclass(target) and target.__module__.startswith("sklearn."):
+        _check_values(target(**params))
     offered = [control for control in spelled if control not in fixed or control in _CHOICES]
     if function == "gmm" and parameters.keys() - params.keys() >= _MIXTURE_START:
         offered.append("init")
@@ -93,6 +95,14 @@ def _estimator_function(target: Any, function: str, params: dict[str, Any]) -> C
     always = {"X", "k", *_CHOICES, *(control for control in spelled if spelled[control] in without_default)}
     run.__signature__ = _signature(["X", *offered], always)  # type: ignore[attr-defined]
     return run
+
+
+def _check_values(estimator: Any) -> None:
+    """scikit-learn leaves this to `fit`, where a mistyped value would read as a broken law."""
+    try:
+        getattr(estimator, "_validate_params", lambda: None)()
+    except ValueError as error:
+        raise Unusable(str(error)) from None
 
 
 def _spell_controls(function: str, parameters: Any, params: dict[str, Any]) -> dict[str, str]:
