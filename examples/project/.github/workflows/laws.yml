@@ -1,0 +1,25 @@
+name: laws
+on: [push, pull_request]
+permissions:
+  contents: read
+
+jobs:
+  laws:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # Set the repository variable UNSUPCHECK to a wheel's address or a pinned git+https URL.
+      - run: pip install "$UNSUPCHECK"
+        env:
+          UNSUPCHECK: ${{ vars.UNSUPCHECK }}
+      - run: unsupcheck check -j auto
+      # The counterexamples: unpack them into .unsupcheck/ and run the replay command from the log.
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: unsupcheck
+          path: .unsupcheck/*.*
+          include-hidden-files: true
