@@ -1,0 +1,20 @@
+import os
+import signal
+import sys
+from unittest import mock
+
+import pytest
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty current folder outside any CI job. What a command does to this process is undone."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path_hooks", list(sys.path_hooks))
+    handler = signal.getsignal(signal.SIGTERM)
+    with mock.patch.dict(os.environ):
+        for name in ("CI", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS"):
+            os.environ.pop(name, None)
+        yield tmp_path
+    signal.signal(signal.SIGTERM, handler)
