@@ -1,6 +1,7 @@
 """The time and memory of `unsupcheck audit` on large tables: `python -m benchmarks.scale`.
 
-Each figure is from a fresh process, start-up and file reading included. It needs a POSIX system.
+Each figure is from a fresh process, start-up and file reading included. Bytecode is cached, as it is
+after an ordinary install. It needs a POSIX system.
 """
 
 import argparse
@@ -50,9 +51,13 @@ AUDIT = ("-m", "unsupcheck", "audit", "X.npy", "--result", "result.npz", "--json
 
 def measure(folder: Path, *arguments: str, code: int = 0) -> tuple[float, float]:
     """The seconds and peak megabytes of one Python process."""
-    started = perf_counter()
+    environment = os.environ | {
+        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
+    command, started = [sys.executable, *arguments], perf_counter()
     with subprocess.Popen(
-        [sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -63,9 +68,8 @@ def measure(folder: Path, *arguments: str, code: int = 0) -> tuple[float, float]
 
 def kmeans(folder: Path, rows: int, repeats: int) -> None:
     measure(folder, "-c", KMEANS, str(rows))
-    pairs = [
-        (measure(folder, "-c", SCRIPT), measure(folder, *AUDIT, "kmeans", code=1)) for _ in range(repeats)
-    ]
+    turns = range(1 + repeats)  # the first warms the caches
+    pairs = [(measure(folder, "-c", SCRIPT), measure(folder, *AUDIT, "kmeans", code=1)) for _ in turns][1:]
     script, audit = (median(seconds for seconds, _ in runs) for runs in zip(*pairs))
     peak, size = max(memory for _, (_, memory) in pairs), (folder / "X.npy").stat().st_size / 1e6
     laws = {law["id"]: law for law in json.loads((folder / "report.json").read_text())["laws"]}

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from unsupcheck._audit.digits import written
+from unsupcheck._audit.digits import beyond_rounding, written
 from unsupcheck._audit.job import Job
 from unsupcheck._runner.probes import single_precision
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle import kmeans
 from unsupcheck.properties.catalogue import LAWS
-from unsupcheck.properties.evidence import LIMIT, worst
+from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.gmm.run import MODEST_GAIN, MOST_RIDGE
-from unsupcheck.properties.probing import close
+from unsupcheck.properties.probing import likelihood_conventions
 from unsupcheck.properties.run import UNDECIDABLE, Run, Undecided
 
 
@@ -61,14 +60,14 @@ def _ridge(run: Any) -> Values:
 
 
 def _means_of_these_labels(run: Any) -> bool:
-    """Among very many rows a wrong label moves its mean by less than rounding, so the two are compared."""
+    """Nearer to them than to the means of the right labels: among many rows, rounding could hide one."""
     if not run.masses.all():
         return True
-    if not close(run, run.centers, run.means):
-        return False
-    near = run.to_centers
-    others = kmeans.update(run.X, np.where(near.regret > 0, near.rivals, near.labels), run.centers, run.w)
-    return bool(np.abs(run.centers - run.means).max() < np.abs(run.centers - others).max())
+    near, pull = run.to_centers, np.zeros_like(run.centers)
+    rows = np.flatnonzero(near.regret)
+    for clusters, sign in ((near.rivals[rows], 1), (near.labels[rows], -1)):
+        np.add.at(pull, clusters, sign * run.w[rows, None] * (run.X[rows] - run.means[clusters]))
+    return bool(4 * np.abs(run.centers - run.means).max() < np.abs(pull / run.masses[:, None]).max())
 
 
 def _one_step_higher(run: Any) -> bool:
@@ -112,9 +111,9 @@ def _timing(job: Job, run: Run, conventions: Values, name: str) -> None:
             continue
         conventions[name] = "final"
         with suppress(*UNDECIDABLE):
-            if worst(law.check(run)) > LIMIT and plausible(run):
+            if beyond_rounding(job, law, run, law.check(run)) and plausible(run):
                 conventions[name] = "previous"
-                if worst(law.check(run)) > LIMIT:
+                if beyond_rounding(job, law, run, law.check(run)):
                     conventions[name] = "final"
 
 
@@ -129,6 +128,8 @@ def inferred(job: Job, conventions: Values, declared: Values) -> Run:
                 run = job.run(conventions)
     if function.name == "gmm":
         conventions |= _ridge(run)
+        with suppress(*UNDECIDABLE):  # its probe gives up on data without full rank
+            conventions |= likelihood_conventions(run, run.at_end.likelihood, []) | declared
     if function.name in _PARAMETERS and run.has(*_PARAMETERS[function.name]):
         for name in _TIMINGS:
             if name not in declared:

@@ -1,16 +1,23 @@
 """What saving did to a result's numbers: float32 written as text, or rounding to a few digits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from unsupcheck._audit.job import Job
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import LIMIT, Evidence
+from unsupcheck.properties.law import Law
+from unsupcheck.properties.run import UNDECIDABLE, Misbehaved, Run
 
 _COUNTS = ("labels", "predicted", "n_iter", "converged")
 _FULL = 15  # significant digits
+_SINGLE = 7  # fewer cannot tell float32 from float64
 _FEWEST = 3  # a shorter number is more likely exact than rounded
 _LOOKED_AT = 1000
 
@@ -26,7 +33,7 @@ class Written(NamedTuple):
     def from_float32(self) -> bool:
         """Each is a float32 to all its digits, and they have enough for that to mean something."""
         gaps = np.abs(self.values.astype(np.float32) - self.values)
-        return 7 <= self.digits < _FULL and bool((gaps <= 0.501 * self.places).all())
+        return _SINGLE <= self.digits < _FULL and bool((gaps <= 0.501 * self.places).all())
 
 
 def _measured(name: str, output: Any) -> Any:
@@ -50,8 +57,12 @@ def rounded(outputs: Values) -> dict[str, Written]:
     return {name: found for name, found in written(outputs).items() if found.digits < _FULL}
 
 
-def shaken(outputs: Values, short: dict[str, Written]) -> Iterator[Values]:
-    """Copies with each rounded number moved by half its last digit, be that a decimal or a significant one."""
+def could_hide_float32(outputs: Values) -> bool:
+    return all(found.digits < _SINGLE for found in written(outputs).values())
+
+
+def _shaken(outputs: Values, short: dict[str, Written]) -> Iterator[Values]:
+    """Copies with each rounded number moved by half its last decimal or significant digit."""
     rng = np.random.default_rng(0)
     for _ in range(4):
         copies = {name: outputs[name].astype(float, order="C") for name in short}
@@ -62,3 +73,28 @@ def shaken(outputs: Values, short: dict[str, Written]) -> Iterator[Values]:
             moved = values + last * rng.choice([-0.5, 0.5], values.shape)
             values[...] = np.abs(moved) if values.min() >= 0 else moved
         yield outputs | copies
+
+
+def beyond_rounding(job: Job, law: Law, run: Run, findings: Iterable[Evidence]) -> tuple[Evidence, ...]:
+    """What is broken by more than the result's rounding can explain."""
+    broken, shaken = [evidence for evidence in findings if evidence.ratio > LIMIT], list[Evidence]()
+    short = rounded(job.outputs) if broken else {}
+    for outputs in _shaken(job.outputs, short) if short else ():
+        with suppress(Misbehaved, *UNDECIDABLE):
+            shaken.extend(law.check(replace(job, outputs=outputs).run(dict(run.conventions))))
+    left = (_without_noise(evidence, shaken) for evidence in broken)
+    return tuple(evidence for evidence in left if evidence.ratio > LIMIT)
+
+
+def _without_noise(evidence: Evidence, shaken: list[Evidence]) -> Evidence:
+    """Without the entries that are off by under five times the most that shaking the digits changed any."""
+
+    def off(e: Evidence) -> Any:
+        return e.ratios if e.what in _COUNTS else e.got - e.expected
+
+    if evidence.exact:
+        return evidence
+    alike = (e for e in shaken if (e.what, np.shape(e.ratios)) == (evidence.what, np.shape(evidence.ratios)))
+    noise = max((np.abs(off(other) - off(evidence)).max() for other in alike), default=0)
+    ratios = np.where(np.abs(off(evidence)) <= 5 * noise, 0, evidence.ratios)
+    return replace(evidence, ratios=ratios, ratio=float(ratios.max()))

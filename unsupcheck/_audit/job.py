@@ -12,7 +12,7 @@ from unsupcheck.fixtures.case import Values, near_origin
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array, InvalidInput, finite, row_weights
 from unsupcheck.properties.law import Function
-from unsupcheck.properties.run import Misbehaved, Run
+from unsupcheck.properties.run import Misbehaved, Refused, Run
 
 LARGEST = 1e140  # squares and their sums stay finite
 _PARAMS = ("k", "method", "covariance_type", "max_iter", "ridge")
@@ -41,13 +41,18 @@ class Job:
         if "converged" in self.outputs:
             capped = not self.outputs["converged"].all()
         else:
-            capped = cap is not None and np.all(self.outputs.get("n_iter", cap) >= cap - 1)
+            capped = cap is not None and bool(np.all(self.outputs.get("n_iter", cap) >= cap - 1))
         return frozenset(self.arguments.keys() - {"max_iter"} | ({"max_iter"} if capped else set()))
 
     def run(self, conventions: Values) -> Run:
         """Raises `Misbehaved` if the outputs are not valid."""
         run = self.function.run(self.arguments, conventions, self.controls, raw=self.raw)
-        run.accept(self.outputs)
+        try:
+            run.accept(self.outputs)
+        except Refused:  # any mixture may collapse, but one that did is no result to keep
+            if self.function.name != "gmm":
+                raise
+            raise Misbehaved("invalid", "the result holds NaN or infinity") from None
         return run
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from unsupcheck._audit.job import Job
 from unsupcheck._audit.sizes import MOST_ROWS, check_size, sampled
-from unsupcheck._audit.verdicts import Audit
+from unsupcheck._audit.verdicts import Audit, close_misses
 from unsupcheck._errors import UsageError
 from unsupcheck._report import Report
+from unsupcheck._runner.hints import hint_from_values
 from unsupcheck._runner.variants import checked_conventions, selected
 from unsupcheck._runner.verdict import Verdict
 from unsupcheck._text import suggestion
@@ -19,7 +21,8 @@ from unsupcheck.properties.law import Law
 from unsupcheck.properties.progress import watcher
 
 _MOST_COPIED = 10_000  # cells of the data in a JSON counterexample
-_MOST_EXPLAINED = 2000  # rows: a mistake's formula is not written to spare time or memory
+_MOST_EXPLAINED = 30_000_000  # m d k, or m m d: a mistake's formula spares neither time nor memory
+_LONG = 2000  # rows: fewer need no progress
 _DECLARABLE: dict[str, tuple[Values, ...]] = {
     "kmeans": ({"distance": "unsquared"}, {"empty_cluster": "nan"}),
     "silhouette": ({"distance": "squared"},),
@@ -46,7 +49,7 @@ def audit(job: Job, report: Report, sample: int | None, advance: Callable[[str, 
 
     def starting(step: str) -> None:
         advance(step, 0, 1)
-        watcher.set(lambda done, total: advance(step, done, total))
+        watcher.set(partial(advance, step) if len(job.arguments["X"]) >= _LONG else None)
 
     judged, token = Audit(job, declared, starting), watcher.set(None)
     try:
@@ -86,19 +89,26 @@ def _declared(job: Job, declared: Values) -> Values:
 
 
 def _explain(judged: Audit, laws: list[Law], verdicts: list[Verdict]) -> None:
-    broken = {law.id: verdict for law, verdict in zip(laws, verdicts) if verdict.breach}
-    if not broken or len(judged.job.arguments["X"]) > _MOST_EXPLAINED:
+    """A convention that would settle everything, or else a known mistake for each law."""
+    job, broken = judged.job, {verdict.id: verdict for verdict in verdicts if verdict.breach}
+    X = job.arguments["X"]
+    work = X.size * (len(X) if job.function.quadratic else job.arguments.get("k", 1))
+    if not broken or work > _MOST_EXPLAINED:
         return
-    for other in _DECLARABLE.get(judged.job.function.name, ()):
-        again = Audit(judged.job, judged.declared | other).verdicts(laws)
+    single = ({"dtype": "float32"},) if close_misses(verdicts) else ()
+    for other in (*_DECLARABLE.get(job.function.name, ()), *single):
+        again = Audit(job, judged.declared | other).verdicts(laws)
         if not any(v.breach for v in again) and any(v.status == "passed" for v in again if v.id in broken):
             ((name, value),) = other.items()
+            how = "the job may have used float32" if other in single else "it follows another convention"
             for verdict in broken.values():
                 verdict.mistake = name
-                verdict.hint = (
-                    f"it is right for {name}={value}. If that is meant, add --declare {name}={value}"
-                )
+                verdict.hint = f"{how}. If that is meant, add --declare {name}={value}"
             return
+    for verdict in broken.values():
+        breach = verdict.breach
+        if breach and breach.kind == "wrong" and (hint := hint_from_values(LAWS[verdict.id], [breach])):
+            verdict.mistake, verdict.hint = hint.name, hint.text.partition(" If that is meant")[0]
 
 
 def _in_the_users_terms(verdict: Verdict, judged: Audit) -> None:
@@ -129,10 +139,13 @@ def _remarks(judged: Audit, verdicts: list[Verdict]) -> Iterator[str]:
                 f"the saved parameters do not give the saved {what}, which could be from one step earlier. "
                 f"That is checked loosely; --declare {name}=final rules it out."
             )
-    if any(verdict.status == "fragile" for verdict in verdicts):
-        yield "if the job took the data as float32, add --declare dtype=float32."
     on_convergence = ("fixed-point", "reported-distortion", "reported-likelihood")
-    if any(law.endswith(on_convergence) for law in failed) and "max_iter" not in job.arguments:
+    unexplained = any(verdict.status == "failed" and not verdict.hint for verdict in verdicts)
+    if (
+        unexplained
+        and all(law.endswith(on_convergence) for law in failed)
+        and "max_iter" not in job.arguments
+    ):
         yield "the job is taken to have converged. If it stopped at a cap, add --param max_iter=N."
     if "gmm.moments" in failed and "ridge" not in job.arguments:
         yield "if the job added more than 1e-4 to the covariances' diagonals, add --param ridge=VALUE."

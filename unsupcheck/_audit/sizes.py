@@ -85,7 +85,7 @@ def under(merges: Array, step: int) -> Labels:
 
 
 def _subtree(job: Job, size: int, rng: np.random.Generator) -> tuple[Job, Labels]:
-    """A cluster's own merges are the linkage of its rows. Some cluster has from half of `size` rows to all."""
+    """A cluster's own merges are the linkage of its rows. One always has between size / 2 and size."""
     if "merges" not in job.outputs:
         raise UsageError("a sample of a linkage is one of its subtrees, so it needs the merges.")
     merges, X = job.run({}).merges, job.arguments["X"]

@@ -9,7 +9,7 @@ from unsupcheck._audit import digits
 from unsupcheck._audit.conventions import first_conventions, inferred
 from unsupcheck._audit.job import Job
 from unsupcheck._audit.sizes import under
-from unsupcheck._runner.judging import Breach, Outcome, judge, misbehavior
+from unsupcheck._runner.judging import Breach, judge, misbehavior
 from unsupcheck._runner.probes import traits_of
 from unsupcheck._runner.variants import Variant
 from unsupcheck._runner.verdict import Verdict
@@ -17,6 +17,7 @@ from unsupcheck._transport import Signature
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.law import FLAGS, Law
+from unsupcheck.properties.pca.run import StandardizedRun
 from unsupcheck.properties.run import UNDECIDABLE, Misbehaved, Run
 
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
@@ -44,7 +45,8 @@ class Audit:
             return [self._skipped(law) or self._invalid(law, problem) for law in laws]
         except UNDECIDABLE as reason:
             return [self._skipped(law) or self._verdict(law, "undecided", str(reason)) for law in laws]
-        return self._allowing_for_digits(laws, [self._skipped(law) or self._judged(law, run) for law in laws])
+        verdicts = [self._skipped(law) or self._judged(law, run) for law in laws]
+        return self._on_float32_data(laws, verdicts)
 
     def _verdict(self, law: Law, status: str, reason: str = "") -> Verdict:
         return Verdict(law.id, self.job.kind, status, reason=reason)
@@ -81,45 +83,52 @@ class Audit:
         self.starting(law.id)
         outcome = judge(law, self.case, run)
         if outcome.breach:
-            return self._broken(law, outcome.breach, _offending(run, outcome.breach.evidence))
+            return self._allowing_for_digits(law, run, outcome.breach)
         if not outcome.trials:
             return self._verdict(law, "undecided", _why_undecided(law, run))
         if law.name in _ON_SUMS and LIMIT * run.eps * run.m > 0.1:
             return self._verdict(law, "undecided", f"float32 sums of {run.m:,} rows may be off by over 10%")
         return replace(self._verdict(law, "passed"), decided=1, worst_ratio=outcome.ratio)
 
-    def _allowing_for_digits(self, laws: list[Law], verdicts: list[Verdict]) -> list[Verdict]:
-        """A breach is put down to rounding if moving the last digits changes it by a fifth or more."""
-        suspects = {law.id: law for law, v in zip(laws, verdicts) if v.breach and np.isfinite(v.breach.ratio)}
-        short = digits.rounded(self.job.outputs) if suspects else {}
-        if not short:
-            return verdicts
-        self.starting("allowing for rounded digits")
-        shaken = [self._again(suspects, outputs) for outputs in digits.shaken(self.job.outputs, short)]
-        fewest = min(found.digits for found in short.values())
-        hides_float32 = all(found.digits < 7 for found in digits.written(self.job.outputs).values())
-        single = self._again(suspects, self.job.outputs, dtype="float32") if hides_float32 else {}
+    def _allowing_for_digits(self, law: Law, run: Run, breach: Breach) -> Verdict:
+        short = digits.rounded(self.job.outputs)
+        fewest = min((found.digits for found in short.values()), default=0)
         note = f"{', '.join(short)} saved with as few as {fewest} significant digits"
+        if left := digits.beyond_rounding(self.job, law, run, breach.evidence):
+            verdict = self._broken(law, replace(breach, evidence=left), _offending(run, left))
+            if short and close_misses([verdict]) and digits.could_hide_float32(self.job.outputs):
+                return self._verdict(law, "undecided", f"float32 could explain what is off: {note}")
+            return verdict
+        self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
+        if fewest >= _ENOUGH_DIGITS:
+            return replace(self._verdict(law, "passed"), decided=1)
+        return self._verdict(law, "undecided", f"rounding could explain what is off: {note}")
 
-        def allowing(law: Law, verdict: Verdict) -> Verdict:
-            ratios = (outcomes[law.id].ratio or 0 for outcomes in shaken if law.id in outcomes)
-            if not verdict.breach or all(abs(ratio / verdict.breach.ratio - 1) < 0.2 for ratio in ratios):
-                if law.id in single and single[law.id].trials and not single[law.id].breach:
-                    return self._verdict(law, "undecided", "it holds in float32, which so few digits hide")
-                return verdict
-            self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
-            if fewest >= _ENOUGH_DIGITS:
-                return replace(self._verdict(law, "passed"), decided=1)
-            return self._verdict(law, "undecided", f"rounding could explain what is off: {note}")
+    def _on_float32_data(self, laws: list[Law], verdicts: list[Verdict]) -> list[Verdict]:
+        """Some libraries take float32 rows and answer in float64, which then fits the rows so rounded."""
+        if not close_misses(verdicts) or "dtype" in self.declared or self.conventions["dtype"] == "float32":
+            return verdicts
+        X = self.job.arguments["X"].astype(np.float32).astype(float)
+        job = replace(self.job, arguments=self.job.arguments | {"X": X})
+        again = Audit(job, self.declared | {"dtype": "float64"}, self.starting)
+        found = again.verdicts(laws)
+        if any(verdict.breach for verdict in found):
+            return verdicts
+        self.conventions, self.warnings = again.conventions | {"dtype": "float32"}, again.warnings
+        return found
 
-        return list(map(allowing, laws, verdicts))
 
-    def _again(self, laws: dict[str, Law], outputs: Values, **changes: str) -> dict[str, Outcome]:
-        try:
-            run = replace(self.job, outputs=outputs).run(self.conventions | changes)
-        except (Misbehaved, *UNDECIDABLE):
-            return {}
-        return {law_id: judge(law, self.case, run) for law_id, law in laws.items()}
+def close_misses(verdicts: list[Verdict]) -> bool:
+    """Whether something is broken, and nothing by more than float32 could account for."""
+
+    def close(evidence: Evidence) -> bool:
+        if evidence.exact:
+            return False
+        off = np.abs(evidence.got - evidence.expected) * (evidence.ratios > LIMIT)
+        return bool(off.max() < 1e-4 * np.abs(evidence.expected).max())
+
+    breaches = [verdict.breach for verdict in verdicts if verdict.breach]
+    return bool(breaches) and all(b.evidence and all(map(close, b.evidence)) for b in breaches)
 
 
 def _offending(run: Run, broken: tuple[Evidence, ...]) -> list[int]:
@@ -138,7 +147,8 @@ def _why_undecided(law: Law, run: Run) -> str:
     try:
         list(law.check(run))
     except UNDECIDABLE as reason:
-        return f"in float32, {reason}" if run.conventions["dtype"] == "float32" else str(reason)
+        why = run.excuse() if isinstance(run, StandardizedRun) and run.undefined() else reason
+        return f"in float32, {why}" if run.conventions["dtype"] == "float32" else str(why)
     if not run.uncapped:
         return "the job may have stopped at max_iter"
     if "previous" in run.conventions.values():
