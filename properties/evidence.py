@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,10 +29,7 @@ class Evidence:
     relation: str = "="  # how `got` should stand to `expected`
     exact: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
-    share: float = 0.0  # of the quantity's scale that is in error, where a generous unit would understate it
-
-    def on_a_scale_of(self, scale: float) -> "Evidence":
-        return replace(self, share=float(np.abs(self.got - self.expected).max() / scale))
+    excess: Any = 0.0  # the errors in the values' own units
 
     def of_rows(self, m: int) -> bool:
         """Whether it holds one entry for each of the data's m rows."""
@@ -44,7 +41,7 @@ Findings = Iterator[Evidence]  # a law that yields nothing leaves its case undec
 
 def _measured(what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str) -> Evidence:
     ratios = np.maximum(excess, 0) / (unit + 1e-300)
-    return Evidence(what, got, expected, ratios, float(ratios.max()), relation)
+    return Evidence(what, got, expected, ratios, float(ratios.max()), relation, excess=excess)
 
 
 def compare(what: str, got: Any, expected: Any, unit: Any, slack: Any = 0.0) -> Evidence:

@@ -65,7 +65,7 @@ class Experiment:
     perform: Callable[[Subject, Values], Any] = lambda subject, values: subject(values)
     climbs: bool = False  # it also runs on the size ladder
     planted: bool = False  # its data is built for it, so is neither stressed, shrunk nor the user's
-    stressed: bool = True  # it also runs on extreme data
+    stressed: float = 0.1  # extreme cases for each of the others
     repeated: bool = False  # one planted case holds all the trials
     fewest_trials: int = 30  # of a repeated case: with fewer, no count of misses would be rare enough
     effort: int = 1  # times the profile's cases

@@ -81,7 +81,7 @@ def seeded(function: str, cases: Callable[[Draw], Values]) -> None:
     def with_seed(draw: Draw) -> Values:
         return cases(draw) | {"seed": draw.seed(), "between": draw.chance(0.3)}
 
-    twice = Experiment("twice", with_seed, _twice, stressed=False)
+    twice = Experiment("twice", with_seed, _twice, stressed=0)
     law(f"{function}.seed-honored", on=twice, needs="seed own-start")(seed_honored)
 
 

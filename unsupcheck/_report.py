@@ -45,6 +45,10 @@ class Report:
         place = {key: index for index, key in enumerate(self.planned)}
         self.laws.sort(key=lambda verdict: place.get((verdict.id, verdict.variant), 0))
         self.total_seconds = seconds
+        failing = {verdict.key for verdict in self.laws if verdict.status == "failed"}
+        for verdict in self.laws:
+            if verdict.status == "fragile" and verdict.key in failing:  # a guess at rounding would mislead
+                verdict.hint = verdict.mistake = None
         decided = {v.function for v in self.laws if v.status not in ("skipped", "undecided")}
         for verdict in self.laws if self.complete else ():
             if verdict.function not in decided and not self.regressions:

@@ -58,13 +58,14 @@ def _ddof(subject: Subject, runs: list[FactorRun]) -> Values:
     if run.on_correlations or not run.has_factors:
         return {}
     share = (np.diag(factor_analysis.implied_covariance(run.factors)) / run.deviations**2).mean()
+    within = 0.015  # a stopping tolerance leaves it short of the maximum
     if (
         {"init", "max_iter"} <= subject.traits
         and run.textbook
         and (stepped := _one_step(subject, run.X, run.k))
     ):
-        share = (stepped.noise / stepped.step(stepped.start).noise).mean()
-    return {"ddof": nearest(share, {0: 1, 1: run.m / (run.m - 1)}, within=0.015)}
+        share, within = (stepped.noise / stepped.step(stepped.start).noise).mean(), 0.003
+    return {"ddof": nearest(share, {0: 1, 1: run.m / (run.m - 1)}, within)}
 
 
 def _stopped(subject: Subject, run: FactorRun) -> list[FactorRun]:

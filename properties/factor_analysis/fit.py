@@ -37,7 +37,7 @@ def cases(draw: Draw) -> Values:
     )
 
 
-fit = Experiment("fit", cases, climbs=True, effort=2)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25, effort=2)
 well_behaved("factor_analysis", fit)
 seeded(
     "factor_analysis",

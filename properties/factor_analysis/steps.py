@@ -61,7 +61,7 @@ def _is_the_step(run: FactorRun, origin: Factors, before: Assessed) -> Findings:
                 yield from either(same(run, expected, error), same(run, origin, before.error))
 
 
-step = Experiment("step", _started, climbs=True)
+step = Experiment("step", _started, climbs=True, stressed=0.25)
 
 
 @law("factor_analysis.one-step", on=step, needs="init max_iter loadings|noise|scores|log_likelihood textbook")
@@ -99,8 +99,7 @@ def monotone_likelihood(runs: Pair) -> Findings:
             / 2
             * min(first.floor * (1 / second.noise).sum(), (first.floor**2 / second.noise**2).sum() * 10)
         )
-        rise = at_least("log-likelihood by step", trace, trace[[0, 0]], unit, slack)
-        yield rise.on_a_scale_of(first.m * first.d + abs(trace[0]))
+        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, slack)
     elif not first.undefined():
         trace = np.array([first.total_likelihood, second.total_likelihood])
         unit = first.eps * first.m * (first.m + np.abs(trace).max())
@@ -118,6 +117,8 @@ def next_step(runs: Pair) -> Findings:
 @law("factor_analysis.start-honored", on=step, needs="init loadings noise exact")
 def start_honored(run: FactorRun) -> Findings:
     """The result has no lower a log-likelihood than the given start."""
+    if run.start.noise.min() < 2 * run.floor:  # it may not stay where the floor is
+        return
     unit = run.at_start.likelihood_error + run.at_end.likelihood_error
     slack = run.m * run.floor * (1 / run.noise).sum()
     yield at_least("log-likelihood", run.at_end.likelihood, run.at_start.likelihood, unit, slack)

@@ -40,7 +40,7 @@ def _short_cases(draw: Draw) -> Values:
     return {"X": X, "k": k, "max_iter": 1, "n_init": draw.pick((1, 1, 1, 2)), **controls(draw, X)}
 
 
-fit = Experiment("fit", cases, climbs=True)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25)
 well_behaved("gmm", fit)
 seeded("gmm", _short_cases)
 

@@ -75,7 +75,7 @@ def _is_the_step(run: MixtureRun, origin: gmm.Mixture, before: Posterior) -> Fin
             )
 
 
-step = Experiment("step", _started, climbs=True)
+step = Experiment("step", _started, climbs=True, stressed=0.25)
 
 
 @law("gmm.one-step", on=step, needs=f"init max_iter {RESULT} textbook")

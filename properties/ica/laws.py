@@ -21,7 +21,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": k} | sometimes(draw, seed=(0.9, draw.seed()))
 
 
-fit = Experiment("fit", cases, climbs=True, effort=3)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25, effort=3)
 well_behaved("ica", fit)
 seeded("ica", cases)
 

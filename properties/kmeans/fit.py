@@ -27,7 +27,7 @@ def cases(draw: Draw) -> Values:
     )
 
 
-fit = Experiment("fit", cases, climbs=True, effort=2)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25, effort=2)
 well_behaved("kmeans", fit)
 seeded("kmeans", cases)
 

@@ -19,7 +19,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": draw.k(X) if draw.chance(0.7) else draw.between(1, len(X))}
 
 
-fit = Experiment("fit", cases, climbs=True)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25)
 well_behaved("linkage", fit)
 
 

@@ -44,12 +44,11 @@ def _nearest(run: KMeansRun, rows: str) -> Any:
 
 
 def _centering(run: KMeansRun, center: Center) -> list[Array]:
-    """Each cluster's center as the labels have it, and as the loop would have left it."""
+    """The centers as the loop would have left them, and as the labels have them unless those are the
+    means."""
+    looped = [_loop(run, run.arguments.get("max_iter", 300), center=center)] if "init" in run else []
     at_rest = np.array([center(run.X[rows], run.w[rows]) for rows in _members(run)])
-    return [
-        at_rest,
-        *([_loop(run, run.arguments.get("max_iter", 300), center=center)] if "init" in run else []),
-    ]
+    return looped + [at_rest] * (not alike(run, at_rest, run.means[run.masses > 0]))
 
 
 def _members(run: KMeansRun) -> list[Any]:

@@ -113,7 +113,7 @@ def new_rows_own_scale(run: PCARun) -> Values:
 
 @mistake("standardized_pca", *_SPECTRUM)
 def never_scaled(run: PCARun) -> bool:
-    """the columns are centered but never divided by their deviations."""
+    """the columns are not each divided by their own deviation."""
     return _scaled(run, 1)
 
 
@@ -127,15 +127,6 @@ def divided_by_variance(run: PCARun) -> bool:
 def divided_by_range(run: PCARun) -> bool:
     """the columns are divided by their ranges instead of their deviations."""
     return _scaled(run, np.ptp(run.X, axis=0))
-
-
-@mistake("standardized_pca", *_SPECTRUM)
-def one_scale_for_all(run: PCARun) -> bool:
-    """all columns are divided by one deviation, that of the whole array."""
-    return any(
-        "variances" in run and _scaled(run, whole.std()) and run.variances.sum() < 2 * run.d
-        for whole in (run.Z * run.scale, run.X)
-    )
 
 
 @mistake("standardized_pca", "scores", "transformed")

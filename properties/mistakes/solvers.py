@@ -45,9 +45,3 @@ def best_restart_not_kept(runs: list[tuple[Run, Run]]) -> bool:
 def always_converged(runs: tuple[Run, Run]) -> bool:
     """converged is true even when max_iter stopped the loop."""
     return all(run.converged for run in runs)
-
-
-@mistake("kmeans gmm", "n_iter")
-def n_iter_is_the_cap(run: Run) -> bool | None:
-    """n_iter is max_iter, not the number of steps taken."""
-    return bool(run.n_iter == run.max_iter) if "max_iter" in run else None

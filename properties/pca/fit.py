@@ -21,7 +21,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": k} | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
 
 
-fit = Experiment("fit", cases, climbs=True)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25)
 well_behaved("pca", fit)
 well_behaved("standardized_pca", fit)
 

@@ -40,5 +40,5 @@ def _as_is_and_moved(subject: Subject, values: Values) -> tuple[ScoreRun, ScoreR
     return subject(values), subject(values, X=moved(X, X)[::-1], labels=(labels.max() - labels)[::-1])
 
 
-fit = Experiment("fit", cases, climbs=True)
+fit = Experiment("fit", cases, climbs=True, stressed=0.25)
 motion = Experiment("motion", cases, _as_is_and_moved)

@@ -27,8 +27,18 @@ FAULTS = [
     ),
     Fault(
         "kmeans/empty-cluster-crash",
-        "Takes the first row of an empty cluster.",
-        (("if members.any():", "if members.size:"),),
+        "Starts from random rows, and takes the first row of a cluster that is empty.",
+        (
+            ("if members.any():", "if members.size:"),
+            (
+                "weights * nearest if (weights * nearest).any() else weights",
+                "odds * (np.arange(len(X)) != row)",
+            ),
+            (
+                "centers.append(X[rng.choice(len(X), p=odds / odds.sum())])",
+                "centers.append(X[row := rng.choice(len(X), p=odds / odds.sum())])",
+            ),
+        ),
     ),
     Fault(
         "kmeans/empty-cluster-endless-loop",
@@ -182,9 +192,9 @@ FAULTS = [
         ),
     ),
     Fault(
-        "kmeans/n-iter-is-cap",
-        "Reports the cap as the number of steps taken.",
-        (('"n_iter": n_iter', '"n_iter": max_iter'),),
+        "kmeans/n-iter-never-counted",
+        "Reports one step, however many it took.",
+        (('"n_iter": n_iter', '"n_iter": 1'),),
     ),
     Fault(
         "kmeans/weights-ignored-in-centers",

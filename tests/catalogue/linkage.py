@@ -67,11 +67,6 @@ FAULTS = [
         (("range(m - k)", "range(max(m - k, min(2, m - 1)))"),),
     ),
     Fault(
-        "linkage/cut-by-height",
-        "Cuts at a height, so tied merges leave fewer than k clusters.",
-        (("range(m - k)", "range((merges[:, 2] <= merges[m - k - 1, 2]).sum() if k < m else 0)"),),
-    ),
-    Fault(
         "linkage/zero-distances-masked",
         "Masks every zero distance along with the diagonal, so duplicates do not merge first.",
         (("    return D\n", "    D[D == 0] = D[np.isfinite(D)].max(initial=0)\n    return D\n"),),

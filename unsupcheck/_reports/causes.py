@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from unsupcheck._runner.verdict import Verdict
 
@@ -26,16 +25,19 @@ def _misbehaved(verdict: Verdict) -> bool:
     return bool(verdict.breach and verdict.breach.message)
 
 
-def causes(verdicts: Iterable[Verdict], status: str) -> list[Cause]:
+def causes(verdicts: list[Verdict], status: str) -> list[Cause]:
     by_variant: dict[tuple[str, str | None], list[Verdict]] = defaultdict(list)
+    failing = {verdict.key for verdict in verdicts if verdict.status == "failed"}
     for verdict in verdicts:
-        if verdict.status == status:
+        # Beside a real fault, a break on extreme data is nearly always more of the same.
+        shown_as = "failed" if verdict.status == "fragile" and verdict.key in failing else verdict.status
+        if shown_as == status:
             by_variant[verdict.function, verdict.variant].append(verdict)
     found: dict[tuple[str, str | None], Cause] = defaultdict(list)
     for broken in by_variant.values():
         groups: dict[str | None, Cause] = defaultdict(list)
-        for verdict in broken:
-            groups[_symptom(verdict)].append(verdict)
+        for verdict in sorted(broken, key=lambda verdict: verdict.status != status):
+            groups[_symptom(verdict) if verdict.status == status else next(iter(groups))].append(verdict)
         explained = [key for key, group in groups.items() if key and key == group[0].mistake]
         if explained:
             groups[explained[0]] += groups.pop(None, [])

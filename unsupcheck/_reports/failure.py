@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from unsupcheck._reports.counterexample import counterexample_lines
+from unsupcheck._runner.hints import declaration
 from unsupcheck._runner.verdict import Verdict
 from unsupcheck._text import printable
+from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import LIMIT
 
 WIDTH = 110
@@ -93,6 +95,17 @@ def _evidence(verdict: Verdict) -> list[str]:
     return lines + wrapped(_measure(verdict))
 
 
+def _excuse(verdict: Verdict) -> list[str]:
+    """The declaration under which this law would not apply."""
+    needs, line = LAWS[verdict.id].needs.split(), None
+    if "textbook" in needs:
+        line = "another algorithm", declaration(verdict.key, {"algorithm": "other"})
+    elif "exact" in needs:
+        line = "approximate", declaration(verdict.key, {"approximate": True})
+    wrong_value = verdict.breach and verdict.breach.evidence
+    return [f"  If the method is {line[0]} by design, add: {line[1]}"] if line and wrong_value else []
+
+
 def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: bool = False) -> str:
     """`others` are the laws that the same cause breaks. `brief` leaves out the counterexample."""
     lines = [f"{verdict.status.upper()} {verdict.title}", *([] if brief else _evidence(verdict))]
@@ -101,7 +114,10 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
     if verdict.status == "fragile":
         lines += wrapped(fragility(verdict))
     if verdict.hint:
-        lines += wrapped(f"Likely cause: {verdict.hint}")
+        cause, add, line = verdict.hint.partition(" If that is meant, add: ")
+        lines += wrapped(f"Likely cause: {cause}") + ([f" {add}{line}"] if add else [])
+    elif verdict.status == "failed" and not brief:
+        lines += _excuse(verdict)
     if others:
         lines += wrapped(f"Also broken: {titles(others)}")
     if verdict.replay:

@@ -10,7 +10,7 @@ import numpy as np
 from unsupcheck._options import PROFILES, Options
 from unsupcheck._runner.calling import Caller
 from unsupcheck.fixtures import strategies
-from unsupcheck.fixtures.case import Case, Values, mapped, near_origin
+from unsupcheck.fixtures.case import SMALL, Case, Values, mapped, near_origin
 from unsupcheck.fixtures.draw import Draw, Recipe
 from unsupcheck.fixtures.families import ORDINARY
 from unsupcheck.fixtures.fixed import FIXED
@@ -88,6 +88,9 @@ class Supply:
                 draw, "degenerate" if draw.degenerate and not self.experiment.planted else "ordinary"
             )
 
+    def one(self, place: int) -> Case:
+        return self._case(self._draw(Recipe("blobs", SMALL, 1, 0), place), "ordinary")
+
     def stressed(self, recipe: Recipe, place: int, stress: Stress) -> Case:
         return self._case(self._draw(recipe, place, stress), "extreme")
 
@@ -96,7 +99,7 @@ class Supply:
             return iter(())
         recipes = (recipe for recipe in strategies.stream(self.options.seed) if recipe.family in ORDINARY)
         stresses = schedule(float32=self.caller.conventions.get("dtype") == "float32")
-        wanted = max(5, self.goal // 4) if self.experiment.climbs else max(5, self.goal // 10)
+        wanted = max(5, round(self.goal * self.experiment.stressed))
         return islice(zip(recipes, count(10**7), cycle(stresses)), wanted)
 
     def ladder(self) -> Iterator[Case]:
@@ -107,11 +110,19 @@ class Supply:
         if (table := self.options.table) is not None:
             sizes = sorted({min(rows, len(table), most) for rows in (200, 1000, 5000, len(table))})
             rungs = tuple((rows, table.shape[1]) for rows in sizes)
-        for place, (rows, columns) in enumerate(rungs):
-            for index, family in enumerate(("blobs", "unequal_sizes")):
-                if rows <= most:
-                    draw = self._draw(Recipe(family, rows, columns, index), 2 * 10**7 + place)
-                    yield self._case(draw, "large" if table is None else "ordinary")
+        for place, (rows, columns) in enumerate(rungs, start=2 * 10**7):
+            if rows <= most:
+                yield from self._rung(Recipe("blobs", rows, columns, 0), place)
+
+    def _rung(self, recipe: Recipe, place: int) -> Iterator[Case]:
+        tier = "large" if self.options.table is None else "ordinary"
+        yield self._case(self._draw(recipe, place), tier)
+        if recipe.rows < 1000:
+            yield self._case(self._draw(recipe._replace(family="unequal_sizes", seed=1), place), tier)
+        elif tier == "large" and not self.caller.variant.function.quadratic:
+            # The path for large data is often the one that expands its squares.
+            single = self.caller.conventions.get("dtype") == "float32"
+            yield self.stressed(recipe, place, Stress("offset", 1e4 if single else 1e9))
 
 
 def _in_some_form(values: Values, draw: Draw) -> Values:

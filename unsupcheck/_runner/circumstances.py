@@ -11,6 +11,8 @@ from unsupcheck._runner.judging import Breach, examine
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.properties.evidence import first_seen
 from unsupcheck.properties.law import Law
+from unsupcheck.properties.probing import attempt
+from unsupcheck.properties.run import Run
 
 _CONFIRMATIONS = 4
 _CHANCE_ENDS = 5  # failing cases: fewer could share a common trait of the data by chance
@@ -38,8 +40,9 @@ def _singletons(values: Values) -> np.ndarray:
 
 
 def _with_company(values: Values) -> Values:
-    rows = np.r_[np.arange(len(values["X"])), np.flatnonzero(_singletons(values))]
-    return _jittered(edits.keeping(values, "rows", rows))
+    alone = _singletons(values)
+    rows, labels = _jittered(values)["X"][alone], values["labels"][alone]
+    return {"X": np.r_[values["X"], rows], "labels": np.r_[values["labels"], labels]}
 
 
 # These change nothing in the mathematics, so they settle the matter before any value is compared.
@@ -116,6 +119,19 @@ def _needs_an_earlier_call(caller: Caller, law: Law, shown: Breach) -> bool:
     return bool(alone.trials and not alone.breach)
 
 
+def _ignores_the_start(caller: Caller, breaches: list[Breach]) -> bool:
+    """Without its start, each failing call gives the very same outputs."""
+
+    def same(breach: Breach) -> bool:
+        again = attempt(caller.on(breach.case), breach.case.values, init=None)
+        return bool(again) and all(
+            np.array_equal(v, again.outputs.get(n)) for n, v in breach.run.outputs.items()
+        )
+
+    started = [b for b in breaches if isinstance(b.run, Run) and "init" in b.run and b.run.k > 1]
+    return "own-start" in caller.traits and len(started) >= _CHANCE_ENDS and all(map(same, started))
+
+
 def circumstance(
     caller: Caller, law: Law, breaches: list[Breach], shown: Breach, *, decisive: bool
 ) -> tuple[str, str] | None:
@@ -124,6 +140,8 @@ def circumstance(
         return None
     if decisive and _needs_an_earlier_call(caller, law, shown):
         return "state_kept", "something is kept from an earlier call."
+    if decisive and _ignores_the_start(caller, breaches):
+        return "start_ignored", "init is ignored."
     sizes = [*_past_a_size(shown.case.values, "rows", 20), *_past_a_size(shown.case.values, "columns", 16)]
     for name, text, present, removed in (
         _FORMS if decisive else sizes + _TRAITS * (len(breaches) >= _CHANCE_ENDS)

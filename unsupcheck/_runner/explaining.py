@@ -69,7 +69,10 @@ def _breaking_point(supply: Supply, law: Law, broken: list[tuple[Breach, Recipe,
     return f"right on ordinary data, broken at {stress}"
 
 
-def explain(verdict: Verdict, tally: Tally, supply: Supply, origins: Origins) -> None:
+def explain(
+    verdict: Verdict, tally: Tally, supply: Supply, origins: Origins, shrunk: dict[int, Breach]
+) -> None:
+    """`shrunk` is shared by an experiment's laws, as a call that misbehaves is one breach of them all."""
     caller, law, breaches = supply.caller, tally.law, tally.open_breaches()
     first = breaches[0]
     alike = [breach for breach in breaches if breach.kind == first.kind and breach.fragile == first.fragile]
@@ -80,8 +83,10 @@ def explain(verdict: Verdict, tally: Tally, supply: Supply, origins: Origins) ->
     if first is not tally.saved:
         same_tier = (breach for breach in alike if breach.case.tier == first.case.tier)
         smallest = min(same_tier, key=lambda breach: breach.case.values["X"].size)
-        shown = _shrunk(caller, law, smallest, BUDGET / 16 if first.fragile else BUDGET)
-        shown = shown if first.fragile else _confirmed(caller, law, shown)
+        if id(smallest) not in shrunk:
+            small = _shrunk(caller, law, smallest, BUDGET / 16 if first.fragile else BUDGET)
+            shrunk[id(smallest)] = small if first.fragile else _confirmed(caller, law, small)
+        shown = shrunk[id(smallest)]
     verdict.breach = replace(shown.plain(), case=replace(shown.case, tier=first.case.tier))
 
     hint = None

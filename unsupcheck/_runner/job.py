@@ -7,7 +7,7 @@ from unsupcheck._options import PROFILES
 from unsupcheck._runner.calling import Caller, TooLarge
 from unsupcheck._runner.cases import Supply
 from unsupcheck._runner.explaining import explain
-from unsupcheck._runner.judging import Outcome, examine, reexamine
+from unsupcheck._runner.judging import Breach, Outcome, examine, reexamine
 from unsupcheck._runner.tally import Tally
 from unsupcheck._runner.verdict import Verdict
 from unsupcheck._saved import Saved
@@ -26,6 +26,7 @@ class Job:
     tallies: list[Tally]
     tolls: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     origins: dict[int, tuple[Case, Recipe, int, Stress]] = field(default_factory=dict)  # of extreme breaches
+    shrunk: dict[int, Breach] = field(default_factory=dict)
     stopped_early: bool = False
 
     @property
@@ -95,6 +96,11 @@ class Job:
                 return
             took, last = line.seconds - before, (m, d)
 
+    def meet_all_cases(self) -> None:
+        self.generate()
+        self.stress()
+        self.climb()
+
     def verdict(self, tally: Tally) -> Verdict:
         verdict = Verdict(
             tally.law.id,
@@ -112,7 +118,7 @@ class Job:
             fixed=[entry.reason for entry in tally.fixed],
         )
         if tally.open_breaches():
-            explain(verdict, tally, self.supply, self.origins)
+            explain(verdict, tally, self.supply, self.origins, self.shrunk)
         elif tally.known:
             verdict.status, verdict.breach = "known", tally.known[0][1].plain()
             verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in tally.known))
@@ -128,7 +134,5 @@ class Job:
 def run_job(supply: Supply, laws: list[Law], known: list[Saved], saved: list[Saved]) -> list[Verdict]:
     job = Job(supply, [Tally(law) for law in laws])
     job.replay(known, saved)
-    job.generate()
-    job.stress()
-    job.climb()
+    job.meet_all_cases()
     return [job.verdict(tally) for tally in job.tallies]

@@ -60,7 +60,11 @@ def misbehavior(case: Case, problem: Misbehaved) -> Breach:
 
 def _slight(evidence: Evidence, observed: Any) -> bool:
     run = observed[0] if isinstance(observed, tuple) else observed
-    if not isinstance(run, Run) or run.eps != EPSILON["float64"] or evidence.share >= 1e-7:
+    if not isinstance(run, Run) or run.eps != EPSILON["float64"]:
+        return False
+    # Where the unit is generous, as between duplicates, a modest ratio can still be a gross error.
+    excess = np.where(evidence.ratios > LIMIT, evidence.excess, 0).max()
+    if evidence.exact or excess >= 1e-7 * max(np.abs(evidence.expected).max(), run.spread, 1):
         return False
     # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
     return evidence.ratio * (1 if run.raw else max(1, run.magnitude / (100 * run.spread + 1e-300))) < SLIGHT

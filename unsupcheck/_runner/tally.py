@@ -46,7 +46,7 @@ class Tally:
     def record(self, case: Case, outcome: Outcome, *, counted: bool = True) -> None:
         """The ladder is not counted, because how far it goes depends on the clock."""
         breach = outcome.breach
-        if case.tier == "extreme":
+        if counted and case.tier == "extreme":
             self.extreme += outcome.trials
             self.broken_extreme += breach is not None
         elif counted:

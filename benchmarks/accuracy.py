@@ -1,0 +1,27 @@
+"""False alarms, catches, hints, mutants and baselines: the figures of docs/accuracy.md."""
+
+import argparse
+import os
+
+from benchmarks import baselines, false_alarms, mutants, planted, raw_arrays, weakest
+from tests.catalogue import FAULTS
+
+PARTS = {
+    "correct": lambda a: false_alarms.measure(range(a.seeds), range(a.builtin_seeds), a.jobs),
+    "raw": lambda a: raw_arrays.measure(300, a.jobs),
+    "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
+    "weakest": lambda a: weakest.measure(FAULTS, a.jobs),
+    "mutants": lambda a: mutants.measure(a.jobs),
+    "baselines": lambda a: baselines.measure(FAULTS, a.jobs),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=list(PARTS), help="default: all")
+    parser.add_argument("--seeds", type=int, default=100, help="for the correct subjects under tests/")
+    parser.add_argument("--builtin-seeds", type=int, default=100, help="for the built-in subjects")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    for part in arguments.part or PARTS:
+        for block in PARTS[part](arguments):
+            print(block, end="\n" if block.startswith("- ") else "\n\n", flush=True)

@@ -1,0 +1,83 @@
+"""Every small mechanical change to a module: operators, constants, axes, comparisons, dropped statements."""
+
+import ast
+from copy import deepcopy
+from typing import NamedTuple
+
+_SWAPS = {
+    ast.Add: ast.Sub,
+    ast.Sub: ast.Add,
+    ast.Mult: ast.Div,
+    ast.Div: ast.Mult,
+    ast.FloorDiv: ast.Mult,
+    ast.Pow: ast.Mult,
+    ast.BitAnd: ast.BitOr,
+}
+_COMPARISONS = {
+    ast.Lt: (ast.LtE, ast.Gt),
+    ast.LtE: (ast.Lt, ast.Gt),
+    ast.Gt: (ast.GtE, ast.Lt),
+    ast.GtE: (ast.Gt, ast.Lt),
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+    ast.Is: (ast.IsNot,),
+}
+_PAIRS = (("min", "max"), ("argmin", "argmax"), ("minimum", "maximum"), ("sum", "mean"), ("all", "any"))
+_NAMES = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])} | {
+    "sqrt": "abs",
+    "exp": "abs",
+    "log": "abs",
+}
+
+
+class Mutant(NamedTuple):
+    name: str
+    source: str
+
+
+def _changes(node):
+    """Nodes to put in this one's place."""
+    match node:
+        case ast.BinOp(left, op, right) if type(op) in _SWAPS:
+            yield from (ast.BinOp(left, _SWAPS[type(op)](), right), left)
+        case ast.Compare(left, [op], rest):
+            yield from (ast.Compare(left, [other()], rest) for other in _COMPARISONS.get(type(op), ()))
+        case ast.keyword("axis", ast.Constant(axis)):
+            yield ast.keyword("axis", ast.Constant(axis - 1 if axis else 1))
+        case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+            yield ast.Constant(value + 1)
+        case ast.UnaryOp(ast.USub() | ast.Not(), operand):
+            yield operand
+        case ast.Attribute(value, "T" | "mT"):
+            yield value
+        case ast.Attribute(value, name) if name in _NAMES:
+            yield ast.Attribute(value, _NAMES[name], ast.Load())
+        case ast.Name(name) if name in ("min", "max"):
+            yield ast.Name(_NAMES[name], ast.Load())
+        case ast.Assign() | ast.AugAssign() | ast.Break() | ast.Expr(ast.Call()):
+            yield ast.Pass()
+
+
+def _in_bodies(tree):
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    return [(f.name, node) for f in functions for statement in f.body for node in ast.walk(statement)]
+
+
+def mutants(name, source):
+    tree = ast.parse(source)
+    for index, (function, node) in enumerate(_in_bodies(tree)):
+        for choice, change in enumerate(_changes(node)):
+            copy = deepcopy(tree)
+            target = _in_bodies(copy)[index][1]
+            replacement = list(_changes(target))[choice]
+            _Replace(target, replacement).visit(copy)
+            label = f"{name}.{function}:{node.lineno}: {ast.unparse(node)} -> {ast.unparse(change)}"
+            yield Mutant(label, ast.unparse(ast.fix_missing_locations(copy)))
+
+
+class _Replace(ast.NodeTransformer):
+    def __init__(self, target, replacement):
+        self.target, self.replacement = target, replacement
+
+    def visit(self, node):
+        return self.replacement if node is self.target else self.generic_visit(node)

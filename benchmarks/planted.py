@@ -1,0 +1,77 @@
+"""Planted faults: how many are caught, on how many seeds, with which hint and how small a counterexample."""
+
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.running import each, first_catch, module_from, report_on, share, table
+from unsupcheck._reports.causes import causes
+from unsupcheck.properties.catalogue import LAWS
+
+TIMEOUT = 3.0  # some faults never return
+
+
+class Seen(NamedTuple):
+    status: str | None
+    laws: list[str]
+    hints: set[str]
+    rows: int | None  # of the counterexample that the report leads with, unless a statistical law's
+    whole_numbers: bool
+
+
+def seen(fault, **settings):
+    report = report_on(fault.source(), timeout=TIMEOUT, **settings)
+    status = next((status for status in ("failed", "fragile") if status in report.counts), None)
+    broken = [verdict for verdict in report.laws if verdict.status == status]
+    X = causes(report.laws, status)[0][0].counterexample["X"] if status else None
+    small = X is not None and X.ndim == 2
+    hints = {verdict.mistake for verdict in broken if verdict.mistake}
+    return Seen(
+        status, [v.title for v in broken], hints, len(X) if small else None, small and not (X % 1).any()
+    )
+
+
+def _missed_seeds(task):
+    fault, lead, seeds = task
+    options = {"fragile": fault.expected == "fragile", "timeout": TIMEOUT / 6, "generated_only": True}
+    missed = []
+    for seed in seeds:
+        found = first_catch(module_from(fault.source()), lead=lead, seed=seed, **options)
+        missed += [] if found else [seed]
+    return missed
+
+
+def measure(title, faults, seeds, jobs):
+    results = dict(zip(faults, each(title, seen, faults, jobs)))
+    tasks = [(fault, next(iter(found.laws), None), seeds) for fault, found in results.items()]
+    missed = dict(zip(faults, each(f"{title}, seed by seed", _missed_seeds, tasks, jobs)))
+    as_expected = [fault for fault, found in results.items() if found.status == fault.expected]
+    wrong = {
+        fault: hints for fault, found in results.items() if (hints := found.hints - set(fault.hints.split()))
+    }
+    named = [fault for fault, found in results.items() if found.hints and fault not in wrong]
+    sizes = [found.rows for found in results.values() if found.rows]
+    catching = {name.partition("[")[0] for found in results.values() for name in found.laws}
+    yield table(
+        (title, "Measured"),
+        ("Given the verdict that they deserve", share(len(as_expected), len(faults))),
+        (
+            f"Caught on each of {len(seeds)} seeds, from generated data alone",
+            share(sum(not m for m in missed.values()), len(faults)),
+        ),
+        ("Given a right hint", share(len(named), len(faults))),
+        ("Given a wrong hint", share(len(wrong), len(faults))),
+        ("Median rows of the counterexample", f"{median(sizes):g}"),
+        (
+            "Counterexamples in whole numbers",
+            share(sum(found.whole_numbers for found in results.values()), len(sizes)),
+        ),
+        ("Laws that catch one or more", share(len(catching), len(LAWS))),
+    )
+    for fault, found in results.items():
+        notes = [f"{found.status or 'missed'}, not {fault.expected}"] * (fault not in as_expected)
+        notes += [f"missed on seeds {missed[fault]}"] * bool(missed[fault])
+        notes += [f"wrong hint {sorted(wrong.get(fault, ()))}"] * (fault in wrong) + ["no hint"] * (
+            not found.hints
+        )
+        if notes:
+            yield f"- {fault.name}: {'; '.join(notes)}"

@@ -1,0 +1,114 @@
+"""Ways to put many subjects through the laws."""
+
+import multiprocessing
+import resource
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, closing, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+import unsupcheck
+from unsupcheck._options import Options
+from unsupcheck._runner.bench import Bench, without_calls
+from unsupcheck._runner.cases import Supply
+from unsupcheck._runner.job import Job
+from unsupcheck._runner.judging import Breach
+from unsupcheck._runner.tally import Tally
+from unsupcheck._runner.variants import title, variants
+
+ROOT = Path(__file__).parent.parent
+_MOST_MEMORY = 6 * 2**30  # a mutant may allocate without end
+
+
+def module_from(source: str) -> ModuleType:
+    module = ModuleType("subject")
+    exec(compile(source, "subject.py", "exec"), vars(module))
+    return module
+
+
+@contextmanager
+def elsewhere() -> Iterator[None]:
+    """In an empty folder, where no earlier run has left its cases."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def report_on(source: str, **settings: Any) -> unsupcheck.Report:
+    """The whole check of a subject file, through a worker, as a user runs it."""
+    with elsewhere():
+        Path("subject.py").write_text(source, encoding="utf-8")
+        return unsupcheck.check("subject.py", **settings)
+
+
+class _Caught(Exception):
+    pass
+
+
+class _Watch(Tally):
+    fragile_will_do = False
+
+    def record(self, case: Any, outcome: Any, *, counted: bool = True) -> None:
+        breach: Breach | None = outcome.breach
+        if breach and (self.fragile_will_do or not breach.fragile):
+            raise _Caught(self.law.id)
+        super().record(case, outcome, counted=counted)
+
+
+def first_catch(
+    subject: Any, *, fragile: bool = False, lead: str | None = None, **options: Any
+) -> str | None:
+    """The first law that a check would fail, or with `fragile` find broken at all. `lead` is tried first.
+
+    These are the check's own cases, but nothing is shrunk and the run ends at once.
+    """
+    with closing(Bench(subject, Options(**options))) as bench:
+        offered = variants(bench.hello(), {})
+        for only in [(lead,)] * bool(lead) + [bench.options.only]:
+            for variant in (variant for variant in offered if variant.laws(only)):
+                if law_id := _first_on(bench, variant, only, fragile):
+                    return title(law_id, variant.label)
+    return None
+
+
+def _first_on(bench: Bench, variant: Any, only: tuple[str, ...], fragile: bool) -> str | None:
+    probed = bench.probe(variant)[0]
+    if probed.fatal:
+        return variant.laws(only)[0].id
+    laws = [law for law in variant.laws(only) if not without_calls(probed, law)]
+    for experiment in {law.on.name: law.on for law in laws}.values():
+        watches = [_Watch(law) for law in laws if law.on is experiment]
+        for watch in watches:
+            watch.fragile_will_do = fragile
+        try:
+            Job(Supply(probed.caller(bench.line), experiment, bench.options), [*watches]).meet_all_cases()
+        except _Caught as caught:
+            return str(caught)
+    return None
+
+
+def _limit_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+
+
+def each(what: str, work: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> list[Any]:
+    items = list(items)
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _limit_memory) as pool:
+        return list(
+            track(pool.map(work, items), what, len(items), console=Console(stderr=True), transient=True)
+        )
+
+
+def table(*rows: Iterable[Any]) -> str:
+    """Markdown, with the first row as the heading."""
+    head, *body = (list(map(str, row)) for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,} ({part / whole:.1%})" if whole else "none to count"
