@@ -44,7 +44,7 @@ def saved_cases():
 def serial(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("serial")):
         write_project()
-        items = run_pytest(CI="")[1]
+        items = run_pytest()[1]
         shutil.rmtree(".unsupcheck")
         report = unsupcheck.check("subject.py", profile="quick", seed=3).to_json()
         assert items[f"test_laws[{LAW}]"][0] == "failure" and len(items) == len(report["laws"])

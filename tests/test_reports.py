@@ -1,5 +1,6 @@
 """What CI services read: the log, JUnit XML and the step summary."""
 
+import json
 import os
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.project import CHOOSY, HALVED, LAW, PCA, SLIGHT, check, cli, outcomes, write_subject
+from tests.project import CHOOSY, HALVED, LAW, PCA, SLIGHT, check, cli, outcomes, python, write_subject
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -67,6 +68,12 @@ def test_the_summary_is_appended_to_the_steps_own():
     text = SUMMARY.read_text()
     assert text.startswith("earlier\n### unsupcheck NOT OK: 1 failed")
     assert "| `silhouette` | 1 |" in text and "Replay: unsupcheck replay" in text
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs /dev/stdout")
+def test_a_report_can_go_down_a_pipe():
+    result = python("-m", "unsupcheck", "check", "missing.py", "--json", "/dev/stdout")
+    assert json.loads(result.out)["exit_code"] == 2
 
 
 def test_the_verdict_is_shown_even_if_a_report_cannot_be_written():

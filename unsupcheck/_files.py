@@ -17,7 +17,7 @@ def write_text(path: Path, text: str) -> Path:
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{uuid4().hex}")
     try:
-        if target.exists() and not target.is_file():  # such as /dev/stdout, which a rename would replace
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which a rename would replace
             path.write_text(text, encoding="utf-8")
             return path
         target.parent.mkdir(parents=True, exist_ok=True)
