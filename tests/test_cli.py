@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -22,6 +23,9 @@ from tests.project import (
     read,
     write_subject,
 )
+from unsupcheck._cli import main
+from unsupcheck._transport import Source
+from unsupcheck._transport.sources import command_for
 from unsupcheck.properties.catalogue import LAWS
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -184,11 +188,14 @@ def test_replay_starts_nothing_that_only_the_case_file_names(failure, origin):
     assert not Path("started").exists()
 
 
-def test_replay_starts_the_command_of_the_users_own_configuration(failure):
-    configure(f"exec = {json.dumps(TOUCH)}")
-    edit(CASE, origin={"exec": TOUCH})
-    assert "gave no handshake" in cli("replay", CASE).err
-    assert Path("started").exists()
+def test_a_commands_failure_replays_once_the_user_names_the_command():
+    write_subject(HALVED)
+    worker = shlex.join(command_for(Source("subject.py")))
+    result = cli("check", "--exec", worker, *QUICK, "--only", LAW)
+    assert cli("replay", CASE).refused("If you trust it, add: --exec")
+    assert cli(*printed_replay(result)).code == 1
+    configure(f"exec = {json.dumps(worker)}")
+    assert cli("replay", CASE).code == 1
 
 
 def test_replay_pdb_stops_in_the_users_function(failure):
@@ -215,3 +222,15 @@ def test_help_loads_no_heavy_library(words):
     loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert result.code == 0 and "unsupcheck" in result.out and "argparse" in loaded
     assert not loaded & {"numpy", "sklearn", "hypothesis", "matplotlib"}
+
+
+def test_the_manual_names_every_flag_and_key(failure, capsys):
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("api.md", "tables.md"))
+    for command in ("check", "replay", "accept", "laws", "new", "audit", "explore"):
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+    flags = set(re.findall(r"^  (?:-\w.*?, )?(--[a-z-]+)", capsys.readouterr().out, re.MULTILINE)) - {
+        "--help"
+    }
+    names = [*flags, *failure.report, *failure.laws[LAW]]
+    assert "--jobs" in flags and [name for name in names if f"`{name}" not in manual] == []
