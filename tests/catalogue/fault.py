@@ -11,22 +11,27 @@ class Fault:
     """One mistake, and the verdict that it deserves.
 
     `name` is "function/words-with-dashes". `edits` are (old, new) replacements, applied in order to
-    `bases/<function>.py`. `expected` is "fragile" where the mistake shows only on extreme data or stays
-    under 1e-7 of the scale.
+    `bases/<base or function>.py`. `expected` is "fragile" where the mistake shows only on extreme data or
+    stays under 1e-7 of the scale. `hints` names the hints that are true of it; these are model-labelled.
     """
 
     name: str
     mistake: str
     edits: tuple[tuple[str, str], ...]
     expected: str = "failed"
+    hints: str = ""
+    base: str = ""
 
     @property
     def function(self) -> str:
         return self.name.partition("/")[0]
 
+    def correct_source(self) -> str:
+        return (BASES / f"{self.base or self.function}.py").read_text(encoding="utf-8")
+
     def source(self) -> str:
         """The text of the faulty module."""
-        text = (BASES / f"{self.function}.py").read_text(encoding="utf-8")
+        text = self.correct_source()
         for old, new in self.edits:
             if (count := text.count(old)) != 1:
                 raise ValueError(f"{self.name}: {old!r} occurs {count} times instead of once")
