@@ -7,6 +7,7 @@ FAULTS = [
         "factor_analysis/posterior-covariance-once",
         "Adds the posterior covariance once instead of m times.",
         (("m * covariance", "covariance"),),
+        hints="posterior_covariance_once",
     ),
     Fault(
         "factor_analysis/noise-from-uncentered-data",
@@ -18,31 +19,37 @@ FAULTS = [
                 "        noise = noise + X.mean(axis=0) ** 2",
             ),
         ),
+        hints="noise_from_uncentered_data",
     ),
     Fault(
         "factor_analysis/likelihood-lacks-loadings",
         "The likelihood's determinant is that of the noise alone.",
         ((" + np.log1p(s**2).sum()", ""),),
+        hints="determinant_of_the_noise",
     ),
     Fault(
         "factor_analysis/noise-lacks-posterior-term",
         "The noise is the squared residual alone, without the factors' uncertainty.",
         ((" + ((loadings @ covariance) * loadings).sum(axis=1)", ""),),
+        hints="noise_without_uncertainty",
     ),
     Fault(
         "factor_analysis/isotropic-noise",
         "Gives every column the same noise, as probabilistic PCA does.",
         (("np.maximum(noise, _FLOOR)", "np.full_like(noise, max(noise.mean(), _FLOOR))"),),
+        hints="one_noise_for_all",
     ),
     Fault(
         "factor_analysis/noise-as-deviations",
         "Returns the noise as standard deviations.",
         (('"noise": noise', '"noise": np.sqrt(noise)'),),
+        hints="noise_as_deviations",
     ),
     Fault(
         "factor_analysis/uncentered-scores",
         "Computes the scores from the uncentered data.",
         (("_expect(centered, m,", "_expect(X, m,"),),
+        hints="scores_uncentered",
     ),
     Fault(
         "factor_analysis/stale-scores",
@@ -54,16 +61,19 @@ FAULTS = [
                 "    scores = _expect(centered, m, loadings, noise)[0]\n    for _ in range(max_iter):",
             ),
         ),
+        hints="scores_of_the_start",
     ),
     Fault(
         "factor_analysis/start-noise-ignored",
         "Takes the loadings of a given start, but unit noise.",
         (('np.array(init["noise"], dtype=float)', "np.ones(d)"),),
+        hints="start_noise_ignored",
     ),
     Fault(
         "factor_analysis/cap-ignored",
         "Runs to convergence whatever max_iter says.",
         (("range(max_iter)", "range(1000)"),),
+        hints="cap_ignored",
     ),
     Fault(
         "factor_analysis/randomized-step",
@@ -77,10 +87,12 @@ FAULTS = [
                 "            loadings = sketch @ (sketch.T @ loadings)",
             ),
         ),
+        hints="many_columns",
     ),
     Fault(
         "factor_analysis/loadings-reshaped",
         "Reshapes the (k, d) loadings to (d, k) instead of transposing them.",
         (('"loadings": loadings', '"loadings": loadings.T.reshape(d, k)'),),
+        hints="loadings_reshaped",
     ),
 ]

@@ -7,26 +7,31 @@ FAULTS = [
         "ica/whitens-uncentered-data",
         "Never subtracts the mean.",
         (("    centered = X - X[0]\n    centered -= centered.mean(axis=0)\n", "    centered = X\n"),),
+        hints="uncentered",
     ),
     Fault(
         "ica/unmixing-transposed",
         "Returns the unmixing matrix transposed, which keeps its shape when k = d.",
         (('"unmixing": unmixing', '"unmixing": unmixing.T if k == X.shape[1] else unmixing'),),
+        hints="unmixing_transposed",
     ),
     Fault(
         "ica/only-whitens",
         "Whitens the data and never rotates it.",
         (("_rotation(centered @ whitening.T, rng)", "np.eye(k)"),),
+        hints="only_whitens",
     ),
     Fault(
         "ica/same-source-twice",
         "Multiplies each axis by the sign of its first entry, which can be 0 on axis-aligned data.",
         (("axes, spreads = Vt[:k],", "axes, spreads = Vt[:k] * np.sign(Vt[:k, :1]),"),),
+        hints="same_source_twice",
     ),
     Fault(
         "ica/nan-on-constant-first-column",
         "Orients the leading axis by x / |x| of its first entry, NaN if that column is constant.",
         (("    axes, spreads =", "    Vt[0] *= Vt[0, 0] / abs(Vt[0, 0])\n    axes, spreads ="),),
+        hints="constant_column",
     ),
     Fault(
         "ica/no-decorrelation",
@@ -38,6 +43,7 @@ FAULTS = [
                 "        W /= np.linalg.norm(W, axis=1, keepdims=True)",
             ),
         ),
+        hints="same_source_twice",
     ),
     Fault(
         "ica/stops-after-one-step",
@@ -53,11 +59,13 @@ FAULTS = [
         "ica/mixing-is-transpose",
         "Takes the transpose of the unmixing matrix for its inverse.",
         (("(axes.T * spreads) @ rotation.T", "unmixing.T"),),
+        hints="mixing_is_the_transpose",
     ),
     Fault(
         "ica/unmixing-constant-factor",
         "The unmixing matrix is too small by a factor of root m for the sources.",
         (('"unmixing": unmixing', '"unmixing": unmixing / np.sqrt(len(X))'),),
+        hints="sources_rescaled",
     ),
     Fault(
         "ica/seed-ignored",

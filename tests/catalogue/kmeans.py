@@ -7,11 +7,13 @@ FAULTS = [
         "kmeans/unsquared-inertia",
         "Reports the sum of distances instead of squared distances.",
         (("weights @ errors", "weights @ np.sqrt(errors)"),),
+        hints="unsquared_inertia",
     ),
     Fault(
         "kmeans/inertia-is-movement",
         "Reports the centers' last movement as the error.",
         (("weights @ errors", "shift"),),
+        hints="inertia_is_movement",
     ),
     Fault(
         "kmeans/empty-cluster-nan",
@@ -24,6 +26,7 @@ FAULTS = [
                 "            centers[j] = np.nan",
             ),
         ),
+        hints="empty_cluster",
     ),
     Fault(
         "kmeans/empty-cluster-crash",
@@ -39,6 +42,7 @@ FAULTS = [
                 "centers.append(X[row := rng.choice(len(X), p=odds / odds.sum())])",
             ),
         ),
+        hints="empty_cluster duplicates",
     ),
     Fault(
         "kmeans/empty-cluster-endless-loop",
@@ -51,6 +55,7 @@ FAULTS = [
                 "        if members.any():",
             ),
         ),
+        hints="empty_cluster",
     ),
     Fault(
         "kmeans/far-start-infinite-center",
@@ -63,6 +68,7 @@ FAULTS = [
                 "            centers[j] += (X.mean(axis=0) - previous[j]) / members.sum()",
             ),
         ),
+        hints="empty_cluster",
     ),
     Fault(
         "kmeans/labels-predate-moved-center",
@@ -92,12 +98,14 @@ FAULTS = [
         "Stops once the centers move less than 1e-4, whatever the units.",
         (("shift <= threshold", "np.sqrt(shift) < 1e-4"),),
         expected="fragile",
+        hints="absolute_constant",
     ),
     Fault(
         "kmeans/position-dependent-tolerance",
         "Stops by allclose, whose tolerance grows with the distance from the origin.",
         (("shift <= threshold", "np.allclose(centers, previous)"),),
         expected="fragile",
+        hints="far_from_the_origin",
     ),
     Fault(
         "kmeans/predict-expands-squares",
@@ -109,6 +117,7 @@ FAULTS = [
             ),
         ),
         expected="fragile",
+        hints="far_from_the_origin",
     ),
     Fault(
         "kmeans/expands-squares-past-1200-rows",
@@ -122,21 +131,25 @@ FAULTS = [
             ),
         ),
         expected="fragile",
+        hints="far_from_the_origin many_rows",
     ),
     Fault(
         "kmeans/integer-centers",
         "Keeps the centers in the data's dtype, so integer data truncates them.",
         (("X = np.array(X, dtype=float)", "X = np.array(X)"),),
+        hints="integer_dtype",
     ),
     Fault(
         "kmeans/two-features-assumed",
         "Assigns rows by their first two columns.",
         (("((X - center) ** 2).sum(axis=1)", "((X - center)[:, :2] ** 2).sum(axis=1)"),),
+        hints="two_columns_assumed",
     ),
     Fault(
         "kmeans/manhattan-assignment",
         "Assigns rows by city-block distance.",
         (("((X - center) ** 2).sum(axis=1)", "np.abs(X - center).sum(axis=1)"),),
+        hints="city_block_assignment",
     ),
     Fault(
         "kmeans/ties-join-both-clusters",
@@ -150,16 +163,19 @@ FAULTS = [
                 "    nearest = distances == distances.min(axis=1, keepdims=True)\n",
             ),
         ),
+        hints="ties_join_both",
     ),
     Fault(
         "kmeans/cap-ignored",
         "Runs to convergence whatever max_iter says.",
         (("while n_iter < max_iter:", "while n_iter < 300:"),),
+        hints="cap_ignored",
     ),
     Fault(
         "kmeans/start-ignored",
         "Draws its own start even when given one.",
         (("if init is None:", "if True:"),),
+        hints="start_ignored",
     ),
     Fault(
         "kmeans/seed-zero-ignored",
@@ -170,16 +186,19 @@ FAULTS = [
                 "np.random if seed is None else np.random.default_rng(seed or None)",
             ),
         ),
+        hints="seed_zero",
     ),
     Fault(
         "kmeans/n-init-ignored",
         "Makes one start whatever n_init says.",
         (("range(n_init)", "range(1)"),),
+        hints="best_restart_not_kept",
     ),
     Fault(
         "kmeans/last-restart-kept",
         "Returns the last restart instead of the best.",
         (('min(fits, key=lambda fit: fit["inertia"])', "fits[-1]"),),
+        hints="best_restart_not_kept",
     ),
     Fault(
         "kmeans/labels-from-last-restart",
@@ -190,6 +209,7 @@ FAULTS = [
                 'min(fits, key=lambda fit: fit["inertia"])\n    best["labels"] = fits[-1]["labels"]',
             ),
         ),
+        hints="labels_of_another_fit",
     ),
     Fault(
         "kmeans/n-iter-never-counted",
@@ -200,6 +220,7 @@ FAULTS = [
         "kmeans/weights-ignored-in-centers",
         "The centers are unweighted means.",
         (("mass @ (rows - rows[0]) / mass.sum()", "(rows - rows[0]).mean(axis=0)"),),
+        hints="centers_ignore_weights sample_weights",
     ),
     Fault(
         "kmeans/weights-overwritten",
@@ -213,6 +234,7 @@ FAULTS = [
                 "    return best",
             ),
         ),
+        hints="works_in_place",
     ),
     Fault(
         "kmeans/state-kept-between-fits",
@@ -227,10 +249,12 @@ FAULTS = [
             ),
             ("    return best", '    _LAST[k, X.shape[1]] = best["centers"].copy()\n    return best'),
         ),
+        hints="state_kept",
     ),
     Fault(
         "kmeans/subsamples-past-500-rows",
         "Updates the centers from the first 500 rows only.",
         (("(labels == j) & (weights > 0)", "(labels == j) & (weights > 0) & (np.arange(len(X)) < 500)"),),
+        hints="many_rows",
     ),
 ]

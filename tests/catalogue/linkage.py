@@ -13,6 +13,7 @@ FAULTS = [
             ),
             ("np.sqrt(total / (na + nb + sizes))", "total / (na + nb + sizes)"),
         ),
+        hints="ward_unsquared",
     ),
     Fault(
         "linkage/ward-median-distance",
@@ -45,36 +46,43 @@ FAULTS = [
             ),
             ("np.maximum(union, height)", "union.copy()"),
         ),
+        hints="centroid_instead",
     ),
     Fault(
         "linkage/average-ignores-sizes",
         "Average linkage gives the two merged clusters equal weight.",
         (("return (na * da + nb * db) / (na + nb)", "return (da + db) / 2"),),
+        hints="sizes_ignored",
     ),
     Fault(
         "linkage/complete-takes-minimum",
         "Complete linkage takes the minimum.",
         (("np.maximum(da, db)", "np.minimum(da, db)"),),
+        hints="single_instead",
     ),
     Fault(
         "linkage/squared-distances",
         "Every method but Ward's works on squared distances.",
         (("D = _distances(X)", 'D = _distances(X) ** (1 if method == "ward" else 2)'),),
+        hints="squared_distances",
     ),
     Fault(
         "linkage/cut-too-few-near-m",
         "The cut always makes two merges, so k = m - 1 or m gives too few clusters.",
         (("range(m - k)", "range(max(m - k, min(2, m - 1)))"),),
+        hints="wrong_number_of_clusters",
     ),
     Fault(
         "linkage/zero-distances-masked",
         "Masks every zero distance along with the diagonal, so duplicates do not merge first.",
         (("    return D\n", "    D[D == 0] = D[np.isfinite(D)].max(initial=0)\n    return D\n"),),
+        hints="duplicates",
     ),
     Fault(
         "linkage/stale-count",
         "The fourth column holds the size of one child instead of the union.",
         (("height, sizes[a] + sizes[b]", "height, max(sizes[a], sizes[b])"),),
+        hints="sizes_not_added",
     ),
     Fault(
         "linkage/integer-distances",
@@ -83,6 +91,7 @@ FAULTS = [
             ("X = np.array(X, dtype=float)", "X = np.array(X)"),
             ("    return D\n", '    return np.floor(D) if X.dtype.kind in "iu" else D\n'),
         ),
+        hints="integer_dtype",
     ),
     Fault(
         "linkage/last-height-off",
@@ -93,5 +102,6 @@ FAULTS = [
         "linkage/single-past-500-rows",
         "Falls back to single linkage on more than 500 rows.",
         (("merges = _merge(X, method)", 'merges = _merge(X, "single" if len(X) > 500 else method)'),),
+        hints="many_rows",
     ),
 ]

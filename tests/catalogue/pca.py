@@ -13,6 +13,7 @@ FAULTS = [
                 "    return values.real, vectors.real.T",
             ),
         ),
+        hints="unsorted",
     ),
     Fault(
         "pca/rows-for-columns",
@@ -24,6 +25,7 @@ FAULTS = [
                 "    return np.maximum(values[::-1], 0), vectors[:, ::-1]",
             ),
         ),
+        hints="rows_for_columns",
     ),
     Fault(
         "pca/complex-when-wide",
@@ -39,36 +41,43 @@ FAULTS = [
                 "    return s**2, Vt",
             ),
         ),
+        hints="wide_data",
     ),
     Fault(
         "pca/uncentered-scores",
         "Projects the uncentered data.",
         (('"scores": centered @', '"scores": X @'),),
+        hints="scores_uncentered",
     ),
     Fault(
         "pca/uncentered-axes",
         "Decomposes the uncentered data.",
         (("squares, axes = _axes(centered)", "squares, axes = _axes(X)"),),
+        hints="covariance_uncentered",
     ),
     Fault(
         "pca/new-data-own-mean",
         "Centers new data on its own mean.",
         (("(X_new - mean)", "(X_new - X_new.mean(axis=0))"),),
+        hints="new_rows_own_mean",
     ),
     Fault(
         "pca/unsquared-variances",
         "Takes the singular values for the sums of squares.",
         (("return s**2, Vt", "return s, Vt"),),
+        hints="singular_values_unsquared",
     ),
     Fault(
         "pca/no-divisor",
         "Reports sums of squares as variances.",
         ((" / (len(X) - 1)", ""),),
+        hints="no_divisor",
     ),
     Fault(
         "pca/ratios-of-kept-variance",
         "The ratios divide by the variance of the k kept components.",
         (("squares.sum()", "squares[:k].sum()"),),
+        hints="ratios_of_the_kept",
     ),
     Fault(
         "pca/input-overwritten",
@@ -77,6 +86,7 @@ FAULTS = [
             ("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)"),
             ("centered = X - mean", "X -= mean\n    centered = X"),
         ),
+        hints="works_in_place",
     ),
     Fault(
         "pca/integer-truncation",
@@ -85,6 +95,7 @@ FAULTS = [
             ("X = np.array(X, dtype=float)", "X = np.array(X)"),
             ("centered = X - mean", "centered = (X - mean).astype(X.dtype)"),
         ),
+        hints="integer_dtype",
     ),
     Fault(
         "pca/raw-moments-when-tall",
@@ -99,6 +110,7 @@ FAULTS = [
             ),
         ),
         expected="fragile",
+        hints="far_from_the_origin",
     ),
     Fault(
         "pca/raw-moments-in-float32",
@@ -113,11 +125,13 @@ FAULTS = [
             ),
         ),
         expected="fragile",
+        hints="far_from_the_origin",
     ),
     Fault(
         "pca/mean-of-first-20-rows",
         "Estimates the mean from the first 20 rows.",
         (("(X - X[0]).mean(axis=0)", "(X[:20] - X[0]).mean(axis=0)"),),
+        hints="many_rows",
     ),
     Fault(
         "pca/sign-fixed-after-projection",
@@ -130,5 +144,6 @@ FAULTS = [
                 "    if X_new is not None:",
             ),
         ),
+        hints="signs_changed_later",
     ),
 ]

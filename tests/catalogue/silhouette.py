@@ -10,11 +10,13 @@ FAULTS = [
             ("        if sizes[own] == 1:\n            continue\n", ""),
             ("(sizes[own] - 1)", "max(sizes[own] - 1, 1)"),
         ),
+        hints="singleton_scores_one singleton",
     ),
     Fault(
         "silhouette/own-point-counted",
         "A row counts in the mean distance to its own cluster.",
         (("a = totals[own] / (sizes[own] - 1)", "a = totals[own] / sizes[own]"),),
+        hints="own_point_counted",
     ),
     Fault(
         "silhouette/neighbor-by-centroid",
@@ -32,6 +34,7 @@ FAULTS = [
                 "    values = np.zeros",
             ),
         ),
+        hints="neighbor_by_centroid",
     ),
     Fault(
         "silhouette/labels-assumed-consecutive",
@@ -42,6 +45,7 @@ FAULTS = [
                 "b = means[np.isin(np.unique(labels), range(len(sizes)))].min(initial=np.inf)",
             ),
         ),
+        hints="labels_assumed_consecutive",
     ),
     Fault(
         "silhouette/zero-distances-dropped",
@@ -52,11 +56,13 @@ FAULTS = [
                 "a = totals[own] / max(np.count_nonzero(distances[cluster == own]), 1)",
             ),
         ),
+        hints="zero_distances_dropped duplicates",
     ),
     Fault(
         "silhouette/divides-by-b",
         "Divides by b instead of max(a, b).",
         (("(b - a) / max(a, b)", "(b - a) / b"),),
+        hints="divides_by_b duplicates",
     ),
     Fault(
         "silhouette/squared-distances",
@@ -67,16 +73,19 @@ FAULTS = [
                 'np.einsum("ij,ij->i", differences, differences)',
             ),
         ),
+        hints="squared_distances",
     ),
     Fault(
         "silhouette/zero-over-zero",
         "Gives NaN where a and b are both 0.",
         (("if max(a, b) > 0:", "if True:"),),
+        hints="duplicates",
     ),
     Fault(
         "silhouette/last-row-skipped",
         "The loop stops one row early, which leaves the last value at 0.",
         (("enumerate(cluster)", "enumerate(cluster[:-1])"),),
+        hints="end_row_skipped",
     ),
     Fault(
         "silhouette/expands-squares",
@@ -92,12 +101,14 @@ FAULTS = [
             ),
         ),
         expected="fragile",
+        hints="far_from_the_origin",
     ),
     Fault(
         "silhouette/guarded-divisor",
         "Adds 1e-12 to the divisor.",
         (("(b - a) / max(a, b)", "(b - a) / (max(a, b) + 1e-12)"),),
         expected="fragile",
+        hints="small_guard",
     ),
     Fault(
         "silhouette/stale-cache",
@@ -106,10 +117,12 @@ FAULTS = [
             ("import numpy as np\n", "import numpy as np\n\n_SEEN = {}\n"),
             ("X = np.array(X, dtype=float)", "X = _SEEN.setdefault(np.shape(X), np.array(X, dtype=float))"),
         ),
+        hints="state_kept",
     ),
     Fault(
         "silhouette/first-chunk-only-past-1200-rows",
         "Sums the distances to the first 1,200 rows only.",
         (("        totals = np.bincount", "        distances[1200:] = 0\n        totals = np.bincount"),),
+        hints="many_rows",
     ),
 ]

@@ -47,7 +47,7 @@ def hint_from_values(law: Law, breaches: Sequence[Breach], key: str | None = Non
     most, best = max(scored, key=lambda entry: entry[0])
     if (
         breaches[0].evidence
-        and breaches[0].evidence[0].what == "labels"
+        and breaches[0].evidence[0].what in ("labels", "predicted")
         and [n for n, _ in scored].count(most) > 1
     ):
         return None  # labels are too coarse to choose between two mistakes
