@@ -306,6 +306,11 @@ def test_a_sample_names_rows_of_the_whole_table(audit):
     assert rows in np.sort(merges[:, :2]).tolist()
 
 
+def test_a_broken_tree_fails_even_under_a_sample(audit):
+    report = audit(linkage, {"merges": saved(linkage)["merges"] + [1, 1, 0, 0]}, "--sample", "40")
+    assert report["exit_code"] == 1 and "1-based" in report["valid-outputs"]["hint"]
+
+
 def test_a_sample_bounds_a_mean_silhouette(audit):
     result = {"labels": SPECIES, "values": metrics.silhouette_score(IRIS, SPECIES)}
     report = audit(silhouette, result, "--sample", "140")
@@ -338,6 +343,8 @@ def test_junit_and_html(audit):
         (kmeans, {"labels": SPECIES}, ("--declare", "ddof=1"), "kmeans has no ddof"),
         (kmeans, {"labels": SPECIES}, ("--only", "kmeans.em-limit"), "selects no law"),
         (kmeans, {"labels": SPECIES}, ("--labels", "1"), "Leave one out"),
+        (kmeans, {"centers": IRIS[:3].astype(np.float16)}, (), "float16"),
+        (kmeans, {"centers": IRIS[:3] * 1e200}, (), "too large"),
         (kmeans, {}, (), "holds none of"),
         (kmeans, None, (), "give the result"),
         (kmeans, "absent.npz", (), "cannot read absent.npz"),

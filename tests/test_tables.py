@@ -269,3 +269,21 @@ def test_labels(save, content, labels):
 def test_doubtful_labels(save, content, message):
     with pytest.raises(UsageError, match=message):
         read_labels(save(content), TableOptions())
+
+
+def test_labels_among_other_columns_are_found_by_their_name(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("id,x,prediction,remarks\n1,0.5,2,a\n2,0.7,0,b\n3,0.1,2,c\n")
+    assert read_labels(path).tolist() == [2, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,cluster\n1,0\n2,#DIV/0!\n3,1\n4,1\n", "line 3.*#DIV/0!"),
+        ("id\n1\n2\n3\n", "one column of labels"),
+    ],
+)
+def test_what_only_looks_like_labels_is_refused(tmp_path, text, message):
+    (path := tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_labels(path)

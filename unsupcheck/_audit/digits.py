@@ -45,11 +45,11 @@ def written(outputs: Values) -> dict[str, Written]:
     found = {}
     for name, output in outputs.items():
         flat = _measured(name, output).ravel()
-        values = flat[:: 1 + flat.size // _LOOKED_AT]
+        values = flat[:: 1 + flat.size // _LOOKED_AT].astype(float)
         if name not in _COUNTS and output.dtype != np.float32 and np.isfinite(values).all():
             parts = [Decimal(repr(value)).normalize().as_tuple() for value in values.tolist()]
             places = 10.0 ** np.array([part.exponent for part in parts])
-            found[name] = Written(values.astype(float), max(len(part.digits) for part in parts), places)
+            found[name] = Written(values, max(len(part.digits) for part in parts), places)
     return found
 
 

@@ -14,7 +14,7 @@ from unsupcheck.oracle._inputs import Array, InvalidInput, finite, row_weights
 from unsupcheck.properties.law import Function
 from unsupcheck.properties.run import Misbehaved, Refused, Run
 
-LARGEST = 1e140  # squares and their sums stay finite
+LARGEST = 1e60  # in the data, so that products of squares stay finite
 _PARAMS = ("k", "method", "covariance_type", "max_iter", "ridge")
 _SAVED_ARGUMENTS = ("labels", "sample_weight", "X_new")
 
@@ -81,6 +81,10 @@ def _check_keys(function: Function, saved: Values, known: set[str]) -> None:
             raise UsageError(f"a result of {function.name} has no key {key!r}. {advice}")
         if value.dtype.kind not in ("biufUS" if key == "labels" else "biuf") or not value.size:
             raise UsageError(f"{key} in the result is not a regular array of real numbers.")
+        if value.dtype == np.float16:
+            raise UsageError(f"{key} in the result is float16, and the laws need float32 or float64.")
+        if value.dtype.kind == "f" and 1e20 * LARGEST**2 < float(np.abs(value).max()) < np.inf:
+            raise UsageError(f"{key} in the result is too large to compute with.")
 
 
 def _check_params(function: Function, params: Values, known: list[str]) -> None:
@@ -103,7 +107,7 @@ def _checked(arguments: Values) -> Values:
     if len(X) < 2:
         raise UsageError("the data has one row, and an audit needs two or more.")
     if float(max(X.max(), -X.min())) > LARGEST:
-        raise UsageError(f"the data holds values beyond {LARGEST:g}, whose squares would overflow.")
+        raise UsageError(f"the data holds values beyond the limit of {LARGEST:g}.")
     try:
         if "sample_weight" in arguments:
             checked["sample_weight"] = row_weights(arguments["sample_weight"], len(X))
@@ -143,7 +147,8 @@ def _with_clusters(job: Job) -> Job:
             names, holder["labels"] = np.unique(labels, return_inverse=True)
             k = len(names)
             if "predicted" in outputs:
-                outputs["predicted"] = (outputs["predicted"][..., None] == names).argmax(axis=-1)
+                known = np.isin(outputs["predicted"], names)
+                outputs["predicted"] = np.where(known, np.searchsorted(names, outputs["predicted"]), -1)
     if "k" in (*job.function.arguments, *job.function.controls):
         k = arguments.setdefault("k", k or 1)
         if k > (

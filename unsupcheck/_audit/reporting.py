@@ -1,6 +1,7 @@
 """A whole audit: which laws, on which rows, and what the reader should be told besides the verdicts."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.progress import watcher
+from unsupcheck.properties.run import Misbehaved
 
 _MOST_COPIED = 10_000  # cells of the data in a JSON counterexample
 _MOST_EXPLAINED = 30_000_000  # m d k, or m m d: a mistake's formula spares neither time nor memory
@@ -43,9 +45,10 @@ def audit(job: Job, report: Report, sample: int | None, advance: Callable[[str, 
         sample = None
     check_size(job, sample)
     if sample is not None and sample < len(job.arguments["X"]):
-        job, rows, note = sampled(job, sample, report.options.seed)
-        report.warnings.append(note)
-        report.subject += f" (a sample, seed {report.options.seed})"
+        with suppress(Misbehaved):  # outputs that are not valid fail whole, and at once
+            job, rows, note = sampled(job, sample, report.options.seed)
+            report.warnings.append(note)
+            report.subject += f" (a sample, seed {report.options.seed})"
 
     def starting(step: str) -> None:
         advance(step, 0, 1)

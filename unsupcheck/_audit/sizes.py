@@ -15,6 +15,7 @@ from unsupcheck.properties.scores.silhouette import SilhouetteRun
 
 MOST_ROWS = {"silhouette": 50_000, "linkage": 12_000}
 MOST_RESPONSIBILITIES = 10_000_000
+MOST_CLUSTERS = 10_000  # for k-means
 
 
 def check_size(job: Job, sample: int | None) -> None:
@@ -23,6 +24,10 @@ def check_size(job: Job, sample: int | None) -> None:
         raise UsageError(
             f"{m:,} rows times {job.arguments['k']:,} components is past the limit of "
             f"{MOST_RESPONSIBILITIES:,} for a mixture."
+        )
+    if name == "kmeans" and job.arguments["k"] > MOST_CLUSTERS:
+        raise UsageError(
+            f"the result has {job.arguments['k']:,} clusters, and the limit is {MOST_CLUSTERS:,}."
         )
     most = MOST_ROWS.get(name, m)
     if sample is None and m > most:

@@ -94,9 +94,22 @@ class Sheet:
             missing |= np.fromiter((text in MISSING for text in cells), bool, len(cells))
         if missing.any():
             raise UsageError(f"{self._complaint(j, missing, 'a label')} Every row needs one.")
+        if cells.dtype == object:
+            cells = self._numbered(j)
         if cells.dtype.kind == "f" and (np.abs(cells) < 2**53).all() and not (cells % 1).any():
             return cells.astype(np.int64)
         return cells.astype(str) if cells.dtype == object else cells.copy()
+
+    def _numbered(self, j: int) -> Cells:
+        """Text labels as numbers if all are. One word among numbers is a damaged cell, not a cluster."""
+        names, places, counts = np.unique(
+            self.columns[j].astype(str), return_inverse=True, return_counts=True
+        )
+        numbers = np.array([*map(number_parser(self.options.decimal, self.options.thousands), names)])
+        words = np.isnan(numbers)
+        if counts[words].max(initial=0) == 1 and words.sum() < counts[~words].sum():
+            raise UsageError(self._complaint(j, words[places], "a number like the other labels"))
+        return self.columns[j] if words.any() else numbers[places]
 
     def _complaint(self, j: int, bad: NDArray[np.bool_], wanted: str) -> str:
         i = int(bad.argmax())

@@ -18,7 +18,7 @@ from unsupcheck._tables.limits import check_shape
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|index|rownames|unnamed: 0|__index_level_\d+__)|.*[a-z](ID|Id)")
-_LABEL_NAME = re.compile(r"(?i:labels?|class|cluster|target)")
+_LABEL_NAME = re.compile(r"(?i:labels?|class|cluster|target|prediction)")
 _NAMES_SHOWN = 20
 
 
@@ -69,14 +69,16 @@ def read_table(
 
 
 def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
-    """The one column of a file that is not an index."""
+    """The one column of a file that is named like labels, or that is not an index."""
     sheet, _ = _read(path, options)
     candidates = [j for j, cells in enumerate(sheet.columns) if sheet.names[j] or not is_empty(cells).all()]
     ids = [j for j in candidates if _is_id(sheet, j, min_rows=5 if j else 2)]  # an index tends to come first
-    if len(candidates) == 2 and ids:
+    named = [j for j in candidates if _LABEL_NAME.fullmatch(sheet.names[j])]
+    if len(candidates) > 1 and ids:
         _refuse_reordered(sheet, ids[0])
         candidates.remove(ids[0])
-    if len(candidates) != 1:
+    candidates = named if len(named) == 1 else candidates
+    if len(candidates) != 1 or sheet.names[candidates[0]].lower() in ("id", "index"):
         raise UsageError(
             f"{path} must hold one column of labels, perhaps after an index, but it has "
             f"{_listed([sheet.name(j) for j in candidates])}. Save the labels alone."
