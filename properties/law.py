@@ -37,7 +37,6 @@ FLAGS = {
     "own-start": "a default for init",
     "repeatable": "the same result from the same seed",
     "white": "its sources are not whitened, as those of maximum likelihood need not be",
-    "approximate": "it is for subjects declared approximate; the exact laws cover this one",
 }
 
 

@@ -101,9 +101,9 @@ easy = Experiment(
 )
 
 
-@law("linkage.recovery", on=easy, needs="merges|k+labels approximate")
+@law("linkage.recovery", on=easy, needs="merges|k+labels")
 def recovery(runs: list[tuple[LinkageRun | None, Array]]) -> Findings:
-    """An approximate linkage still finds two groups that lie far apart, in at least 80% of the trials."""
+    """Even an approximate linkage finds two groups that lie far apart, in at least 80% of the trials."""
 
     def found(run: LinkageRun) -> Labels:
         return first_seen(run.labels if "labels" in run else linkage.cut(run.merges, 2))

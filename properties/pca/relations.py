@@ -113,9 +113,9 @@ def _finds_the_direction(run: PCARun) -> bool:
 easy = Experiment("easy", _one_strong_direction, trials, planted=True, repeated=True)
 
 
-@law(both("recovery"), on=easy, needs=f"{RESULT} approximate")
+@law(both("recovery"), on=easy, needs=RESULT)
 def recovery(runs: list[PCARun | None]) -> Findings:
-    """An approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the
+    """Even an approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the
     trials."""
     misses = [run is None or not _finds_the_direction(run) for run in runs]
     yield from rarely("trials that missed the direction", misses, rate=0.2)

@@ -33,8 +33,8 @@ class Task:
 def _unlocking(law: Law, traits: frozenset[str]) -> str:
     lacking = law.lacks(traits)
     for need in lacking:
-        if need in ("exact", "textbook", "approximate", "white"):
-            return FLAGS["exact" if need == "textbook" and "approximate" in traits else need]
+        if need in ("exact", "textbook", "white"):
+            return FLAGS[need if "exact" in traits else "exact"]
     options = [[FLAGS.get(word, word).replace("+", " with ") for word in need.split("|")] for need in lacking]
     return "needs " + "; ".join(" or ".join(words) for words in options)
 

@@ -55,7 +55,6 @@ def traits_of(variant: Variant, conventions: Values, outputs: set[str]) -> froze
     exact = not conventions.get("approximate")
     flags = {
         "exact": exact,
-        "approximate": not exact,
         "textbook": exact and conventions.get("algorithm") != "other",
         "own-start": "init" not in variant.signature.required,
         "white": conventions.get("white", True),

@@ -47,12 +47,8 @@ const pcaWith = (options) => ({ X, k, X_new = null }) => {
   };
 };
 
-function treeOutputs(X, method, k) {
-  const tree = agnes(X, { method });
-  const labels = X.map(() => NaN);
-  tree.group(k).children.forEach((group, label) => group.indices().forEach((i) => (labels[i] = label)));
-
-  // The tree does not record the order of its merges. They go by height, a child before its parent.
+// The tree does not record the order of its merges. They go by height, a child before its parent.
+function mergesOf(tree, X) {
   const nodes = [];
   const visit = (node) => {
     if (node.isLeaf) return -Infinity;
@@ -65,7 +61,22 @@ function treeOutputs(X, method, k) {
   const ids = new Map(nodes.map(({ node }, step) => [node, X.length + step]));
   const id = (node) => (node.isLeaf ? node.index : ids.get(node));
   const row = ({ node }) => [...node.children.map(id).sort((a, b) => a - b), node.height, node.size];
-  return { merges: nodes.map(row), labels };
+  return nodes.map(row);
+}
+
+function fromVersion1({ children, distance, index }) {
+  if (children.length > 2) throw new Declined("tied clusters are merged in one step");
+  return { isLeaf: !children.length, children: children.map(fromVersion1), height: distance, size: index.length, index };
+}
+
+function treeOutputs(X, method, k) {
+  if (versions["ml-hclust"].startsWith("1.")) {
+    return { merges: mergesOf(fromVersion1(agnes(X, { kind: method.replace("2", "") })), X) };
+  }
+  const tree = agnes(X, { method });
+  const labels = X.map(() => NaN);
+  tree.group(k).children.forEach((group, label) => group.indices().forEach((i) => (labels[i] = label)));
+  return { merges: mergesOf(tree, X), labels };
 }
 
 const linkage = ({ X, method, k }) => treeOutputs(X, method === "ward" ? "ward2" : method, k);

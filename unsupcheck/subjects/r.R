@@ -88,7 +88,6 @@ factor_analysis <- function(X, k) {
   d <- ncol(X)
   if (d < 3 || k >= d || (d - k)^2 < d + k) decline("factanal refuses more parameters than correlations")
   fit <- factanal(X, k)
-  if (any(fit$uniquenesses < 0.005 + 1e-9)) decline("a uniqueness is held at factanal's lower bound, 0.005")
   list(loadings = unclass(fit$loadings), noise = fit$uniquenesses)
 }
 

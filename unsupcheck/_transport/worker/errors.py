@@ -32,9 +32,10 @@ def is_ours(filename: str) -> bool:
 def last_frames(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not is_ours(frame.filename) and frame.name != "import_module"]
+    shown = theirs[:1] + theirs[1:][1 - FRAMES_SHOWN :]  # the first is the user's own line
     return "\n".join(
         f'File "{frame.filename}", line {frame.lineno}, in {frame.name}\n  {frame.line or ""}'.rstrip()
-        for frame in theirs[-FRAMES_SHOWN:]
+        for frame in shown
     )
 
 
