@@ -33,7 +33,7 @@ def check_size(job: Job, sample: int | None) -> None:
     if sample is None and m > most:
         raise UsageError(
             f"{name} takes every pair of rows, so its limit is {most:,} rows, and the data has {m:,}. "
-            "Add --sample 5000 to judge a seeded sample."
+            "Add --sample 2000 to judge a seeded sample."
         )
     if sample is not None and (sample < 2 or min(sample, m) > most):
         raise UsageError(f"--sample must be from 2 to {most:,}, not {sample}.")
