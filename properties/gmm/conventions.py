@@ -73,9 +73,9 @@ def _likelihood(subject: Subject, runs: list[MixtureRun]) -> Values:
     if "log_likelihood" not in subject.traits:
         return {}
     run = runs[0]
-    whole = gmm.log_likelihood(run.X, run.step(np.ones((run.m, 1))))
+    rough = run.likelihood if run.has_mixture else gmm.log_likelihood(run.X, run.step(np.ones((run.m, 1))))
     stopped = _one_step_runs(subject) if "max_iter" in subject.traits else []
-    return likelihood_conventions(run, run.likelihood if run.has_mixture else whole, stopped)
+    return likelihood_conventions(run, rough, stopped)
 
 
 GMM = Function(
