@@ -150,9 +150,10 @@ def labels(run: MixtureRun) -> Findings:
     final = likeliest("labels", run.labels, run.at_end)
     if run.final("assignments_at") or final.ratio <= LIMIT or readings:
         yield final
-    elif run.settled:  # they may be one small step behind: allow ten of the next, and a little more
-        change = run.one_step_on.joint - run.at_end.joint
-        yield likeliest("labels", run.labels, run.at_end, 0.5 + 10 * np.ptp(change, axis=1))
+    elif run.settled:
+        # They may be one small step behind. A row on a border slows EM, so that step is no thousand of the next.
+        change = np.ptp(run.one_step_on.joint - run.at_end.joint, axis=1)
+        yield likeliest("labels", run.labels, run.at_end, min(0.5, 1000 * change.max()) + 10 * change)
 
 
 @law("gmm.new-rows", on=fit, needs=f"X_new predicted {PARAMETERS}")

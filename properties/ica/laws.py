@@ -68,22 +68,19 @@ def distinct_sources(run: ICARun) -> Findings:
     yield exactly("independent sources", independent, run.k)
 
 
-_ROWS = 1000
+_ROWS, _SOURCES = 1200, 4  # with three sources, a single FastICA step often does well enough
 
 
 def _laplace_mixtures(draw: Draw) -> Values:
-    """Three heavy-tailed sources of equal variance, turned so that the principal axes are of no help."""
-    sources = draw.rng.laplace(size=(draw.trials, _ROWS, 3)).round(2)
-    left, _, right = np.linalg.svd(draw.rng.normal(size=(draw.trials, 3, 3)))
-    mixing = left * np.array([1.5, 1.0, 0.6]) @ right
-    return {"X": (sources @ mixing.mT + 5).round(2), "k": 3, "planted": mixing, "seed": draw.seed()}
+    """Heavy-tailed sources of equal variance, turned so that the principal axes are of no help."""
+    sources = draw.rng.laplace(size=(draw.trials, _ROWS, _SOURCES)).round(2)
+    left, _, right = np.linalg.svd(draw.rng.normal(size=(draw.trials, _SOURCES, _SOURCES)))
+    mixing = left * np.linspace(1.5, 0.6, _SOURCES) @ right
+    return {"X": (sources @ mixing.mT + 5).round(2), "k": _SOURCES, "planted": mixing, "seed": draw.seed()}
 
 
 def _separations(subject: Subject, values: Values) -> list[tuple[ICARun | None, Array]]:
-    truths = (
-        pca.center(values["X"].reshape(-1, 3)).reshape(values["X"].shape)
-        @ np.linalg.inv(values["planted"]).mT
-    )
+    truths = values["X"] @ np.linalg.inv(values["planted"]).mT
     try:
         return list(zip(trials(subject, values), truths))
     except Declined:  # it may want fewer sources than columns
@@ -105,7 +102,7 @@ mixtures = Experiment("mixtures", _laplace_mixtures, _separations, planted=True,
 
 @law("ica.recovery", on=mixtures, needs="sources|unmixing|mixing")
 def recovery(runs: list[tuple[ICARun | None, Array]]) -> Findings:
-    """From 1,000 mixed rows, three Laplace sources come back with under 25% crosstalk in at least 85% of the
+    """From 1,200 mixed rows, four Laplace sources come back with under 25% crosstalk in at least 85% of the
     trials."""
     misses = [run is None or not crosstalk(run.S, truth) < 0.25 for run, truth in runs]
     yield from rarely("trials that left the sources mixed", misses, rate=0.15)

@@ -31,9 +31,9 @@ def unmixing_transposed(run: ICARun) -> Any:
 
 
 @mistake("ica", "sources")
-def unmixing_lacks_whitening(run: ICARun) -> bool:
+def unmixing_lacks_whitening(run: ICARun) -> bool | None:
     """the unmixing is the rotation alone, without the whitening before it."""
-    return run.k > 1 and alike(run, run.unmixing @ run.unmixing.T, np.eye(run.k))
+    return alike(run, run.unmixing @ run.unmixing.T, np.eye(run.k)) if run.k > 1 else None
 
 
 @mistake("ica", "sources")

@@ -29,18 +29,16 @@ def _loop(run: KMeansRun, steps: int, distances: Distances = cdist, center: Cent
 
 
 def _assigning(run: KMeansRun, distances: Distances) -> Values:
+    """What one step would have given, and whether the labels are the nearest by this measure."""
     found: Values = {}
     if "init" in run and run.arguments.get("max_iter") == 1:
         found["centers"] = _loop(run, 1, distances)
-    for what, rows in (("labels", "X"), ("predicted", "X_new")):
-        if run.has(what, rows, "centers"):
-            nearest = distances(getattr(run, rows), run.centers).argmin(axis=1)
-            found[what] = (nearest == getattr(run, what)).all() and (nearest != _nearest(run, rows)).any()
-    return found | ({} if found.get("labels") else {"labels": None if "init" in run else found.get("labels")})
-
-
-def _nearest(run: KMeansRun, rows: str) -> Any:
-    return kmeans.assign(getattr(run, rows), run.centers)
+    centers = run.centers if "centers" in run else run.means
+    if "labels" in run and (run.final("assignments_at") or run.uncapped) and run.fitted.regret.any():
+        found["labels"] = (distances(run.X, centers).argmin(axis=1) == run.labels).all()
+    if run.has("predicted", "X_new"):
+        found["predicted"] = distances(run.X_new, centers).argmin(axis=1)
+    return found
 
 
 def _centering(run: KMeansRun, center: Center) -> list[Array]:
@@ -123,6 +121,12 @@ def centers_divided_by_count(run: KMeansRun) -> list[Array]:
 
 
 @mistake("kmeans", "centers")
+def mean_over_all_cells(run: KMeansRun) -> list[Array]:
+    """a center is the mean of all its rows' cells: `axis=0` is missing."""
+    return _centering(run, lambda rows, weights: np.full(run.d, rows.mean()))
+
+
+@mistake("kmeans", "centers")
 def count_off_by_one(run: KMeansRun) -> list[Array]:
     """a center's sum is divided by one more than its number of rows."""
     return _centering(run, lambda rows, weights: weights @ rows / (weights.sum() + 1))
@@ -189,5 +193,7 @@ def labels_of_another_fit(run: KMeansRun) -> bool | None:
     """the labels and the centers come from different starts."""
     if "init" in run or "centers" not in run or not run.uncapped or not run.masses.all():
         return None
-    centers_at_rest = alike(run, run.centers, kmeans.update(run.X, _nearest(run, "X"), run.centers, run.w))
+    centers_at_rest = alike(
+        run, run.centers, kmeans.update(run.X, kmeans.assign(run.X, run.centers), run.centers, run.w)
+    )
     return centers_at_rest and not run.to_means.regret.any() and run.arguments.get("n_init") != 1

@@ -200,3 +200,13 @@ def scores_whitened(run: PCARun) -> bool:
     return any(
         alike(run, variances, np.full(run.k, value)) for value in (1, 1 - 1 / run.m, 1 / run.m)
     ) and not alike(run, variances, run.spectrum[0][: run.k])
+
+
+@mistake(_BOTH, *_SCORES)
+def scores_scaled_again(run: PCARun) -> bool:
+    """each column of scores is scaled by an eigenvalue or a singular value too many."""
+    values, got = run.spectrum[0][: run.k], run.scores.var(axis=0)
+    sizes = (1, run.m, run.m - 1, run.m / (run.m - 1))
+    candidates = (values * (values * size) ** power for size in sizes for power in (1, 2))
+    of_unit_vectors = ((values * size) ** 2 / run.m for size in sizes)
+    return any(instead(got, candidate, values) for candidate in (*candidates, *of_unit_vectors))

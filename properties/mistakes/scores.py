@@ -195,3 +195,10 @@ def ratio_inverted(run: IndexRun) -> list[float]:
 def within_averaged(run: IndexRun) -> float:
     """the within-cluster term averages over each cluster instead of summing."""
     return _index(run, inside=(_squares(run)[1] / run.sizes[run.groups]).sum())
+
+
+@mistake("calinski_harabasz", "index")
+def within_from_sample_covariances(run: IndexRun) -> float:
+    """the within-cluster term multiplies each size n by a covariance that was divided by n - 1."""
+    sizes = run.sizes[run.groups]
+    return _index(run, inside=_squares(run)[1] @ (sizes / np.maximum(sizes - 1, 1)))

@@ -19,7 +19,7 @@ def works_in_place(run: Run) -> bool:
 
 @mistake(_ITERATIVE, "trials where max_iter changed nothing", of_runs=True)
 def cap_ignored(runs: list[tuple[Run, Run]]) -> bool:
-    """max_iter is ignored."""
+    """max_iter makes no difference: it is ignored, or the loop always ends after one step."""
     return all(
         np.array_equal(value, b.outputs.get(name, ())) for a, b in runs for name, value in a.outputs.items()
     )

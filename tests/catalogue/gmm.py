@@ -92,7 +92,7 @@ FAULTS = [
         "gmm/spherical-sums-variances",
         "The spherical variance is the sum of the columns' variances instead of their mean.",
         (("np.eye(d) / d", "np.eye(d)"),),
-        hints="spherical_sums_variances",
+        hints="spherical_sums_variances constant_factor",
     ),
     Fault(
         "gmm/covariance-type-ignored",

@@ -86,16 +86,22 @@ _TRAITS = [
         _with_company,
     ),
     Circumstance(
+        "duplicates",
+        "equal rows, which are 0 apart, are mishandled.",
+        lambda values: distinct_rows(values["X"]) < len(values["X"]),
+        _jittered,
+    ),
+    Circumstance(
         "constant_column",
         "a constant column is mishandled.",
         lambda values: not np.ptp(values["X"], axis=0).all(),
         _jittered,
     ),
     Circumstance(
-        "duplicates",
-        "equal rows, which are 0 apart, are mishandled.",
-        lambda values: distinct_rows(values["X"]) < len(values["X"]),
-        _jittered,
+        "one_column",
+        "data with a single column is mishandled.",
+        lambda values: values["X"].shape[1] == 1 and "init" not in values,
+        lambda values: _jittered(edits.keeping(values, "columns", np.zeros(2, int))),
     ),
 ]
 
@@ -125,7 +131,7 @@ def _ignores_the_start(caller: Caller, breaches: list[Breach]) -> bool:
     def same(breach: Breach) -> bool:
         again = attempt(caller.on(breach.case), breach.case.values, init=None)
         return bool(again) and all(
-            np.array_equal(v, again.outputs.get(n)) for n, v in breach.run.outputs.items()
+            np.array_equal(v, again.outputs.get(n, ())) for n, v in breach.run.outputs.items()
         )
 
     started = [b for b in breaches if isinstance(b.run, Run) and "init" in b.run and b.run.k > 1]

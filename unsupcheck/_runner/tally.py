@@ -9,7 +9,7 @@ from unsupcheck.fixtures.case import TIERS, Case
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.run import Declined, Refused
 
-_KEPT = 12  # breaches of each tier and kind: enough to test a hint on
+_KEPT = 24  # breaches of each tier and kind: enough to test a hint on
 
 
 def _larger(current: float | None, new: float | None) -> float | None:

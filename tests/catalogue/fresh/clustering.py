@@ -8,18 +8,21 @@ FAULTS = [
         "The old centroids are not copied, so the fit always stops after one step.",
         (("self.centroids.copy()", "self.centroids"),),
         base="fresh_kmeans_class",
+        hints="cap_ignored",
     ),
     Fault(
         "kmeans/centroids-inherit-integer-dtype",
         "Centroids are rows of X, so integer data truncates every mean.",
         (("np.asarray(X, dtype=float)", "np.asarray(X)"),),
         base="fresh_kmeans_class",
+        hints="integer_dtype",
     ),
     Fault(
         "kmeans/member-mean-without-axis",
         "A centroid is the mean of all its members' coordinates together.",
         (("members.mean(axis=0)", "members.mean()"),),
         base="fresh_kmeans_class",
+        hints="mean_over_all_cells",
     ),
     Fault(
         "kmeans/lone-member-treated-as-empty",
@@ -49,6 +52,7 @@ FAULTS = [
             ),
         ),
         base="fresh_kmeans_loops",
+        hints="city_block_assignment",
     ),
     Fault(
         "kmeans/finite-distance-sentinel",
@@ -64,6 +68,7 @@ FAULTS = [
         "The centers are weighted but the inertia is not.",
         (("float(w @ squared)", "float(squared.sum())"),),
         base="fresh_kmeans_restarts",
+        hints="inertia_ignores_weights sample_weights",
     ),
     Fault(
         "kmeans/signed-center-shift",
@@ -82,18 +87,21 @@ FAULTS = [
         "The guard for empty clusters also inflates any total weight below one.",
         (("/ totals[filled, None]", "/ np.maximum(totals[filled, None], 1)"),),
         base="fresh_kmeans_restarts",
+        hints="sample_weights",
     ),
     Fault(
         "silhouette/self-excluded-by-value",
         "A point's duplicates are dropped from its own cluster along with it.",
         (("if j != i", "if q != p"),),
         base="fresh_silhouette_loops",
+        hints="zero_distances_dropped duplicates",
     ),
     Fault(
         "silhouette/lone-points-left-out-of-the-mean",
         "Singletons are skipped instead of scoring zero.",
         (("                scores.append(0.0)\n", ""),),
         base="fresh_silhouette_loops",
+        hints="singleton",
     ),
     Fault(
         "silhouette/neighbor-chosen-by-centroid",
@@ -106,12 +114,14 @@ FAULTS = [
             ),
         ),
         base="fresh_silhouette_loops",
+        hints="neighbor_by_centroid",
     ),
     Fault(
         "silhouette/other-clusters-pooled",
         "b is the mean distance to all points outside the cluster.",
         (("min(mean_distance(p, group) for group in others)", "mean_distance(p, sum(others, []))"),),
         base="fresh_silhouette_loops",
+        hints="b_from_all_other_clusters",
     ),
     Fault(
         "silhouette/clusters-counted-from-zero",
@@ -123,6 +133,7 @@ FAULTS = [
             ),
         ),
         base="fresh_silhouette_loops",
+        hints="labels_assumed_consecutive",
     ),
     Fault(
         "calinski_harabasz/grand-mean-of-centroids",
@@ -134,6 +145,7 @@ FAULTS = [
             ),
         ),
         base="fresh_calinski_harabasz_scatter",
+        hints="mean_of_the_centers",
     ),
     Fault(
         "calinski_harabasz/scatter-summed-not-traced",
@@ -151,6 +163,7 @@ FAULTS = [
             ),
         ),
         base="fresh_calinski_harabasz_scatter",
+        hints="within_from_sample_covariances",
     ),
     Fault(
         "calinski_harabasz/lone-points-skipped",
@@ -162,24 +175,28 @@ FAULTS = [
             ),
         ),
         base="fresh_calinski_harabasz_scatter",
+        hints="singleton",
     ),
     Fault(
         "linkage/average-of-the-two-halves",
         "Average linkage ignores the sizes of the merged clusters.",
         (("(na * to_a + nb * to_b) / (na + nb)", "(to_a + to_b) / 2"),),
         base="fresh_linkage_table",
+        hints="sizes_ignored",
     ),
     Fault(
         "linkage/zeros-masked-with-the-diagonal",
         "Every zero distance is masked, so duplicates never merge with each other.",
         (("np.fill_diagonal(table, np.inf)", "table[table == 0] = np.inf"),),
         base="fresh_linkage_table",
+        hints="duplicates",
     ),
     Fault(
         "linkage/cut-is-a-view",
         "The cut is not copied, so later merges collapse it into one cluster.",
         (("            cut = owner.copy()", "            cut = owner"),),
         base="fresh_linkage_table",
+        hints="wrong_number_of_clusters",
     ),
     Fault(
         "linkage/only-the-representative-relabelled",
