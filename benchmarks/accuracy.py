@@ -4,12 +4,13 @@ import argparse
 import os
 
 from benchmarks import baselines, false_alarms, mutants, planted, raw_arrays, weakest
-from tests.catalogue import FAULTS
+from tests.catalogue import FAULTS, fresh
 
 PARTS = {
     "correct": lambda a: false_alarms.measure(range(a.seeds), range(a.builtin_seeds), a.jobs),
     "raw": lambda a: raw_arrays.measure(300, a.jobs),
     "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
+    "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(20), a.jobs),
     "weakest": lambda a: weakest.measure(FAULTS, a.jobs),
     "mutants": lambda a: mutants.measure(a.jobs),
     "baselines": lambda a: baselines.measure(FAULTS, a.jobs),

@@ -22,7 +22,7 @@ def _red(task):
 
 
 def _ours(fault):
-    return bool(first_catch(module_from(fault.source()), fragile=fault.expected == "fragile", timeout=1))
+    return bool(first_catch(module_from(fault.source()), fault.expected, timeout=1))
 
 
 def measure(faults, jobs):
@@ -41,4 +41,4 @@ def measure(faults, jobs):
     yield table(("Baseline", "Faults that it catches", "unsupcheck on the same faults"), *rows)
     with warnings.catch_warnings(action="ignore"):
         alarms = sum(bool(obvious.red_examples(prop, sklearn)) for prop in obvious.PROPERTIES)
-    yield f"The obvious suite is red on scikit-learn for {alarms} of its {len(obvious.PROPERTIES)} properties."
+    yield f"On scikit-learn, {alarms} of the obvious suite's {len(obvious.PROPERTIES)} properties are red."

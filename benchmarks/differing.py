@@ -30,7 +30,7 @@ def differs(subject, original, only=()):
             caller = right.probe(variant)[0].caller(right.line)
             supply = Supply(caller, variant.laws()[0].on, options)
             for case in chain(islice(supply.generated(), _CALLS), islice(supply.ladder(), 2)):
-                arguments = caller.completed(case.values)
+                arguments = caller.completed({"seed": 1} | case.values)
                 arguments["X"] = np.asarray(arguments["X"], order=case.values.get("order", "C"))
                 expected, got = (
                     bench.line.transport.call(variant.name, arguments, seed=case.seed, timeout=1)

@@ -6,7 +6,7 @@ import unsupcheck
 from benchmarks.running import ROOT, each, elsewhere, module_from, share, table
 from unsupcheck._transport import builtin_names
 
-WRITTEN = sorted((ROOT / "tests/correct").glob("*.py"))
+WRITTEN = sorted([*ROOT.glob("tests/correct/*.py"), *ROOT.glob("tests/catalogue/bases/fresh_*.py")])
 
 
 def _rows(task):
@@ -34,7 +34,7 @@ def measure(seeds, builtin_seeds, jobs):
         ("Correct code", "Measured"),
         (
             "Runs",
-            f"{len(WRITTEN)} subjects x {len(seeds)} seeds, {len(builtin_names())} built-ins x {len(builtin_seeds)}",
+            f"{len(WRITTEN)} subjects on {len(seeds)} seeds, and the built-ins on {len(builtin_seeds)}",
         ),
         ("Cases decided", f"{sum(row[5] for row in rows):,}"),
         ("Verdicts `failed`", share(len(alarms), len(rows) - counts["skipped"])),

@@ -32,7 +32,7 @@ def fate(mutant):
     if not differs(_subject(file, mutant.source), module_from(_ADAPTER), only):
         return "unchanged"
     try:
-        caught = first_catch(_subject(file, mutant.source), fragile=True, only=only, timeout=1)
+        caught = first_catch(_subject(file, mutant.source), "fragile", only=only, timeout=1)
     except UsageError:  # a shape so wrong that it is reported as a slip in the adapter
         return "caught"
     return "caught" if caught else "survived"

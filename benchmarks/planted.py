@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from benchmarks.running import each, first_catch, module_from, report_on, share, table
 from unsupcheck._reports.causes import causes
-from unsupcheck.properties.catalogue import LAWS
 
 TIMEOUT = 3.0  # some faults never return
 
@@ -32,10 +31,10 @@ def seen(fault, **settings):
 
 def _missed_seeds(task):
     fault, lead, seeds = task
-    options = {"fragile": fault.expected == "fragile", "timeout": TIMEOUT / 6, "generated_only": True}
+    options = {"timeout": TIMEOUT / 6, "generated_only": True}
     missed = []
     for seed in seeds:
-        found = first_catch(module_from(fault.source()), lead=lead, seed=seed, **options)
+        found = first_catch(module_from(fault.source()), fault.expected, lead=lead, seed=seed, **options)
         missed += [] if found else [seed]
     return missed
 
@@ -50,7 +49,6 @@ def measure(title, faults, seeds, jobs):
     }
     named = [fault for fault, found in results.items() if found.hints and fault not in wrong]
     sizes = [found.rows for found in results.values() if found.rows]
-    catching = {name.partition("[")[0] for found in results.values() for name in found.laws}
     yield table(
         (title, "Measured"),
         ("Given the verdict that they deserve", share(len(as_expected), len(faults))),
@@ -65,7 +63,6 @@ def measure(title, faults, seeds, jobs):
             "Counterexamples in whole numbers",
             share(sum(found.whole_numbers for found in results.values()), len(sizes)),
         ),
-        ("Laws that catch one or more", share(len(catching), len(LAWS))),
     )
     for fault, found in results.items():
         notes = [f"{found.status or 'missed'}, not {fault.expected}"] * (fault not in as_expected)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -46,24 +47,32 @@ def report_on(source: str, **settings: Any) -> unsupcheck.Report:
         return unsupcheck.check("subject.py", **settings)
 
 
+# Which breaches count as a catch, by the verdict that a fault deserves.
+COUNTS: dict[str, Callable[[Breach], bool]] = {
+    "failed": lambda breach: not breach.fragile,
+    "fragile": lambda breach: True,
+    "a wrong value": lambda breach: bool(breach.evidence),  # not a crash, which any law would report
+}
+
+
 class _Caught(Exception):
     pass
 
 
+@dataclass
 class _Watch(Tally):
-    fragile_will_do = False
+    wanted: str = "failed"
 
     def record(self, case: Any, outcome: Any, *, counted: bool = True) -> None:
-        breach: Breach | None = outcome.breach
-        if breach and (self.fragile_will_do or not breach.fragile):
+        if outcome.breach and COUNTS[self.wanted](outcome.breach):
             raise _Caught(self.law.id)
         super().record(case, outcome, counted=counted)
 
 
 def first_catch(
-    subject: Any, *, fragile: bool = False, lead: str | None = None, **options: Any
+    subject: Any, wanted: str = "failed", *, lead: str | None = None, **options: Any
 ) -> str | None:
-    """The first law that a check would fail, or with `fragile` find broken at all. `lead` is tried first.
+    """The first law with a breach of the wanted sort. `lead` is tried first.
 
     These are the check's own cases, but nothing is shrunk and the run ends at once.
     """
@@ -71,22 +80,20 @@ def first_catch(
         offered = variants(bench.hello(), {})
         for only in [(lead,)] * bool(lead) + [bench.options.only]:
             for variant in (variant for variant in offered if variant.laws(only)):
-                if law_id := _first_on(bench, variant, only, fragile):
+                if law_id := _first_on(bench, variant, only, wanted):
                     return title(law_id, variant.label)
     return None
 
 
-def _first_on(bench: Bench, variant: Any, only: tuple[str, ...], fragile: bool) -> str | None:
+def _first_on(bench: Bench, variant: Any, only: tuple[str, ...], wanted: str) -> str | None:
     probed = bench.probe(variant)[0]
     if probed.fatal:
         return variant.laws(only)[0].id
     laws = [law for law in variant.laws(only) if not without_calls(probed, law)]
     for experiment in {law.on.name: law.on for law in laws}.values():
-        watches = [_Watch(law) for law in laws if law.on is experiment]
-        for watch in watches:
-            watch.fragile_will_do = fragile
+        watches: list[Tally] = [_Watch(law, wanted=wanted) for law in laws if law.on is experiment]
         try:
-            Job(Supply(probed.caller(bench.line), experiment, bench.options), [*watches]).meet_all_cases()
+            Job(Supply(probed.caller(bench.line), experiment, bench.options), watches).meet_all_cases()
         except _Caught as caught:
             return str(caught)
     return None

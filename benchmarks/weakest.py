@@ -24,7 +24,7 @@ def cut_down(function, source):
 
 
 def _fate(fault):
-    if first_catch(cut_down(fault.function, fault.source()), fragile=True, timeout=1):
+    if first_catch(cut_down(fault.function, fault.source()), "fragile", timeout=1):
         return "caught"
     base = (BASES / f"{fault.function}.py").read_text(encoding="utf-8")
     changed = differs(cut_down(fault.function, fault.source()), cut_down(fault.function, base))
@@ -32,9 +32,7 @@ def _fate(fault):
 
 
 def _alarm(function):
-    return first_catch(
-        cut_down(function, (BASES / f"{function}.py").read_text(encoding="utf-8")), fragile=True
-    )
+    return first_catch(cut_down(function, (BASES / f"{function}.py").read_text(encoding="utf-8")), "fragile")
 
 
 def measure(faults, jobs):

@@ -5,9 +5,7 @@ from sklearn.decomposition import FastICA
 
 X = np.array([[1.0, 0, 0], [1, 1, 0], [1, 0, 1], [1, 2, 3]])
 print("input: (1, 0, 0), (1, 1, 0), (1, 0, 1), (1, 2, 3), k = 2")
-print(
-    f"right: {FastICA(2, random_state=0).fit_transform(X[:, ::-1]).shape[1]} sources, as with that column last"
-)
+print(f"right: {FastICA(2, random_state=0).fit_transform(X[:, ::-1]).shape[1]} sources, as with it last")
 try:
     print(f"got: {FastICA(2, random_state=0).fit_transform(X).shape[1]} sources")
 except ValueError as error:

@@ -25,8 +25,11 @@ from unsupcheck.properties.shared import UNCAPPED, seeded, sometimes, steps_with
 
 def cases(draw: Draw) -> Values:
     X, k = data_and_k(draw)
-    init = sometimes(draw, init=(0.25, start(draw, X, k)))
     converge = draw.chance(0.4) and not draw.large
+    if converge and draw.chance(0.25) and draw.table is None and not draw.stress:
+        # Ample rows on the border of a small group and a large one, where the weights decide a label.
+        X, k = (draw.rng.normal(size=(50, 1)) + 3.2 * (np.arange(50)[:, None] < 12)).round(2), 2
+    init = sometimes(draw, init=(0.25, start(draw, X, k)))
     return {"X": X, "k": k, **init, **controls(draw, X)} | sometimes(
         draw,
         max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 4)),
@@ -151,7 +154,7 @@ def labels(run: MixtureRun) -> Findings:
     if run.final("assignments_at") or final.ratio <= LIMIT or readings:
         yield final
     elif run.settled:
-        # They may be one small step behind. A row on a border slows EM, so that step is no thousand of the next.
+        # They may be one step behind. A row on a border slows EM, so that step is under 1,000 of the next.
         change = np.ptp(run.one_step_on.joint - run.at_end.joint, axis=1)
         yield likeliest("labels", run.labels, run.at_end, min(0.5, 1000 * change.max()) + 10 * change)
 

@@ -66,27 +66,27 @@ def _empties_later(run: KMeansRun) -> bool:
 
 
 @mistake("kmeans", "inertia", declare={"distance": "unsquared"})
-def unsquared_inertia(run: KMeansRun) -> list[float]:
+def unsquared_inertia(run: KMeansRun) -> list[Any]:
     """the inertia adds up distances instead of squared distances."""
     total = run.w @ np.sqrt(run.fitted.own)
     return [total, total / run.w.sum()]
 
 
 @mistake("kmeans", "inertia")
-def root_of_inertia(run: KMeansRun) -> list[float]:
+def root_of_inertia(run: KMeansRun) -> list[Any]:
     """the inertia is the square root of J."""
     total = run.w @ run.fitted.own
     return [np.sqrt(total), np.sqrt(total / run.w.sum())]
 
 
 @mistake("kmeans", "inertia")
-def inertia_ignores_weights(run: KMeansRun) -> list[float]:
+def inertia_ignores_weights(run: KMeansRun) -> list[Any]:
     """the inertia leaves out the sample weights."""
     return [run.fitted.own.sum(), run.fitted.own.mean()]
 
 
 @mistake("kmeans", "inertia")
-def inertia_of_cluster_means(run: KMeansRun) -> list[float]:
+def inertia_of_cluster_means(run: KMeansRun) -> list[Any]:
     """the inertia averages within each cluster, so that clusters count alike whatever their size."""
     total = sum(run.fitted.own[rows].mean() for rows in _members(run))
     return [total, total / run.k]

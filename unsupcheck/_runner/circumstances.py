@@ -82,7 +82,7 @@ _TRAITS = [
     Circumstance(
         "singleton",
         "a cluster of one row is mishandled.",
-        lambda values: "labels" in values and _singletons(values).any(),
+        lambda values: "labels" in values and bool(_singletons(values).any()),
         _with_company,
     ),
     Circumstance(

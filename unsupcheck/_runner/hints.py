@@ -13,6 +13,7 @@ from unsupcheck.properties.evidence import Evidence
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.mistakes import MISTAKES
 from unsupcheck.properties.mistakes.mistake import instead
+from unsupcheck.properties.run import Run
 
 _LABELS = ("labels", "predicted")
 _AGREEMENT = 0.85  # of the cases on which a mistake can be tested: a tie may have been broken otherwise
@@ -43,7 +44,8 @@ def _factor(evidence: Evidence) -> float:
 def _by_a_factor(breaches: Sequence[Breach]) -> Hint | None:
     """The right values times one constant, or times one of the sizes."""
     what = breaches[0].evidence[0].what if breaches[0].evidence else None
-    seen = [(b.case.values, e) for b in breaches for e in b.evidence if e.what == what]
+    single = [breach for breach in breaches if isinstance(breach.run, Run)]
+    seen = [(b.case.values, e) for b in single for e in b.evidence if e.what == what]
     if len(seen) < 5:
         return None
     with np.errstate(all="ignore"):

@@ -1,0 +1,67 @@
+"""Write docs/conformance.md: each built-in library by function, and its faults."""
+
+import os
+import subprocess
+import sys
+from collections import defaultdict
+
+import unsupcheck
+from benchmarks.running import ROOT, each, elsewhere, table
+from unsupcheck._reports.text import by_variant, counts_text, heading
+from unsupcheck._transport import builtin_names
+
+REPRODUCTIONS = sorted(path for path in (ROOT / "examples/faults").iterdir() if path.is_file())
+_USUAL = {
+    "dtype": "float64",
+    "label_base": 0,
+    "assignments_at": "final",
+    "objective_at": "final",
+    "objective": "sum",
+}
+_PREFACE = """# Conformance
+
+`python -m benchmarks.conformance` writes this page from the standard profile at seed 0.
+[Older releases](subjects.md#another-interpreter) have faults of their own.
+
+## Faults
+
+Each is `known` in its built-in subject, and has a script that shows it without unsupcheck."""
+_LEGEND = """## Libraries
+
+Conventions are listed where they are not float64, labels from 0, and a sum at the final parameters.
+A law is skipped where the library lacks a control or an output."""
+
+
+def reproduced(path):
+    command = [sys.executable, "-W", "ignore"] if path.suffix == ".py" else ["node"]
+    lines = subprocess.run([*command, path], capture_output=True, text=True, check=True).stdout.splitlines()
+    return dict(line.split(": ", 1) for line in lines)
+
+
+def _fault(path):
+    summary = path.read_text(encoding="utf-8").splitlines()[0].strip('"/ ')
+    return f"[{path.stem}](../examples/faults/{path.name}): {summary}", *reproduced(path).values()
+
+
+def _library(name):
+    with elsewhere():
+        report = unsupcheck.check(name)
+    rows = defaultdict(list)
+    for key, verdicts in by_variant(report).items():
+        if key in report.conventions:
+            unusual = (f"{c}={v}" for c, v in report.conventions[key].items() if _USUAL.get(c, ...) != v)
+            point = next(
+                (v.breaking_point for v in verdicts if v.status == "fragile" and v.breaking_point), ""
+            )
+            rows[verdicts[0].function, counts_text(verdicts), point, ", ".join(unusual)].append(f"`{key}`")
+    body = ((", ".join(keys), *cells[1:]) for cells, keys in rows.items())
+    return f"### {heading(report)}\n\n" + table(
+        ("Function", "Laws", "First fragile law", "Conventions"), *body
+    )
+
+
+if __name__ == "__main__":
+    faults = table(("Fault", "Input", "Right", "Got"), *map(_fault, REPRODUCTIONS))
+    libraries = each("libraries", _library, sorted(set(builtin_names()) - {"oracle"}), os.cpu_count())
+    page = "\n\n".join([_PREFACE, faults, _LEGEND, *libraries])
+    (ROOT / "docs/conformance.md").write_text(page + "\n", encoding="utf-8")

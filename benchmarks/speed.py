@@ -1,0 +1,122 @@
+"""The figures of docs/speed.md. Run it on an idle machine."""
+
+import argparse
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from statistics import median
+from time import perf_counter, sleep
+
+import psutil
+
+import unsupcheck
+from benchmarks import obvious
+from benchmarks.running import ROOT, elsewhere, table
+from unsupcheck.fixtures import strategies
+from unsupcheck.subjects import sklearn
+
+_HEADLINE = (
+    *("kmeans.monotone-distortion", "gmm.monotone-likelihood[full]", "silhouette.range"),
+    *("pca.sign-invariance", "gmm.kmeans-limit[full]", "standardized_pca.matches-reference"),
+)
+_WRONG = (ROOT / "examples/buggy_kmeans.py").read_text(encoding="utf-8")
+_RIGHT = _WRONG.replace("np.abs(X[:, None] - centers)", "((X[:, None] - centers) ** 2)")
+_DEEP = ("pca", "standardized_pca", "calinski_harabasz", "kmeans")
+
+
+def timed(*words, files=None):
+    """Seconds, the peak memory of the command's own process, and its JSON report if it wrote one."""
+    with elsewhere():
+        for name, text in (files or {}).items():
+            Path(name).write_text(text, encoding="utf-8")
+        start, peak = perf_counter(), 0
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        process = psutil.Popen([sys.executable, "-m", *words], **quiet)
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            sleep(0.01)
+        seconds, report = perf_counter() - start, Path("report.json")
+        if process.returncode not in (0, 1):
+            raise RuntimeError(f"{words} exited with {process.returncode}")
+        return seconds, peak / 1e6, json.loads(report.read_bytes()) if report.exists() else None
+
+
+def check(*words, **options):
+    return timed("unsupcheck", "check", *words, "--json", "report.json", **options)
+
+
+def overhead():
+    total, subject = check("sklearn")[2]["seconds"].values()
+    figure = f"{total / subject:.2f} ({total:.0f} s over {subject:.0f} s)"
+    yield "Whole run over time inside the subject, `check sklearn`, serial", "at most 1.7", figure
+
+
+def headline():
+    defaults = {
+        name: getattr(sklearn, name) for name in ("kmeans", "gmm", "silhouette", "pca", "standardized_pca")
+    }
+    strategies._batch.cache_clear()
+    with elsewhere(), warnings.catch_warnings(action="ignore"):
+        start = perf_counter()
+        unsupcheck.check(defaults, only=_HEADLINE, cases=100)
+        ours = perf_counter() - start
+        for prop in obvious.PROPERTIES:
+            obvious.red_examples(prop, sklearn)
+        theirs = perf_counter() - start - ours
+    figure = f"{theirs / ours:.1f} times ({ours:.1f} s against {theirs:.1f} s)"
+    yield "The headline laws against the obvious suite, 100 cases each", "2 times faster", figure
+
+
+def everything():
+    yield "`check sklearn -j 2`", "60 s", f"{check('sklearn', '-j', '2')[0]:.0f} s"
+
+
+def small_subject():
+    for profile, target in (("quick", "2 s"), ("standard", "8 s")):
+        right, wrong = (
+            median(check("subject.py", "--profile", profile, files={"subject.py": text})[0] for _ in range(3))
+            for text in (_RIGHT, _WRONG)
+        )
+        yield f"A 20-line k-means, {profile} profile", target, f"{right:.1f} s right, {wrong:.1f} s wrong"
+
+
+def two_workers():
+    only = [word for name in _DEEP for word in ("--only", name)]
+    test = f"import unsupcheck\ntest_laws = unsupcheck.as_tests('oracle', profile='deep', only={_DEEP})"
+    runs = {
+        "-j": lambda n: check("oracle", "--profile", "deep", *only, "-j", n),
+        "-n": lambda n: timed("pytest", "-n", n, files={"test_laws.py": test}),
+    }
+    for flag, run in runs.items():
+        one, two = run("1")[0], run("2")[0]
+        figure = f"{one / two:.2f} times ({one:.0f} s to {two:.0f} s)"
+        yield f"Two workers over one, deep profile, `{flag}`", "1.7 times", figure
+
+
+def ten_times():
+    (few, low, _), (many, high, _) = (
+        check("subject.py", "--cases", cases, files={"subject.py": _RIGHT}) for cases in ("200", "2000")
+    )
+    yield "Ten times the cases: time", "at most 11 times", f"{many / few:.1f} times"
+    yield "Ten times the cases: memory", "flat, under 400 MB", f"{low:.0f} MB to {high:.0f} MB"
+
+
+def start_up():
+    yield (
+        "`unsupcheck --help`",
+        "0.2 s",
+        f"{median(timed('unsupcheck', '--help')[0] for _ in range(5)):.2f} s",
+    )
+
+
+PARTS = {
+    f.__name__: f for f in (overhead, headline, everything, small_subject, two_workers, ten_times, start_up)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=list(PARTS), help="default: all")
+    rows = [row for part in parser.parse_args().part or PARTS for row in PARTS[part]()]
+    print(table(("Measure", "Target", "Measured"), *rows))
