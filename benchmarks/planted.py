@@ -1,9 +1,12 @@
 """Planted faults: how many are caught, on how many seeds, with which hint and how small a counterexample."""
 
+import json
+import re
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.running import each, first_catch, module_from, report_on, share, table
+from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck._reports.causes import causes
 
 TIMEOUT = 3.0  # some faults never return
@@ -29,6 +32,12 @@ def seen(fault, **settings):
     )
 
 
+def _on_one_variant(task):
+    """Every law, on the linkage method or covariance type where the fault shows."""
+    fault, lead = task
+    return seen(fault, only=re.sub(r"\.[a-z-]+", ".*", lead or fault.function))
+
+
 def _missed_seeds(task):
     fault, lead, seeds = task
     options = {"timeout": TIMEOUT / 6, "generated_only": True}
@@ -40,8 +49,10 @@ def _missed_seeds(task):
 
 
 def measure(title, faults, seeds, jobs):
-    results = dict(zip(faults, each(title, seen, faults, jobs)))
-    tasks = [(fault, next(iter(found.laws), None), seeds) for fault, found in results.items()]
+    meetings = json.loads(CATCHES.read_bytes())["faults"]
+    leads = [(fault, meetings.get(name)) for name, fault in EVERY_FAULT.items() if fault in faults]
+    results = dict(zip(faults, each(title, _on_one_variant, leads, jobs)))
+    tasks = [(fault, lead, seeds) for fault, lead in leads]
     missed = dict(zip(faults, each(f"{title}, seed by seed", _missed_seeds, tasks, jobs)))
     as_expected = [fault for fault, found in results.items() if found.status == fault.expected]
     wrong = {

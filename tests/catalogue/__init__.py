@@ -1,9 +1,20 @@
 """Planted faults: for each function, a correct subject in `bases/` and the mistakes that break it."""
 
-from . import calinski_harabasz, factor_analysis, gmm, ica, kmeans, linkage, pca, silhouette, standardized_pca
+from . import (
+    calinski_harabasz,
+    factor_analysis,
+    fresh,
+    gmm,
+    ica,
+    kmeans,
+    linkage,
+    pca,
+    silhouette,
+    standardized_pca,
+)
 from .fault import BASES, Fault
 
-__all__ = ["BASES", "FAULTS", "Fault"]
+__all__ = ["BASES", "CATCHES", "EVERY_FAULT", "FAULTS", "Fault", "fresh"]
 
 FAULTS = [
     *kmeans.FAULTS,
@@ -16,3 +27,8 @@ FAULTS = [
     *standardized_pca.FAULTS,
     *ica.FAULTS,
 ]
+EVERY_FAULT = {fault.name: fault for fault in FAULTS} | {
+    f"fresh {fault.name}": fault for fault in fresh.FAULTS
+}
+# For each fault a law that catches it, and for each law a fault that gives it a wrong value.
+CATCHES = BASES.parent / "catches.json"

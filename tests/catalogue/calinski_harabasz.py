@@ -54,4 +54,16 @@ FAULTS = [
         (("X = X - X[0]", "X = (X - X[0])[:, :32]"),),
         hints="many_columns",
     ),
+    Fault(
+        "calinski_harabasz/input-overwritten",
+        "Shifts the caller's array in place.",
+        (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
+        hints="works_in_place",
+    ),
+    Fault(
+        "calinski_harabasz/singleton-variance",
+        "Takes each cluster's sample variance, which one row does not have.",
+        (("((rows - center) ** 2).sum()", "(len(rows) - 1) * rows.var(axis=0, ddof=1).sum()"),),
+        hints="singleton",
+    ),
 ]

@@ -95,4 +95,34 @@ FAULTS = [
         (('"loadings": loadings', '"loadings": loadings.T.reshape(d, k)'),),
         hints="loadings_reshaped",
     ),
+    Fault(
+        "factor_analysis/input-overwritten",
+        "Shifts the caller's array in place.",
+        (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
+        hints="works_in_place",
+    ),
+    Fault(
+        "factor_analysis/seed-ignored",
+        "Draws from a fresh generator whatever the seed.",
+        (("np.random if seed is None else np.random.default_rng(seed)", "np.random.default_rng()"),),
+    ),
+    Fault(
+        "factor_analysis/stops-after-one-step",
+        "The stopping test has the wrong sense, so the first step is the last.",
+        (
+            ("abs(log_likelihood - previous) < tol * m", "abs(log_likelihood - previous) > tol * m"),
+            ("0.8 * leading + jitter", "0.1 * leading + jitter"),
+        ),
+        hints="cap_ignored",
+    ),
+    Fault(
+        "factor_analysis/noise-negated",
+        "Returns the noise with the wrong sign.",
+        (('"noise": noise', '"noise": -noise'),),
+    ),
+    Fault(
+        "factor_analysis/centers-on-first-row",
+        "Takes the first row for the mean.",
+        (("    centered -= centered.mean(axis=0)\n", ""),),
+    ),
 ]

@@ -166,4 +166,25 @@ FAULTS = [
         "Adds 1e-5 to each weight and does not renormalize.",
         (("return counts / m,", "return counts / m + 1e-5,"),),
     ),
+    Fault(
+        "gmm/start-ignored",
+        "Draws its own start even when given one.",
+        (("if init is None:", "if True:"),),
+        hints="start_ignored",
+    ),
+    Fault(
+        "gmm/labels-by-least-responsibility",
+        "Labels each row with its least likely component.",
+        (('"labels": responsibilities.argmax', '"labels": responsibilities.argmin'),),
+    ),
+    Fault(
+        "gmm/identical-start",
+        "Starts all components alike, a saddle that EM never leaves.",
+        (("return np.eye(k)[labels]", "return np.full((len(X), k), 1 / k)"),),
+    ),
+    Fault(
+        "gmm/never-converged",
+        "Never reports convergence, however early it stops.",
+        (('"converged": n_iter < max_iter', '"converged": False'),),
+    ),
 ]

@@ -72,4 +72,10 @@ FAULTS = [
         "Draws from a fresh generator whatever the seed.",
         (("np.random if seed is None else np.random.default_rng(seed)", "np.random.default_rng()"),),
     ),
+    Fault(
+        "ica/input-overwritten",
+        "Shifts the caller's array in place.",
+        (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
+        hints="works_in_place",
+    ),
 ]

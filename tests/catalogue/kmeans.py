@@ -257,4 +257,16 @@ FAULTS = [
         (("(labels == j) & (weights > 0)", "(labels == j) & (weights > 0) & (np.arange(len(X)) < 500)"),),
         hints="many_rows",
     ),
+    Fault(
+        "kmeans/count-off-by-one",
+        "Divides a cluster's sum by one more than its weight.",
+        (("rows[0] + mass @ (rows - rows[0]) / mass.sum()", "mass @ rows / (mass.sum() + 1)"),),
+        hints="count_off_by_one",
+    ),
+    Fault(
+        "kmeans/farthest-center",
+        "Assigns each row to its farthest center.",
+        (("centers).argmin(axis=1)", "centers).argmax(axis=1)"),),
+        hints="farthest_center",
+    ),
 ]

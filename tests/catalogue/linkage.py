@@ -104,4 +104,10 @@ FAULTS = [
         (("merges = _merge(X, method)", 'merges = _merge(X, "single" if len(X) > 500 else method)'),),
         hints="many_rows",
     ),
+    Fault(
+        "linkage/input-overwritten",
+        "Shifts the caller's array in place.",
+        (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
+        hints="works_in_place",
+    ),
 ]

@@ -146,4 +146,9 @@ FAULTS = [
         ),
         hints="signs_changed_later",
     ),
+    Fault(
+        "pca/components-scaled",
+        "Returns the loadings, each axis times its singular value, as the components.",
+        (('"components": components', '"components": components * np.sqrt(squares[:k, None])'),),
+    ),
 ]

@@ -125,4 +125,16 @@ FAULTS = [
         (("        totals = np.bincount", "        distances[1200:] = 0\n        totals = np.bincount"),),
         hints="many_rows",
     ),
+    Fault(
+        "silhouette/input-overwritten",
+        "Shifts the caller's array in place.",
+        (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
+        hints="works_in_place",
+    ),
+    Fault(
+        "silhouette/divides-by-a",
+        "Divides by a wherever it can.",
+        (("(b - a) / max(a, b)", "(b - a) / (a or b)"),),
+        hints="wrong_divisor",
+    ),
 ]

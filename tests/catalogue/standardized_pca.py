@@ -52,4 +52,35 @@ FAULTS = [
         (("X = np.array(X, dtype=float)", 'X = np.ravel(X, order="K").reshape(np.shape(X)).astype(float)'),),
         hints="memory_order",
     ),
+    Fault(
+        "standardized_pca/input-overwritten",
+        "Centers the caller's array in place.",
+        (
+            ("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)"),
+            ("    return result", "    X -= mean\n    return result"),
+        ),
+        hints="works_in_place",
+    ),
+    Fault(
+        "standardized_pca/components-scaled",
+        "Returns the loadings, each axis times its deviation, as the components.",
+        (('"components": components', '"components": components * np.sqrt(variances[:k, None])'),),
+    ),
+    Fault(
+        "standardized_pca/sign-fixed-after-projection",
+        "Makes each component's first entry positive after computing the scores.",
+        (
+            (
+                "    if X_new is not None:",
+                "    components *= np.where(components[:, :1] < 0, -1, 1)\n    if X_new is not None:",
+            ),
+        ),
+        hints="signs_changed_later",
+    ),
+    Fault(
+        "standardized_pca/one-column-squeezed",
+        "Squeezes the data, which loses the only column's axis.",
+        (("np.linalg.svd(standard,", "np.linalg.svd(standard.squeeze(),"),),
+        hints="one_column",
+    ),
 ]

@@ -85,7 +85,7 @@ def _rows(values: Values, evidence: Evidence | None) -> list[str]:
     return lines + ([f"      (part of {m:,} rows and {d} column{'s' * (d > 1)})"] if partial else [])
 
 
-def _controls(values: Values) -> list[str]:
+def _controls(values: Values, returned: Values) -> list[str]:
     X, init = values["X"], values.get("init")
     words = [f"{name}={values[name]!r}" for name in _CONTROLS if name in values]
     words += [phrase for name, phrase in _FORMS.items() if name in values]
@@ -93,7 +93,7 @@ def _controls(values: Values) -> list[str]:
     arrays = (
         {f"init {name}": part for name, part in init.items()} if isinstance(init, dict) else {"init": init}
     )
-    arrays |= {"X_new": values.get("X_new")}
+    arrays |= {"X_new": values.get("X_new")} | {f"returned {name}": array for name, array in returned.items()}
     digits = _data_digits(X)
     lines = [f"{name} = {_written(array, digits)}" for name, array in arrays.items() if array is not None]
     return [f"      {line}" for line in (", ".join(words), *lines) if line]
@@ -107,7 +107,7 @@ def _compared(evidence: Evidence) -> list[str]:
     return _table({evidence.what: [f"[{place}]" for place in places]} | _sides(evidence, places))
 
 
-def counterexample_lines(values: Values, evidence: Evidence | None) -> list[str]:
+def counterexample_lines(values: Values, evidence: Evidence | None, returned: Values) -> list[str]:
     X = values["X"]
     if X.ndim > 2:
         data = [f"      {len(X)} datasets of {X.shape[1]} rows and {X.shape[2]} columns"]
@@ -115,7 +115,7 @@ def counterexample_lines(values: Values, evidence: Evidence | None) -> list[str]
     else:
         beside = evidence is not None and evidence.of_rows(len(X))
         data = _rows(values, evidence if beside else None)
-    controls = _controls(values)
+    controls = _controls(values, returned)
     if evidence and beside and evidence.what != "silhouette":
         controls.insert(0, f"      (compared: {evidence.what})")
     below = ["", *_compared(evidence)] if evidence and not beside else []

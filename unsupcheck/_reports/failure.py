@@ -85,7 +85,10 @@ def _evidence(verdict: Verdict) -> list[str]:
     assert breach
     values = verdict.counterexample or breach.case.values
     lines = [*wrapped(verdict.statement), ""]
-    lines += [*counterexample_lines(values, breach.evidence[0] if breach.evidence else None), ""]
+    lines += [
+        *counterexample_lines(values, breach.evidence[0] if breach.evidence else None, breach.parameters),
+        "",
+    ]
     if breach.message:
         lines += wrapped(f"{_MISBEHAVIORS[breach.kind]}: {breach.message}")
     lines += [f"    {line}" for line in breach.detail.splitlines()]

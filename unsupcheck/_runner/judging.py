@@ -7,13 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unsupcheck._runner.calling import Caller
-from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.run import EPSILON, UNDECIDABLE, Misbehaved, Run, Undecided
 
 # 1e-7 of the scale. A unit is at least about 4.5 eps times the scale, as each includes the growth of a sum.
 SLIGHT = 1e8
+_PARAMETERS = ("centers", "weights", "means", "covariances", "loadings", "noise", "components", "unmixing")
+_DERIVED = {
+    *("labels", "predicted", "inertia", "responsibilities"),
+    *("log-likelihood", "scores", "transformed", "sources"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Breach:
     message: str = ""
     detail: str = ""
     run: Any = field(default=None, repr=False)  # the observation
+    parameters: Values = field(default_factory=dict)  # returned ones, from which `expected` was worked out
 
     @property
     def fragile(self) -> bool:
@@ -70,6 +76,11 @@ def _slight(evidence: Evidence, observed: Any) -> bool:
     return evidence.ratio * (1 if run.raw else max(1, run.magnitude / (100 * run.spread + 1e-300))) < SLIGHT
 
 
+def _parameters(evidence: Evidence, observed: Any) -> Values:
+    outputs = observed.outputs if isinstance(observed, Run) and evidence.what in _DERIVED else {}
+    return {name: outputs[name] for name in _PARAMETERS if name in outputs}
+
+
 def judge(law: Law, case: Case, observed: Any) -> Outcome:
     findings: list[Evidence] = []
     with suppress(*UNDECIDABLE):  # what a law found before it gave up still stands
@@ -82,7 +93,9 @@ def judge(law: Law, case: Case, observed: Any) -> Outcome:
     breach = None
     if broken:
         kind = "slight" if _slight(broken[0], observed) else "wrong"
-        breach = Breach(case.classified(), kind, tuple(broken), run=observed)
+        breach = Breach(
+            case.classified(), kind, tuple(broken), run=observed, parameters=_parameters(broken[0], observed)
+        )
     return Outcome(findings[0].trials, max(measured, default=None), breach)
 
 

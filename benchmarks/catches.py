@@ -1,0 +1,44 @@
+"""Write tests/catalogue/catches.json, which lets the tests go straight to a law and a fault that meet."""
+
+import json
+import os
+
+from benchmarks.running import each, first_catch, module_from
+from tests.catalogue import CATCHES, EVERY_FAULT
+from unsupcheck.properties.catalogue import LAWS
+
+SETTINGS = {"timeout": 0.5, "generated_only": True}
+
+
+def wanted_of(law):
+    return "failed" if law.endswith(".valid-outputs") else "a wrong value"
+
+
+def _law_for(task):
+    fault, before = task
+    return first_catch(module_from(fault.source()), fault.expected, lead=before, **SETTINGS)
+
+
+def _fault_for(task):
+    law, likely = task
+    own = [name for name, fault in EVERY_FAULT.items() if fault.function == LAWS[law].function]
+    for name in sorted(own, key=lambda name: name not in likely):
+        if "endless" not in name and first_catch(
+            module_from(EVERY_FAULT[name].source()), wanted_of(law), only=(law,), **SETTINGS
+        ):
+            return name
+    return None
+
+
+if __name__ == "__main__":
+    before, jobs = json.loads(CATCHES.read_bytes()), os.cpu_count()
+    tasks = [(fault, before["faults"].get(name)) for name, fault in EVERY_FAULT.items()]
+    faults = dict(zip(EVERY_FAULT, each("faults", _law_for, tasks, jobs)))
+    leads = [
+        (law, {before["laws"].get(law)} - {None} or {n for n in faults if law in str(faults[n])})
+        for law in LAWS
+    ]
+    laws = dict(zip(LAWS, each("laws", _fault_for, leads, jobs)))
+    CATCHES.write_text(json.dumps({"faults": faults, "laws": laws}, indent=1) + "\n", encoding="utf-8")
+    print("Not caught:", [name for name, law in faults.items() if not law])
+    print("Laws that catch nothing:", [law for law, name in laws.items() if not name])

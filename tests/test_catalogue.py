@@ -1,0 +1,63 @@
+"""No missed bug: every planted fault is caught, and every law catches one."""
+
+import json
+
+import pytest
+
+from benchmarks.catches import SETTINGS, wanted_of
+from benchmarks.planted import seen
+from benchmarks.running import first_catch, module_from
+from tests.catalogue import CATCHES, EVERY_FAULT
+from unsupcheck.properties.catalogue import LAWS
+
+MEETINGS = json.loads(CATCHES.read_bytes())  # python -m benchmarks.catches
+EXPLAINED = [
+    "kmeans/unsquared-inertia",
+    "kmeans/empty-cluster-nan",
+    "kmeans/integer-centers",
+    "kmeans/manhattan-assignment",
+    "kmeans/seed-zero-ignored",
+    "kmeans/predict-expands-squares",
+    "silhouette/own-point-counted",
+    "silhouette/zero-distances-dropped",
+    "silhouette/guarded-divisor",
+    "silhouette/stale-cache",
+    "calinski_harabasz/between-unweighted",
+    "calinski_harabasz/fortran-order",
+    "linkage/average-is-centroid",
+    "gmm/covariance-about-old-mean",
+    "gmm/determinant-not-doubled",
+    "factor_analysis/posterior-covariance-once",
+    "pca/unsorted",
+    "pca/no-divisor",
+    "standardized_pca/divides-by-variance",
+    "ica/unmixing-transposed",
+]
+
+
+def caught(fault, law, wanted):
+    return first_catch(module_from(fault.source()), wanted, only=(law,), **SETTINGS)
+
+
+@pytest.mark.parametrize("name", EVERY_FAULT)
+def test_the_fault_is_caught(name):
+    assert caught(EVERY_FAULT[name], MEETINGS["faults"][name], EVERY_FAULT[name].expected)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_the_law_catches_a_fault(law):
+    assert caught(EVERY_FAULT[MEETINGS["laws"][law]], law, wanted_of(law))
+
+
+@pytest.mark.parametrize("name", EXPLAINED)
+def test_the_mistake_is_named_on_a_small_input(name):
+    fault = EVERY_FAULT[name]
+    found = seen(fault, only=MEETINGS["faults"][name])
+    assert found.status == fault.expected
+    assert found.hints and found.hints <= set(fault.hints.split())
+    assert found.rows <= 6
+
+
+def test_a_fault_that_needs_many_rows_is_shrunk_to_its_threshold():
+    found = seen(EVERY_FAULT["kmeans/subsamples-past-500-rows"], only="kmeans.one-step")
+    assert (found.rows, found.hints) == (501, {"many_rows"})

@@ -1,0 +1,32 @@
+"""No false alarm: every law holds on correct code, however it is written."""
+
+import pytest
+
+import unsupcheck
+from benchmarks import raw_arrays
+from benchmarks.false_alarms import WRITTEN
+from benchmarks.running import module_from
+from tests.catalogue import BASES
+from unsupcheck.properties.catalogue import FUNCTIONS
+
+SUBJECTS = [*WRITTEN, *(BASES / f"{function}.py" for function in FUNCTIONS)]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("path", SUBJECTS, ids=lambda path: path.stem)
+def test_a_correct_subject_fails_no_law(project, path, seed):
+    report = unsupcheck.check(module_from(path.read_text(encoding="utf-8")), profile="quick", seed=seed)
+    assert report.ok, str(report)
+    assert report.counts["passed"] >= 3
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_each_function_has_three_correct_subjects(function):
+    assert sum(hasattr(module_from(path.read_text(encoding="utf-8")), function) for path in WRITTEN) >= 3
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_the_oracle_holds_on_raw_arrays(function):
+    outcomes = list(raw_arrays.outcomes(function, 12))
+    assert [law.id for law, outcome in outcomes if outcome.breach] == []
+    assert any(outcome.trials for _, outcome in outcomes)

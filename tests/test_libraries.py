@@ -1,0 +1,57 @@
+"""The built-in subjects over the real libraries, and the faults that are known in them."""
+
+import os
+
+import pytest
+
+import unsupcheck
+from benchmarks.conformance import REPRODUCTIONS, reproduced
+from unsupcheck._transport import Source, builtin_names, connect
+
+
+def require(name):
+    try:
+        connect(Source(name)).close()
+    except unsupcheck.UsageError as error:
+        if os.environ.get("UNSUPCHECK_REQUIRE_LIBRARIES"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("name", sorted(set(builtin_names()) - {"oracle", "sklearn"}))  # see properties/
+def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
+    require(name)
+    report = unsupcheck.check(name, profile="quick")
+    assert report.ok, str(report)
+    assert report.counts["passed"] >= 10
+
+
+@pytest.mark.parametrize("path", REPRODUCTIONS, ids=lambda path: path.stem)
+def test_a_reproduction_stands_alone(path):
+    require(path.stem.partition("_")[0])
+    assert "unsupcheck" not in path.read_text(encoding="utf-8")
+    assert reproduced(path).keys() == {"input", "right", "got"}
+
+
+@pytest.mark.parametrize(
+    ("law", "status"),
+    [
+        ("kmeans.nearest-center", "failed"),
+        ("ica.whiteness", "failed"),
+        ("ica.valid-outputs", "failed"),
+        ("factor_analysis.monotone-likelihood", "failed"),
+        ("pca.variances", "fragile"),
+        ("silhouette.matches-definition", "fragile"),
+        ("kmeans.new-rows", "fragile"),
+        ("gmm.moments[tied]", "fragile"),
+    ],
+)
+def test_the_faults_of_scikit_learn_are_found_from_generated_data(project, law, status):
+    sklearn = pytest.importorskip("sklearn")
+    if sklearn.__version__ != "1.9.1":
+        pytest.skip("these are the faults of scikit-learn 1.9.1")
+    from unsupcheck.subjects import sklearn as subject
+
+    function = law.partition(".")[0]
+    (verdict,) = unsupcheck.check({function: getattr(subject, function)}, only=law, generated_only=True).laws
+    assert verdict.status == status
