@@ -269,4 +269,9 @@ FAULTS = [
         (("centers).argmin(axis=1)", "centers).argmax(axis=1)"),),
         hints="farthest_center",
     ),
+    Fault(
+        "kmeans/labels-of-sorted-rows",
+        "Sorts the rows, and returns the labels in that order.",
+        (("X = np.array(X, dtype=float)", "X = np.array(X, dtype=float)[np.argsort(np.asarray(X)[:, 0])]"),),
+    ),
 ]
