@@ -11,6 +11,7 @@ from unsupcheck._reports.text import by_variant, counts_text, heading
 from unsupcheck._transport import builtin_names
 
 REPRODUCTIONS = sorted(path for path in (ROOT / "examples/faults").iterdir() if path.is_file())
+_INTERPRETERS = {".py": [sys.executable, "-W", "ignore"], ".cjs": ["node"], ".R": ["Rscript"]}
 _USUAL = {
     "dtype": "float64",
     "label_base": 0,
@@ -33,13 +34,13 @@ A law is skipped where the library lacks a control or an output."""
 
 
 def reproduced(path):
-    command = [sys.executable, "-W", "ignore"] if path.suffix == ".py" else ["node"]
-    lines = subprocess.run([*command, path], capture_output=True, text=True, check=True).stdout.splitlines()
+    command = [*_INTERPRETERS[path.suffix], path]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     return dict(line.split(": ", 1) for line in lines)
 
 
 def _fault(path):
-    summary = path.read_text(encoding="utf-8").splitlines()[0].strip('"/ ')
+    summary = path.read_text(encoding="utf-8").splitlines()[0].strip('"/# ')
     return f"[{path.stem}](../examples/faults/{path.name}): {summary}", *reproduced(path).values()
 
 

@@ -25,7 +25,6 @@ EXPLAINED = [
     "calinski_harabasz/between-unweighted",
     "calinski_harabasz/fortran-order",
     "linkage/average-is-centroid",
-    "gmm/covariance-about-old-mean",
     "gmm/determinant-not-doubled",
     "factor_analysis/posterior-covariance-once",
     "pca/unsorted",
@@ -56,6 +55,11 @@ def test_the_mistake_is_named_on_a_small_input(name):
     assert found.status == fault.expected
     assert found.hints and found.hints <= set(fault.hints.split())
     assert found.rows <= 6
+
+
+def test_a_mistake_in_the_m_step_is_named_from_a_single_step():
+    found = seen(EVERY_FAULT["gmm/covariance-about-old-mean"], only="gmm.one-step[full]")
+    assert found.hints == {"covariance_about_old_mean"}
 
 
 def test_a_fault_that_needs_many_rows_is_shrunk_to_its_threshold():

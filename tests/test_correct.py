@@ -10,10 +10,11 @@ from tests.catalogue import BASES
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 SUBJECTS = [*WRITTEN, *(BASES / f"{function}.py" for function in FUNCTIONS)]
+# A mixture has four variants, which is as much work as several seeds.
+RUNS = [(path, seed) for path in SUBJECTS for seed in ([1] if "gmm" in path.stem else [1, 2])]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.parametrize("path", SUBJECTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(("path", "seed"), RUNS, ids=lambda value: getattr(value, "stem", value))
 def test_a_correct_subject_fails_no_law(project, path, seed):
     report = unsupcheck.check(module_from(path.read_text(encoding="utf-8")), profile="quick", seed=seed)
     assert report.ok, str(report)

@@ -1,5 +1,6 @@
 """The built-in subjects over the real libraries, and the faults that are known in them."""
 
+import functools
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from benchmarks.conformance import REPRODUCTIONS, reproduced
 from unsupcheck._transport import Source, builtin_names, connect
 
 
+@functools.cache
 def require(name):
     try:
         connect(Source(name)).close()
