@@ -6,8 +6,14 @@ import os
 from benchmarks import baselines, false_alarms, mutants, planted, raw_arrays, weakest
 from tests.catalogue import FAULTS, fresh
 
+
+def _unseen(count):
+    """The tests use the first few seeds, so the laws have been fitted to those."""
+    return range(100, 100 + count)
+
+
 PARTS = {
-    "correct": lambda a: false_alarms.measure(range(a.seeds), range(a.builtin_seeds), a.jobs),
+    "correct": lambda a: false_alarms.measure(_unseen(a.seeds), _unseen(a.builtin_seeds), a.jobs),
     "raw": lambda a: raw_arrays.measure(300, a.jobs),
     "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
     "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(20), a.jobs),
