@@ -2,12 +2,20 @@
 
 import functools
 import os
+from contextlib import closing
 
 import pytest
 
 import unsupcheck
 from benchmarks.conformance import REPRODUCTIONS, reproduced
+from benchmarks.running import ROOT
+from unsupcheck._known import Known
+from unsupcheck._options import Options
+from unsupcheck._runner.bench import Bench
+from unsupcheck._runner.judging import reexamine
+from unsupcheck._runner.variants import variants
 from unsupcheck._transport import Source, builtin_names, connect
+from unsupcheck.properties.catalogue import LAWS
 
 
 @functools.cache
@@ -26,6 +34,21 @@ def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
     report = unsupcheck.check(name, profile="quick")
     assert report.ok, str(report)
     assert report.counts["passed"] >= 10
+
+
+@pytest.mark.parametrize("name", ["sklearn", "faiss"])
+def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
+    require(name)
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")  # kernels without fused multiply-add
+    entries, kinds = Known.read(ROOT / f"unsupcheck/subjects/{name}.known.json").failures, {}
+    with closing(Bench(Source(name), Options())) as bench:
+        for variant in variants(bench.hello(), {}):
+            own = [e for e in entries if e.variant == variant.label and LAWS[e.law] in variant.laws()]
+            caller = own and bench.probe(variant)[0].caller(bench.line)
+            for entry in own:
+                breach = reexamine(caller, LAWS[entry.law], entry.case).breach
+                kinds[entry.fault] = breach and breach.kind
+    assert kinds == {entry.fault: entry.kind for entry in entries}
 
 
 @pytest.mark.parametrize("path", REPRODUCTIONS, ids=lambda path: path.stem)

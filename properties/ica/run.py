@@ -37,7 +37,7 @@ class ICARun(Run):
     @property
     def u(self) -> float:
         if self.undefined():
-            raise Undecided("k is above the rank")
+            raise Undecided("k is above the rank, or the k-th variance is too small for the precision")
         return self.rounding
 
     @cached_property
