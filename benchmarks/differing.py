@@ -36,7 +36,11 @@ def differs(subject, original, only=()):
                     bench.line.transport.call(variant.name, arguments, seed=case.seed, timeout=1)
                     for bench in (right, other)
                 )
-                if expected.status != "ok" or caller.on(case).unanswered(case.values).excuse():
+                # A mixture without a start always has an excuse, so an answer on ordinary data counts anyway.
+                answered = got.status == "ok" and case.classified().tier != "degenerate"
+                if expected.status != "ok" or (
+                    not answered and caller.on(case).unanswered(case.values).excuse()
+                ):
                     continue
                 if got.status != "ok" or not all(
                     _same(n, got.outputs[n], v) for n, v in expected.outputs.items()

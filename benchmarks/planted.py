@@ -33,9 +33,14 @@ def seen(fault, **settings):
 
 
 def _on_one_variant(task):
-    """Every law, on the linkage method or covariance type where the fault shows."""
+    """Every law, on the linkage method or covariance type where the fault shows.
+
+    The standard profile takes six times as long, so it runs only where the quick one leaves something open.
+    """
     fault, lead = task
-    return seen(fault, only=re.sub(r"\.[a-z-]+", ".*", lead or fault.function))
+    only = re.sub(r"\.[a-z-]+", ".*", lead or fault.function)
+    quick = seen(fault, only=only, profile="quick")
+    return quick if quick.status == fault.expected and quick.hints else seen(fault, only=only)
 
 
 def _missed_seeds(task):

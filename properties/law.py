@@ -36,6 +36,7 @@ FLAGS = {
     "textbook": "the subject declares another algorithm",
     "own-start": "a default for init",
     "repeatable": "the same result from the same seed",
+    "full": "full covariances",
     "white": "its sources are not whitened, as those of maximum likelihood need not be",
 }
 

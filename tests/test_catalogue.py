@@ -7,6 +7,7 @@ import pytest
 from benchmarks.catches import SETTINGS, wanted_of
 from benchmarks.planted import seen
 from benchmarks.running import first_catch, module_from
+from benchmarks.weakest import cut_down
 from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck.properties.catalogue import LAWS
 
@@ -55,6 +56,11 @@ def test_the_mistake_is_named_on_a_small_input(name):
     assert found.status == fault.expected
     assert found.hints and found.hints <= set(fault.hints.split())
     assert found.rows <= 6
+
+
+@pytest.mark.parametrize("name", ["gmm/cholesky-transposed", "gmm/labels-by-least-responsibility"])
+def test_a_mixture_that_returns_only_labels_is_caught(name):
+    assert first_catch(cut_down("gmm", EVERY_FAULT[name].source()), only=("gmm.fixed-point",))
 
 
 def test_a_mistake_in_the_m_step_is_named_from_a_single_step():

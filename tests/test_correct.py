@@ -3,6 +3,7 @@
 from itertools import cycle
 
 import pytest
+from sklearn.mixture import GaussianMixture
 
 import unsupcheck
 from benchmarks import raw_arrays
@@ -20,6 +21,15 @@ def test_a_correct_subject_fails_no_law(project, path, seed):
     report = unsupcheck.check(module_from(path.read_text(encoding="utf-8")), profile="quick", seed=seed)
     assert report.ok, str(report)
     assert report.counts["passed"] >= 3
+
+
+def test_labels_from_a_fit_that_stalls_on_a_plateau_raise_no_alarm(project):
+    def gmm(X, k, covariance_type):
+        model = GaussianMixture(k, covariance_type=covariance_type, init_params="random_from_data", tol=0.01)
+        return {"labels": model.fit_predict(X)}
+
+    report = unsupcheck.check(gmm, only="gmm.fixed-point", cases=100)
+    assert report.counts == {"passed": 1, "skipped": 3}
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

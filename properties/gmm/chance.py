@@ -42,11 +42,13 @@ def restarts_keep_the_best(runs: list[tuple[MixtureRun, MixtureRun]]) -> Finding
 
 
 def _overlapping_groups(draw: Draw) -> Values:
-    """A broad, slanted majority beside a tight minority: weights and covariances both move the border."""
-    minority = np.arange(60)[:, None] % 4 == 0
-    noise = draw.rng.normal(size=(draw.trials, 60, 2))
-    X = np.where(minority, 0.6 * noise + [6, -1], noise @ np.array([[2, 1], [0, 1.2]]))
-    return {"X": (X + 10).round(2), "k": 2, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
+    """A broad majority and a tight minority, slanted across each other, so that weights and covariances
+    both move the border. A far third group tells the likeliest component from the least likely."""
+    group = draw.rng.permutation(np.repeat([0, 1, 2], [60, 20, 10]))
+    shapes = np.array([[[2, 2], [0, 0.6]], [[0.5, -0.5], [0, 0.25]], [[1, 0], [0, 1]]])
+    noise = draw.rng.normal(size=(draw.trials, 90, 1, 2))
+    X = (noise @ shapes[group])[:, :, 0] + np.array([[20, 10], [23, 8], [5, 25]])[group]
+    return {"X": X.round(2), "k": 3, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
 
 
 overlap = Experiment("overlap", _overlapping_groups, trials, planted=True, repeated=True)
@@ -63,12 +65,13 @@ def _restless(run: MixtureRun) -> bool:
     return bool((gmm.e_step(run.X, rest).argmax(axis=1) != run.labels).sum() > 1)
 
 
-@law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels exact")
+# A constrained covariance can stall on a plateau, which labels alone do not tell from stopping too soon.
+@law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels+full exact")
 def fixed_point(runs: list[MixtureRun | None]) -> Findings:
     """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by
-    0.02, or one label. That holds in at least 60% of the trials."""
+    0.02, or one label. That holds in at least 70% of the trials."""
     misses = decided(_restless, [run for run in runs if run is not None])
-    yield from rarely("trials that stopped short of a fixed point", misses, rate=0.4)
+    yield from rarely("trials that stopped short of a fixed point", misses, rate=0.3)
 
 
 def _easy_cases(draw: Draw) -> Values:

@@ -57,6 +57,7 @@ def traits_of(variant: Variant, conventions: Values, outputs: set[str]) -> froze
         "exact": exact,
         "textbook": exact and conventions.get("algorithm") != "other",
         "own-start": "init" not in variant.signature.required,
+        "full": variant.fixed_arguments.get("covariance_type", "full") == "full",
         "white": conventions.get("white", True),
     }
     return frozenset(
