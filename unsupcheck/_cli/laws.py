@@ -21,6 +21,7 @@ the controls that its function names, the outputs that it returns, and these tra
 | textbook | Exact, and not declared `algorithm: "other"`. |
 | own-start | It can run without `init`. |
 | repeatable | A probe got the same result twice from the same seed. |
+| full | Its `covariance_type` is `full`. |
 | white | A probe found its sources uncorrelated, or it is declared so. |"""
 
 
