@@ -24,7 +24,7 @@ def _red(task):
 
 def _ours(fault):
     lead = json.loads(CATCHES.read_bytes())["faults"][fault.name]
-    return bool(first_catch(module_from(fault.source()), fault.expected, lead=lead, timeout=1))
+    return bool(first_catch(module_from(fault.source()), fault.expected, lead=lead))
 
 
 def measure(faults, jobs):

@@ -7,7 +7,10 @@ from benchmarks.running import each, first_catch, module_from
 from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck.properties.catalogue import LAWS
 
-SETTINGS = {"timeout": 0.5, "generated_only": True}
+
+def catch(fault, wanted, **options):
+    subject = module_from(fault.source())
+    return first_catch(subject, wanted, timeout=fault.timeout, generated_only=True, **options)
 
 
 def wanted_of(law):
@@ -16,16 +19,14 @@ def wanted_of(law):
 
 def _law_for(task):
     fault, before = task
-    return first_catch(module_from(fault.source()), fault.expected, lead=before, **SETTINGS)
+    return catch(fault, fault.expected, lead=before)
 
 
 def _fault_for(task):
     law, likely = task
     own = [name for name, fault in EVERY_FAULT.items() if fault.function == LAWS[law].function]
     for name in sorted(own, key=lambda name: name not in likely):
-        if "endless" not in name and first_catch(
-            module_from(EVERY_FAULT[name].source()), wanted_of(law), only=(law,), **SETTINGS
-        ):
+        if "endless" not in name and catch(EVERY_FAULT[name], wanted_of(law), only=(law,)):
             return name
     return None
 

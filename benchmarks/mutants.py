@@ -26,15 +26,16 @@ def _subject(file, source):
     return adapter
 
 
-def fate(mutant, profile=None):
-    """One known to be correct gets the quick profile: many of those never stop early, and are slow."""
-    profile = profile or ("quick" if _explained(mutant.name)[0] else "standard")
+def fate(mutant):
+    """One known to be correct gets the quick profile only: many of those never stop early, and are slow."""
+    profiles = ("quick",) if _explained(mutant.name)[0] else ("quick", "standard")
     file = mutant.name.partition(".")[0]
     only = ("pca", "standardized_pca") if file == "pca" else (file,)
     if not differs(_subject(file, mutant.source), module_from(_ADAPTER), only):
         return "unchanged"
     try:
-        caught = first_catch(_subject(file, mutant.source), "fragile", only=only, timeout=1, profile=profile)
+        subject = _subject(file, mutant.source)
+        caught = any(first_catch(subject, "fragile", only=only, profile=profile) for profile in profiles)
     except UsageError:  # a shape so wrong that it is reported as a slip in the adapter
         return "caught"
     return "caught" if caught else "survived"

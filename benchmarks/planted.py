@@ -5,11 +5,10 @@ import re
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.running import each, first_catch, module_from, report_on, share, table
+from benchmarks.catches import catch
+from benchmarks.running import each, report_on, share, table
 from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck._reports.causes import causes
-
-TIMEOUT = 3.0  # some faults never return
 
 
 class Seen(NamedTuple):
@@ -21,7 +20,7 @@ class Seen(NamedTuple):
 
 
 def seen(fault, **settings):
-    report = report_on(fault.source(), timeout=TIMEOUT, **settings)
+    report = report_on(fault.source(), timeout=fault.timeout, **settings)
     status = next((status for status in ("failed", "fragile") if status in report.counts), None)
     broken = [verdict for verdict in report.laws if verdict.status == status]
     X = causes(report.laws, status)[0][0].counterexample["X"] if status else None
@@ -45,12 +44,7 @@ def _on_one_variant(task):
 
 def _missed_seeds(task):
     fault, lead, seeds = task
-    options = {"timeout": TIMEOUT / 6, "generated_only": True}
-    missed = []
-    for seed in seeds:
-        found = first_catch(module_from(fault.source()), fault.expected, lead=lead, seed=seed, **options)
-        missed += [] if found else [seed]
-    return missed
+    return [seed for seed in seeds if not catch(fault, fault.expected, lead=lead, seed=seed)]
 
 
 def measure(title, faults, seeds, jobs):

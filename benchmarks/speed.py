@@ -23,7 +23,7 @@ _HEADLINE = (
 )
 _WRONG = (ROOT / "examples/buggy_kmeans.py").read_text(encoding="utf-8")
 _RIGHT = _WRONG.replace("np.abs(X[:, None] - centers)", "((X[:, None] - centers) ** 2)")
-_DEEP = ("pca", "standardized_pca", "calinski_harabasz", "kmeans")
+_DEEP = ("pca", "standardized_pca", "calinski_harabasz")
 
 
 def timed(*words, files=None):

@@ -4,6 +4,7 @@ _LATER = "The loop stops later, or only at its cap."
 _START = "It starts from somewhere else."
 _CONVENTION = "It follows another convention that the probes detect: a mean, or a squared Ward height."
 _FIXED_POINTS = "Another step with the same fixed points; the sources are still recovered."
+_ROUNDING = "Sums are taken about another row, or in another scale, which changes only rounding."
 _LOOSER = "ICA stops once one source has settled, and the others are by then within the law's crosstalk."
 _SELECTION = "Restarts compete on the likelihood after an earlier step, which is too rarely a worse choice."
 
@@ -26,11 +27,8 @@ EXPLANATIONS = [
     ("*.sum -> *(Z, gaussian).mean", True, _CONVENTION),
     ("gmm.normalize:*(total)).mean", True, _CONVENTION),
     ("linkage.agglomerate:*: np.sqrt -> np.abs", True, _CONVENTION),
-    (
-        "gmm.m_step:*: r.argmax -> r.argmin",
-        True,
-        "Sums are taken about another row, which changes only rounding.",
-    ),
+    ("gmm.m_step:*: r.argmax -> r.argmin", True, _ROUNDING),
+    ("gmm.whiteners:*: np.sqrt -> np.abs", True, _ROUNDING),
     ("ica.fastica_step:*", True, _FIXED_POINTS),
     ("ica.logistic_gradient:*: 2 -> 3", True, "Another source density; the sources are still recovered."),
     (

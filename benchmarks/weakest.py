@@ -24,7 +24,7 @@ def cut_down(function, source):
 
 
 def _fate(fault):
-    if first_catch(cut_down(fault.function, fault.source()), "fragile", timeout=1):
+    if first_catch(cut_down(fault.function, fault.source()), "fragile", timeout=fault.timeout):
         return "caught"
     base = (BASES / f"{fault.function}.py").read_text(encoding="utf-8")
     changed = differs(cut_down(fault.function, fault.source()), cut_down(fault.function, base))

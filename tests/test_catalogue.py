@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.catches import SETTINGS, wanted_of
+from benchmarks.catches import catch, wanted_of
 from benchmarks.planted import seen
-from benchmarks.running import first_catch, module_from
+from benchmarks.running import first_catch
 from benchmarks.weakest import cut_down
 from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck.properties.catalogue import LAWS
@@ -35,18 +35,14 @@ EXPLAINED = [
 ]
 
 
-def caught(fault, law, wanted):
-    return first_catch(module_from(fault.source()), wanted, only=(law,), **SETTINGS)
-
-
 @pytest.mark.parametrize("name", EVERY_FAULT)
 def test_the_fault_is_caught(name):
-    assert caught(EVERY_FAULT[name], MEETINGS["faults"][name], EVERY_FAULT[name].expected)
+    assert catch(EVERY_FAULT[name], EVERY_FAULT[name].expected, only=(MEETINGS["faults"][name],))
 
 
 @pytest.mark.parametrize("law", LAWS)
 def test_the_law_catches_a_fault(law):
-    assert caught(EVERY_FAULT[MEETINGS["laws"][law]], law, wanted_of(law))
+    assert catch(EVERY_FAULT[MEETINGS["laws"][law]], wanted_of(law), only=(law,))
 
 
 @pytest.mark.parametrize("name", EXPLAINED)

@@ -26,6 +26,11 @@ class Fault:
     def function(self) -> str:
         return self.name.partition("/")[0]
 
+    @property
+    def timeout(self) -> float:
+        """Short only for a fault that never returns: a slow machine must not pass for a catch."""
+        return 0.5 if "endless" in self.name else 10.0
+
     def correct_source(self) -> str:
         return (BASES / f"{self.base or self.function}.py").read_text(encoding="utf-8")
 
