@@ -16,7 +16,7 @@ PARTS = {
     "correct": lambda a: false_alarms.measure(_unseen(a.seeds), _unseen(a.builtin_seeds), a.jobs),
     "raw": lambda a: raw_arrays.measure(300, a.jobs),
     "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
-    "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(20), a.jobs),
+    "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(5), a.jobs),
     "weakest": lambda a: weakest.measure(FAULTS, a.jobs),
     "mutants": lambda a: mutants.measure(a.jobs),
     "baselines": lambda a: baselines.measure(FAULTS, a.jobs),

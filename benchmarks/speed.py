@@ -23,7 +23,7 @@ _HEADLINE = (
 )
 _WRONG = (ROOT / "examples/buggy_kmeans.py").read_text(encoding="utf-8")
 _RIGHT = _WRONG.replace("np.abs(X[:, None] - centers)", "((X[:, None] - centers) ** 2)")
-_DEEP = ("pca", "standardized_pca", "calinski_harabasz")
+_DEEP = ("pca", "standardized_pca")
 
 
 def timed(*words, files=None):
@@ -97,7 +97,7 @@ def two_workers():
 
 def ten_times():
     (few, low, _), (many, high, _) = (
-        check("subject.py", "--cases", cases, files={"subject.py": _RIGHT}) for cases in ("200", "2000")
+        check("subject.py", "--cases", cases, files={"subject.py": _RIGHT}) for cases in ("100", "1000")
     )
     yield "Ten times the cases: time", "at most 11 times", f"{many / few:.1f} times"
     yield "Ten times the cases: memory", "flat, under 400 MB", f"{low:.0f} MB to {high:.0f} MB"

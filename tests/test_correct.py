@@ -7,12 +7,11 @@ from sklearn.mixture import GaussianMixture
 
 import unsupcheck
 from benchmarks import raw_arrays
-from benchmarks.false_alarms import WRITTEN
-from benchmarks.running import module_from
+from benchmarks.running import ROOT, module_from
 from tests.catalogue import BASES
 from unsupcheck.properties.catalogue import FUNCTIONS
 
-SUBJECTS = [*WRITTEN, *(BASES / f"{function}.py" for function in FUNCTIONS)]
+SUBJECTS = [*sorted(ROOT.glob("tests/correct/*.py")), *(BASES / f"{function}.py" for function in FUNCTIONS)]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
 
 
@@ -33,8 +32,8 @@ def test_labels_from_a_fit_that_stalls_on_a_plateau_raise_no_alarm(project):
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_each_function_has_three_correct_subjects(function):
-    assert sum(hasattr(module_from(path.read_text(encoding="utf-8")), function) for path in WRITTEN) >= 3
+def test_each_function_has_three_correct_subjects_beside_its_base(function):
+    assert sum(hasattr(module_from(path.read_text(encoding="utf-8")), function) for path in SUBJECTS) >= 4
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
