@@ -5,8 +5,7 @@ import re
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.catches import catch
-from benchmarks.running import each, report_on, share, table
+from benchmarks.running import each, first_catch, module_from, report_on, share, table
 from tests.catalogue import CATCHES, EVERY_FAULT
 from unsupcheck._reports.causes import causes
 
@@ -44,7 +43,10 @@ def _on_one_variant(task):
 
 def _missed_seeds(task):
     fault, lead, seeds = task
-    return [seed for seed in seeds if not catch(fault, fault.expected, lead=lead, seed=seed)]
+    options = {"lead": lead, "timeout": fault.timeout}
+    return [
+        s for s in seeds if not first_catch(module_from(fault.source()), fault.expected, seed=s, **options)
+    ]
 
 
 def measure(title, faults, seeds, jobs):
@@ -63,7 +65,7 @@ def measure(title, faults, seeds, jobs):
         (title, "Measured"),
         ("Given the verdict that they deserve", share(len(as_expected), len(faults))),
         (
-            f"Caught on each of {len(seeds)} seeds, from generated data alone",
+            f"Caught on each of {len(seeds)} seeds",
             share(sum(not m for m in missed.values()), len(faults)),
         ),
         ("Given a right hint", share(len(named), len(faults))),
