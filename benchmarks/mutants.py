@@ -27,12 +27,13 @@ def _subject(file, source):
 
 
 def fate(mutant):
-    """One known to be correct gets the quick profile only: many of those never stop early, and are slow."""
-    profiles = ("quick",) if _explained(mutant.name)[0] else ("quick", "standard")
     file = mutant.name.partition(".")[0]
     only = ("pca", "standardized_pca") if file == "pca" else (file,)
     if not differs(_subject(file, mutant.source), module_from(_ADAPTER), only):
         return "unchanged"
+    profiles = ("quick", "standard")
+    if _explained(mutant.name)[0]:  # many of the correct ones never stop early, and are slow
+        profiles, only = ("quick",), ("gmm.*[full]",) if file == "gmm" else only
     try:
         subject = _subject(file, mutant.source)
         caught = any(first_catch(subject, "fragile", only=only, profile=profile) for profile in profiles)
