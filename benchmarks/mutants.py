@@ -31,12 +31,12 @@ def fate(mutant):
     only = ("pca", "standardized_pca") if file == "pca" else (file,)
     if not differs(_subject(file, mutant.source), module_from(_ADAPTER), only):
         return "unchanged"
-    profiles = ("quick", "standard")
+    efforts = [{"profile": "quick"}, {"profile": "standard"}]
     if _explained(mutant.name)[0]:  # many of the correct ones never stop early, and are slow
-        profiles, only = ("quick",), ("gmm.*[full]",) if file == "gmm" else only
+        efforts, only = [{"profile": "quick", "cases": 4}], ("gmm.*[full]",) if file == "gmm" else only
     try:
         subject = _subject(file, mutant.source)
-        caught = any(first_catch(subject, "fragile", only=only, profile=profile) for profile in profiles)
+        caught = any(first_catch(subject, "fragile", only=only, **effort) for effort in efforts)
     except UsageError:  # a shape so wrong that it is reported as a slip in the adapter
         return "caught"
     return "caught" if caught else "survived"
