@@ -59,6 +59,11 @@ def test_a_mixture_that_returns_only_labels_is_caught():
     assert first_catch(subject, only=("gmm.fixed-point",), cases=50)
 
 
+def test_broken_steps_are_not_blamed_on_the_restarts():
+    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts", profile="quick")
+    assert (found.status, found.hints) == ("failed", set())
+
+
 def test_a_mistake_in_the_m_step_is_named_from_a_single_step():
     found = seen(EVERY_FAULT["gmm/covariance-about-old-mean"], only="gmm.one-step[full]")
     assert found.hints == {"covariance_about_old_mean"}

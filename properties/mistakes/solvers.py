@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from unsupcheck.properties.kmeans.run import KMeansRun
 from unsupcheck.properties.mistakes.mistake import mistake
 from unsupcheck.properties.run import Run
 
@@ -25,7 +26,15 @@ def cap_ignored(runs: list[tuple[Run, Run]]) -> bool:
     )
 
 
+def _mostly_mislabeled(run: Run) -> bool:
+    if not (isinstance(run, KMeansRun) and run.has("labels", "centers")):
+        return False
+    return bool((run.to_centers.own > run.to_centers.rival).mean() > 0.5)
+
+
 def _share_worse(runs: list[tuple[Any, Any]]) -> float:
+    if any(_mostly_mislabeled(one) for one, _ in runs):  # the fault is in the steps, not in the restarts
+        return 0.0
     return float(np.mean([six.loss > one.loss for one, six in runs]))
 
 

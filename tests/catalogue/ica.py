@@ -65,7 +65,7 @@ FAULTS = [
         "ica/unmixing-constant-factor",
         "The unmixing matrix is too small by a factor of root m for the sources.",
         (('"unmixing": unmixing', '"unmixing": unmixing / np.sqrt(len(X))'),),
-        hints="sources_rescaled",
+        hints="sources_rescaled constant_factor",
     ),
     Fault(
         "ica/seed-ignored",

@@ -273,5 +273,6 @@ FAULTS = [
         "kmeans/labels-of-sorted-rows",
         "Sorts the rows, and returns the labels in that order.",
         (("X = np.array(X, dtype=float)", "X = np.array(X, dtype=float)[np.argsort(np.asarray(X)[:, 0])]"),),
+        hints="sample_weights",  # they are not sorted with the rows
     ),
 ]
