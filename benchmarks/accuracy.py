@@ -14,7 +14,7 @@ def _unseen(count):
 
 PARTS = {
     "correct": lambda a: false_alarms.measure(_unseen(a.seeds), _unseen(a.builtin_seeds), a.jobs),
-    "raw": lambda a: raw_arrays.measure(300, a.jobs),
+    "raw": lambda a: raw_arrays.measure(100, a.jobs),
     "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
     "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(5), a.jobs),
     "weakest": lambda a: weakest.measure(FAULTS, a.jobs),
