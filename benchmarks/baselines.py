@@ -22,8 +22,8 @@ def _red(task):
     return {"`check_estimator`": checks, "The obvious suite": properties if own else None}
 
 
-def _ours(fault):
-    lead = json.loads(CATCHES.read_bytes())["faults"][fault.name]
+def _ours(task):
+    fault, lead = task
     return bool(first_catch(module_from(fault.source()), fault.expected, lead=lead))
 
 
@@ -32,7 +32,8 @@ def measure(faults, jobs):
     bases = {fault.function: (BASES / f"{fault.function}.py").read_text(encoding="utf-8") for fault in faults}
     on_bases = dict(zip(bases, each("baselines on correct code", _red, bases.items(), jobs)))
     on_faults = each("baselines", _red, [(fault.function, fault.source()) for fault in faults], jobs)
-    ours, rows = each("the same faults here", _ours, faults, jobs), []
+    leads = json.loads(CATCHES.read_bytes())["faults"]
+    ours, rows = each("the same faults here", _ours, [(f, leads[f.name]) for f in faults], jobs), []
     for name in on_faults[0]:
         taken = [
             (bool(red[name] - on_bases[fault.function][name]), caught)

@@ -33,7 +33,8 @@ def fate(mutant):
         return "unchanged"
     efforts = [{"profile": "quick"}, {"profile": "standard"}]
     if _explained(mutant.name)[0]:  # many of the correct ones never stop early, and are slow
-        efforts, only = [{"profile": "quick", "cases": 4}], ("gmm.*[full]",) if file == "gmm" else only
+        efforts = [{"profile": "quick", "cases": 4}]
+        only = ("gmm.*[full]",) if file == "gmm" else only
     try:
         subject = _subject(file, mutant.source)
         caught = any(first_catch(subject, "fragile", only=only, **effort) for effort in efforts)

@@ -66,7 +66,8 @@ def test_broken_steps_are_not_blamed_on_the_restarts():
 
 def test_a_mistake_in_the_m_step_is_named_from_a_single_step():
     found = seen(EVERY_FAULT["gmm/covariance-about-old-mean"], only="gmm.one-step[full]")
-    assert found.hints == {"covariance_about_old_mean"}
+    assert (found.status, found.hints) == ("failed", {"covariance_about_old_mean"})
+    assert found.rows <= 6
 
 
 def test_a_fault_that_needs_many_rows_is_shrunk_to_its_threshold():
