@@ -2,7 +2,7 @@
 
 import pytest
 
-from unsupcheck._options import PROFILES
+from unsupcheck._model.options import PROFILES
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

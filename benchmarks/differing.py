@@ -5,10 +5,10 @@ from itertools import chain, islice
 
 import numpy as np
 
-from unsupcheck._options import Options
-from unsupcheck._runner.bench import Bench
-from unsupcheck._runner.cases import Supply
-from unsupcheck._runner.variants import variants
+from unsupcheck._engine.cases import Supply
+from unsupcheck._engine.engine import Bench
+from unsupcheck._engine.variants import variants
+from unsupcheck._model.options import Options
 from unsupcheck.properties.evidence import first_seen
 
 _CALLS = 150

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.running import each, share, table
-from unsupcheck._options import Options
-from unsupcheck._runner.bench import Bench, without_calls
-from unsupcheck._runner.cases import Supply
-from unsupcheck._runner.judging import examine
-from unsupcheck._runner.variants import variants
+from unsupcheck._engine.cases import Supply
+from unsupcheck._engine.engine import Bench, without_calls
+from unsupcheck._engine.judging import examine
+from unsupcheck._engine.variants import variants
+from unsupcheck._model.options import Options
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.subjects import oracle
 
@@ -45,7 +45,7 @@ def outcomes(function, count, seed=0):
 
 
 def _counted(task):
-    return Counter(law.id if outcome.breach else bool(outcome.trials) for law, outcome in outcomes(*task))
+    return Counter(law.id if outcome.failure else bool(outcome.trials) for law, outcome in outcomes(*task))
 
 
 def measure(count, jobs):

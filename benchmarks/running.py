@@ -15,13 +15,13 @@ from rich.console import Console
 from rich.progress import track
 
 import unsupcheck
-from unsupcheck._options import Options
-from unsupcheck._runner.bench import Bench, without_calls
-from unsupcheck._runner.cases import Supply
-from unsupcheck._runner.job import Job
-from unsupcheck._runner.judging import Breach
-from unsupcheck._runner.tally import Tally
-from unsupcheck._runner.variants import title, variants
+from unsupcheck._engine.cases import Supply
+from unsupcheck._engine.engine import Bench, without_calls
+from unsupcheck._engine.outcomes import Tally
+from unsupcheck._engine.search import Job
+from unsupcheck._engine.variants import title, variants
+from unsupcheck._model.options import Options
+from unsupcheck._model.verdict import Failure
 
 ROOT = Path(__file__).parent.parent
 _MOST_MEMORY = 6 * 2**30  # a mutant may allocate without end
@@ -47,11 +47,11 @@ def report_on(source: str, **settings: Any) -> unsupcheck.Report:
         return unsupcheck.check("subject.py", **settings)
 
 
-# Which breaches count as a catch, by the verdict that a fault deserves.
-COUNTS: dict[str, Callable[[Breach], bool]] = {
-    "failed": lambda breach: not breach.fragile,
-    "fragile": lambda breach: True,
-    "a wrong value": lambda breach: bool(breach.evidence),  # not a crash, which any law would report
+# Which failures count as a catch, by the verdict that a fault deserves.
+COUNTS: dict[str, Callable[[Failure], bool]] = {
+    "failed": lambda failure: not failure.fragile,
+    "fragile": lambda failure: True,
+    "a wrong value": lambda failure: bool(failure.evidence),  # not a crash, which any law would report
 }
 
 
@@ -64,7 +64,7 @@ class _Watch(Tally):
     wanted: str = "failed"
 
     def record(self, case: Any, outcome: Any, *, counted: bool = True) -> None:
-        if outcome.breach and COUNTS[self.wanted](outcome.breach):
+        if outcome.failure and COUNTS[self.wanted](outcome.failure):
             raise _Caught(self.law.id)
         super().record(case, outcome, counted=counted)
 
@@ -72,7 +72,7 @@ class _Watch(Tally):
 def first_catch(
     subject: Any, wanted: str = "failed", *, lead: str | None = None, **options: Any
 ) -> str | None:
-    """The first law with a breach of the wanted sort. `lead` is tried first.
+    """The first law with a failure of the wanted sort. `lead` is tried first.
 
     These are the check's own cases, but nothing is shrunk and the run ends at once.
     """

@@ -1,1 +1,1 @@
-"""Experiments and laws, by algorithm. `catalogue` gathers them."""
+"""The vocabulary of laws, and one folder for each function. `catalogue` lists them."""

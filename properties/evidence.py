@@ -3,20 +3,42 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import bdtrc
 
-from unsupcheck.properties.run import UNDECIDABLE
+from unsupcheck.oracle._inputs import InvalidInput
 
 T = TypeVar("T")
-LIMIT = 30.0  # the runner's limit on a ratio; laws use it only to tell what rounding could have done
+LIMIT = 30.0  # the engine's limit on a ratio; laws use it only to tell what rounding could have done
 FALSE_ALARM = 1e-9  # of one statistical case
-_ROW_WISE = (
-    *("labels", "responsibilities", "sum of the responsibilities", "silhouette", "silhouette in range"),
-    *("scores", "Z Z^T s / m", "sources", "sources @ mixing.T"),
-)
+
+
+class Undecided(Exception):
+    """The case decides nothing."""
+
+
+class Refused(Undecided):
+    """The subject raised an exception where the contract allows one."""
+
+
+class Declined(Undecided):
+    """The subject raised NotImplementedError."""
+
+
+# A singular covariance, or a formula with no value, decides nothing either.
+UNDECIDABLE = (Undecided, InvalidInput, np.linalg.LinAlgError)
+
+
+class Misbehaved(Exception):
+    """A call gave no valid outputs, which breaks every law that was waiting for them."""
+
+    def __init__(self, kind: str, message: str, *, detail: str = "", slip: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind  # invalid, raised, crashed, hung or exhausted
+        self.detail = detail  # the traceback and the end of stderr
+        self.slip = slip  # how to mend the adapter, where the shape gives it away
 
 
 @dataclass(frozen=True)
@@ -27,16 +49,24 @@ class Evidence:
     ratios: Any  # one for each value compared
     ratio: float  # the largest; NaN decides nothing
     relation: str = "="  # how `got` should stand to `expected`
-    exact: bool = False  # it holds or not: the ratio is 0 or infinite
+    yes_or_no: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
     excess: Any = 0.0  # the errors in the values' own units
 
-    def of_rows(self, m: int) -> bool:
-        """Whether it holds one entry for each of the data's m rows."""
-        return self.what.removesuffix(" after the change") in _ROW_WISE and np.shape(self.ratios)[:1] == (m,)
+    @property
+    def quantity(self) -> str:
+        """What was compared, under the name that the function's declaration knows it by."""
+        return self.what.removesuffix(" after the change").partition(", of ")[0]
 
 
 Findings = Iterator[Evidence]  # a law that yields nothing leaves its case undecided
+
+
+class Range(NamedTuple):
+    """An allowance that differs by side. An infinite side leaves only a bound."""
+
+    under: Any
+    over: Any
 
 
 def _measured(what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str) -> Evidence:
@@ -44,17 +74,21 @@ def _measured(what: str, got: Any, expected: Any, excess: Any, unit: Any, relati
     return Evidence(what, got, expected, ratios, float(ratios.max()), relation, excess=excess)
 
 
-def compare(what: str, got: Any, expected: Any, unit: Any, slack: Any = 0.0) -> Evidence:
-    """`unit` is the rounding error. `slack` is what else may differ, as a stopping tolerance allows."""
-    return _measured(what, got, expected, np.abs(got - expected) - slack, unit, "=")
+def compare(what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
+    """`unit` is the rounding error. `allowance` is what else may differ, as under a stopping tolerance."""
+    if not isinstance(allowance, Range):
+        return _measured(what, got, expected, np.abs(got - expected) - allowance, unit, "=")
+    excess = np.maximum(got - expected - allowance.over, expected - got - allowance.under)
+    relation = "<=" if allowance.under == np.inf else ">=" if allowance.over == np.inf else "="
+    return _measured(what, got, expected, excess, unit, relation)
 
 
-def at_most(what: str, got: Any, bound: Any, unit: Any, slack: Any = 0.0) -> Evidence:
-    return _measured(what, got, bound, got - bound - slack, unit, "<=")
+def at_most(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
+    return _measured(what, got, bound, got - bound - allowance, unit, "<=")
 
 
-def at_least(what: str, got: Any, bound: Any, unit: Any, slack: Any = 0.0) -> Evidence:
-    return _measured(what, got, bound, bound - got - slack, unit, ">=")
+def at_least(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
+    return _measured(what, got, bound, bound - got - allowance, unit, ">=")
 
 
 def choice(what: str, got: Any, best: Any, regret: Any, unit: Any) -> Evidence:
@@ -64,7 +98,7 @@ def choice(what: str, got: Any, best: Any, regret: Any, unit: Any) -> Evidence:
 
 def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:
     ratios = np.where(np.equal(got, expected) if holds is None else holds, 0.0, np.inf)
-    return Evidence(what, got, expected, ratios, float(ratios.max()), relation, exact=True)
+    return Evidence(what, got, expected, ratios, float(ratios.max()), relation, yes_or_no=True)
 
 
 def rarely(what: str, misses: list[bool], rate: float) -> Findings:

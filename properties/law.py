@@ -1,16 +1,18 @@
-"""The vocabulary of this layer: a function of the contract, an experiment on it, and a law."""
+"""An experiment calls a subject on a case. A law turns what it observed into evidence."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from inspect import cleandoc
 from typing import Any, Protocol, TypeVar
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.properties.evidence import Findings
-from unsupcheck.properties.run import Run
+from unsupcheck.properties.evidence import Evidence
+from unsupcheck.properties.form import Form
 
-Check = TypeVar("Check", bound=Callable[[Any], Findings])
+T = TypeVar("T")
+Check = Callable[[Any], Evidence | Iterable[Evidence]]
 
 
 class Subject(Protocol):
@@ -18,52 +20,32 @@ class Subject(Protocol):
 
     @property
     def traits(self) -> frozenset[str]:
-        """Its controls and outputs, and the flags in `FLAGS` that hold for it."""
+        """Its controls, its outputs, and the traits that hold for it."""
+
+    @property
+    def form(self) -> Form:
+        """The fields of its function."""
 
     def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
-        """Call it with the values that it names, and return the `Run`. A change to None leaves one out.
+        """Call it with the values that it names, and return the observation. None leaves a value out.
 
         The global generators are seeded alike for all calls of a case that share an `entropy`.
         """
 
-    def unanswered(self, values: Values) -> Run:
-        """A run without the call, for an experiment that needs the precision to build its arguments."""
+    def unanswered(self, values: Values) -> Any:
+        """An observation without the call, for an experiment that needs the precision to build one."""
 
 
-# What a law may need besides controls and outputs, and what to tell a subject that lacks it.
-FLAGS = {
-    "exact": "the subject is declared approximate",
-    "textbook": "the subject declares another algorithm",
-    "own-start": "a default for init",
-    "repeatable": "the same result from the same seed",
-    "full": "full covariances",
-    "white": "its sources are not whitened, as those of maximum likelihood need not be",
-}
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    run: type[Run]
-    arguments: tuple[str, ...]
-    controls: tuple[str, ...]
-    samples: Callable[[], list[Values]]  # ordinary calls, to learn the outputs and the dtype
-    probes: tuple[Callable[[Subject, list[Any]], Values], ...] = ()  # each sees what the last ones found
-    conventions: tuple[str, ...] = ()  # those that may be pinned or declared, besides dtype and approximate
-    defaults: Mapping[str, Callable[[Values], Any]] = field(default_factory=dict)  # for required controls
-    conform: Callable[[Values], Values] = lambda arguments: arguments  # the last touch before a call
-    most_k: Callable[[int, int], int] = lambda m, d: m
-    kinds: tuple[str, tuple[str, ...]] | None = None  # the argument whose every value is a variant
-    quadratic: bool = False
-    slow: bool = False  # the profile asks for fewer cases
+def one_call(subject: Subject, values: Values) -> Any:
+    return subject(values)
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     cases: Callable[[Draw], Values]
-    perform: Callable[[Subject, Values], Any] = lambda subject, values: subject(values)
-    climbs: bool = False  # it also runs on the size ladder
+    perform: Callable[[Subject, Values], Any] = one_call
+    climbs: bool = False  # it also meets ever larger cases
     planted: bool = False  # its data is built for it, so is neither stressed, shrunk nor the user's
     stressed: float = 0.1  # extreme cases for each of the others
     repeated: bool = False  # one planted case holds all the trials
@@ -73,19 +55,33 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Law:
-    function: str
-    name: str
+    id: str
     on: Experiment
-    needs: str  # all of these words; "a|b" is either, and "a+b" both
-    check: Callable[[Any], Findings]
+    check: Check
+    needs: str = ""  # all of these fields and traits; "a|b" is either, and "a+b" both
+    on_sums: bool = False  # it compares sums over the rows, which lose digits as the rows grow
+    stands_alone: bool = False  # it says nothing of the values, so a report never groups it with others
+    shows: tuple[str, ...] = ()  # outputs that its counterexample always shows
+    file: str | None = None  # where a user wrote it
+
+    @cached_property
+    def function(self) -> str:
+        return self.id.partition(".")[0]
 
     @property
-    def id(self) -> str:
-        return f"{self.function}.{self.name}"
+    def name(self) -> str:
+        return self.id.partition(".")[2]
 
     @property
     def statement(self) -> str:
-        return " ".join(cleandoc(self.check.__doc__ or "").split())
+        return sentence(self.check)
+
+    def __call__(self, observed: Any) -> Iterable[Evidence]:
+        found = self.check(observed)
+        return [found] if isinstance(found, Evidence) else found
+
+    def __repr__(self) -> str:
+        return f"<law {self.id}>"
 
     def lacks(self, traits: frozenset[str]) -> list[str]:
         """The needs that a subject with these traits does not meet."""
@@ -96,16 +92,23 @@ class Law:
         ]
 
 
-LAWS: dict[str, Law] = {}
+def law(law_id: str, *, on: Experiment, needs: str = "", on_sums: bool = False) -> Callable[[Check], Law]:
+    """Make a law of a function. Its docstring is the law's statement everywhere."""
+    return lambda check: Law(law_id, on, check, needs, on_sums)
 
 
-def law(ids: str, *, on: Experiment, needs: str = "") -> Callable[[Check], Check]:
-    """Register a law under one or more ids. Its docstring is its statement everywhere."""
+def in_words(needs: Iterable[str], names: Mapping[str, str] | None = None) -> str:
+    """A law's needs as a phrase."""
+    named = (" or ".join((names or {}).get(option, option) for option in need.split("|")) for need in needs)
+    return "; ".join(named).replace("+", " with ")
 
-    def register(check: Check) -> Check:
-        for law_id in ids.split():
-            function, name = law_id.split(".")
-            LAWS[law_id] = Law(function, name, on, needs, check)
-        return check
 
-    return register
+def sentence(function: Callable[..., Any]) -> str:
+    """A docstring on one line."""
+    return " ".join(cleandoc(function.__doc__ or "").split())
+
+
+def declared_in(kind: type[T], *modules: Any) -> list[T]:
+    """The laws or the mistakes that the modules hold, in the order in which they are written."""
+    found = (value for module in modules for value in vars(module).values() if isinstance(value, kind))
+    return list({id(value): value for value in found}.values())

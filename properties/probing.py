@@ -7,8 +7,10 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import Misbehaved, Undecided
+from unsupcheck.properties.fields import Clusters, Numbers
 from unsupcheck.properties.law import Subject
-from unsupcheck.properties.run import Misbehaved, Run, Undecided
+from unsupcheck.properties.observation import Observation
 
 T = TypeVar("T")
 
@@ -20,18 +22,18 @@ def sample(m: int, d: int, seed: int = 0) -> Array:
 
 
 def attempt(subject: Subject, values: Values, **changes: Any) -> Any:
-    """The run, or None: a probe leaves it to the laws to judge a call that goes wrong."""
+    """The observation, or None: a probe leaves it to the laws to judge a call that goes wrong."""
     try:
         return subject(values, **changes)
     except (Misbehaved, Undecided):
         return None
 
 
-def close(run: Run, got: Any, expected: Any) -> bool:
+def close(fit: Observation, got: Any, expected: Any) -> bool:
     """Equal within 10,000 roundings: probes use data of unit scale."""
     if np.shape(got) != np.shape(expected):
         return False
-    return bool(np.abs(got - expected).max() <= min(1e4 * run.eps, 1e-4) * max(np.abs(expected).max(), 1))
+    return bool(np.abs(got - expected).max() <= min(1e4 * fit.eps, 1e-4) * max(np.abs(expected).max(), 1))
 
 
 def nearest(got: float, candidates: Mapping[T, float], within: float = 0.005) -> T:
@@ -40,26 +42,47 @@ def nearest(got: float, candidates: Mapping[T, float], within: float = 0.005) ->
     return best if abs(got - candidates[best]) <= within * abs(got) else next(iter(candidates))
 
 
-def timing(runs: Iterable[Run], is_final: Callable[[Any], bool], is_previous: Callable[[Any], bool]) -> str:
-    """Whether an output of runs stopped at their cap belongs to the final parameters or the previous."""
-    stopped = list(runs)
+def timing(
+    fits: Iterable[Observation], is_final: Callable[[Any], bool], is_previous: Callable[[Any], bool]
+) -> str:
+    """Whether an output of fits that stopped at their cap belongs to the final parameters or the previous."""
+    stopped = list(fits)
     return "previous" if not all(map(is_final, stopped)) and all(map(is_previous, stopped)) else "final"
 
 
-def likelihood_conventions(run: Any, rough_total: float, stopped: list[Any]) -> Values:
-    """Sum or mean, which differ m-fold; and, from runs stopped at their cap, whose likelihood is reported."""
-    mean = abs(run.log_likelihood * run.m - rough_total) < abs(run.log_likelihood - rough_total)
-    found = {"objective": "mean" if mean else "sum"}
+def single_precision(fields: Mapping[str, Numbers], replies: list[Values]) -> bool:
+    """Some output has the dtype float32, or only values that fit it exactly and are not just round."""
+    for name, field in fields.items():
+        outputs = [
+            part for reply in replies if name in reply and (part := field.measured(reply[name])) is not None
+        ]
+        if outputs:
+            values = np.concatenate([output.flat[:: 1 + output.size // 10_000] for output in outputs])
+            unround = (np.frexp(values)[0] * 2**14 % 1).any()
+            if outputs[0].dtype == np.float32 or (unround and (values.astype(np.float32) == values).all()):
+                return True
+    return False
 
-    def total(run: Any) -> float:
-        return run.log_likelihood * (run.m if mean else 1)
 
-    def is_final(run: Any) -> bool:
-        return close(run, total(run), run.at_end.likelihood)
+def all_labels(fields: Mapping[str, Numbers], replies: list[Values]) -> Array | None:
+    """Every label among the outputs, from which the first label can be told."""
+    found = [
+        v.ravel() for reply in replies for name, v in reply.items() if isinstance(fields[name], Clusters)
+    ]
+    return np.concatenate(found) if found else None
 
-    def is_previous(run: Any) -> bool:
-        if "init" in run:
-            return close(run, total(run), run.at_start.likelihood)
-        return bool(total(run) < run.at_end.likelihood + 1e-3 * run.m)
 
-    return found | ({"objective_at": timing(stopped, is_final, is_previous)} if stopped else {})
+def repeatable(subject: Subject, *, slow: bool) -> bool:
+    """Whether a seed gives the same first step twice, on data where another start would show."""
+    if "max_iter" not in subject.traits:
+        return False
+    d, k = (5, 2) if slow else (2, 4)
+    calls = [{"X": sample(50, 5, seed)[:, :d], "k": k, "seed": 1, "max_iter": 1} for seed in range(4)]
+    pairs = [(attempt(subject, values), attempt(subject, values)) for values in calls]
+    same = [all(close(a, b.outputs.get(n), v) for n, v in a.outputs.items()) for a, b in pairs if a and b]
+    return bool(same) and all(same)
+
+
+def may_vary(subject: Subject) -> bool:
+    """Whether the same case can go right on one call and wrong on the next."""
+    return "seed" in subject.form.inputs and "repeatable" not in subject.traits

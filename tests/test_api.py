@@ -19,7 +19,8 @@ from tests.project import (
     run_pytest,
     write_subject,
 )
-from unsupcheck._transport import Source, load
+from unsupcheck._model.source import Source
+from unsupcheck._transport import load
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -24,7 +24,7 @@ from tests.project import (
     write_subject,
 )
 from unsupcheck._cli import main
-from unsupcheck._transport import Source
+from unsupcheck._model.source import Source
 from unsupcheck._transport.sources import command_for
 from unsupcheck.properties.catalogue import LAWS
 

@@ -39,5 +39,5 @@ def test_each_function_has_three_correct_subjects_beside_its_base(function):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_oracle_holds_on_raw_arrays(function):
     outcomes = list(raw_arrays.outcomes(function, 12))
-    assert [law.id for law, outcome in outcomes if outcome.breach] == []
+    assert [law.id for law, outcome in outcomes if outcome.failure] == []
     assert any(outcome.trials for _, outcome in outcomes)

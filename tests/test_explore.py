@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from sklearn import datasets, metrics
 from sklearn.decomposition import PCA
 
-from unsupcheck._errors import UsageError
 from unsupcheck._explore import MAX_ROWS, explore
+from unsupcheck._model.errors import UsageError
 from unsupcheck._reports.explore_page import explore_page
 from unsupcheck._reports.page import image
 from unsupcheck._tables import Table, read_table

@@ -20,8 +20,8 @@ from tests.project import (
     read,
     write_subject,
 )
-from unsupcheck._errors import UsageError
-from unsupcheck._files import write_json
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import write_json
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -9,12 +9,13 @@ import pytest
 import unsupcheck
 from benchmarks.conformance import REPRODUCTIONS, reproduced
 from benchmarks.running import ROOT
-from unsupcheck._known import Known
-from unsupcheck._options import Options
-from unsupcheck._runner.bench import Bench
-from unsupcheck._runner.judging import reexamine
-from unsupcheck._runner.variants import variants
-from unsupcheck._transport import Source, builtin_names, connect
+from unsupcheck._engine.engine import Bench
+from unsupcheck._engine.judging import reexamine
+from unsupcheck._engine.variants import variants
+from unsupcheck._model.known import Known
+from unsupcheck._model.options import Options
+from unsupcheck._model.source import Source, builtin_names
+from unsupcheck._transport import connect
 from unsupcheck.properties.catalogue import LAWS
 
 
@@ -46,8 +47,8 @@ def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
             own = [e for e in entries if e.variant == variant.label and LAWS[e.law] in variant.laws()]
             caller = own and bench.probe(variant)[0].caller(bench.line)
             for entry in own:
-                breach = reexamine(caller, LAWS[entry.law], entry.case).breach
-                kinds[entry.fault] = breach and breach.kind
+                failure = reexamine(caller, LAWS[entry.law], entry.case).failure
+                kinds[entry.fault] = failure and failure.kind
     assert kinds == {entry.fault: entry.kind for entry in entries}
 
 

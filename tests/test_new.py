@@ -6,9 +6,10 @@ import pytest
 
 from tests.test_protocol import need
 from tests.test_subjects import call
-from unsupcheck._errors import UsageError
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import Source
 from unsupcheck._new import LANGUAGES, write_subject
-from unsupcheck._transport import InProcess, Source, connect
+from unsupcheck._transport import InProcess, connect
 from unsupcheck.subjects import oracle
 
 FUNCTIONS = [name for name in InProcess(oracle).hello.functions if "__" not in name]

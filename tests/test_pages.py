@@ -13,15 +13,14 @@ from matplotlib.image import imread
 
 from tests.catalogue import FAULTS
 from unsupcheck._explore import explore
-from unsupcheck._options import Options
-from unsupcheck._report import Report
+from unsupcheck._model.options import Options
+from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck._reports import counterexample_plot
 from unsupcheck._reports.check_page import check_page
 from unsupcheck._reports.explore_page import explore_page
 from unsupcheck._reports.page import BLUE, RED
+from unsupcheck._reports.report import Report
 from unsupcheck._reports.scene import MOST_DRAWN
-from unsupcheck._runner.judging import Breach
-from unsupcheck._runner.verdict import Verdict
 from unsupcheck._tables import Table
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.evidence import at_least, at_most, compare, exactly, rarely
@@ -35,8 +34,8 @@ TRACE = np.array([9.0, 4, 6])
 
 def failed(law="kmeans.nearest-center", message="", **fields):
     evidence = () if message else (exactly("labels", WRONG, LABELS),)
-    breach = Breach(Case({"X": X, "k": 2}), "raised" if message else "wrong", evidence, message, message)
-    return Verdict(law, None, "failed", decided=5, broken=1, breach=breach, **fields)
+    failure = Failure(Case({"X": X, "k": 2}), "raised" if message else "wrong", evidence, message, message)
+    return Verdict(law, None, "failed", decided=5, broken=1, failure=failure, **fields)
 
 
 def page_of(*laws, **fields):
@@ -58,8 +57,8 @@ def test_verdicts_come_first_and_a_cause_is_shown_once():
 
 def test_a_trace_is_plotted_even_under_another_law():
     rising = at_most("J by step", TRACE, TRACE[[0, 0, 1]], 1e-15)
-    breach = Breach(Case({"X": X}), "wrong", (rising,))
-    page = page_of(failed(), Verdict("kmeans.monotone-distortion", None, "failed", breach=breach))
+    failure = Failure(Case({"X": X}), "wrong", (rising,))
+    page = page_of(failed(), Verdict("kmeans.monotone-distortion", None, "failed", failure=failure))
     assert (page.count("<section"), page.count("<img")) == (1, 2) and "The red step" in page
 
 

@@ -10,8 +10,9 @@ import jsonschema
 import numpy as np
 import pytest
 
-from unsupcheck._errors import UsageError
-from unsupcheck._transport import Signature, Source, connect, remote, sources
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import Source
+from unsupcheck._transport import Signature, connect, remote, sources
 from unsupcheck._transport.worker import wire
 
 ROOT = Path(__file__).parent.parent

@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from unsupcheck._errors import UsageError
-from unsupcheck._transport import InProcess, Source, builtin_names, connect, load
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import Source, builtin_names
+from unsupcheck._transport import InProcess, connect, load
 
 M, D, K = 120, 6, 2
 SHAPES = {

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unsupcheck._errors import UsageError
-from unsupcheck._table_options import TableOptions, add_table_options, table_options
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.table_options import TableOptions, add_table_options, table_options
 from unsupcheck._tables import limits, read_labels, read_table
 
 CLEAN = "a,b\n1.5,-2\n3,4000.25\n5.5,6\n"

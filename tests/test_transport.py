@@ -14,8 +14,9 @@ import numpy as np
 import psutil
 import pytest
 
-from unsupcheck._errors import UsageError
-from unsupcheck._transport import InProcess, Signature, Source, connect, load, process
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import Source
+from unsupcheck._transport import InProcess, Signature, connect, load, process
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 X = np.arange(6.0).reshape(3, 2)
@@ -203,7 +204,8 @@ def test_an_interrupt_leaves_no_worker(worker):
 def test_a_busy_worker_dies_with_its_parent(source):
     script = f"""
         import os, threading
-        from unsupcheck._transport import Source, connect
+        from unsupcheck._model.source import Source
+        from unsupcheck._transport import connect
         worker = connect({source!r})
         print(worker.call("pid", {{}}, seed=0, timeout=20).outputs["values"], flush=True)
         threading.Timer(0.2, os.kill, (os.getpid(), 9)).start()

@@ -4,18 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Report", "UsageError", "as_tests", "check"]
+__all__ = ["Report", "UsageError", "as_tests", "check", "evidence", "law", "strategies", "verify"]
 
 if TYPE_CHECKING:
+    from unsupcheck import evidence, strategies
     from unsupcheck._api import check
-    from unsupcheck._errors import UsageError
+    from unsupcheck._engine.own_laws import law
+    from unsupcheck._model.errors import UsageError
     from unsupcheck._pytest.items import as_tests
-    from unsupcheck._report import Report
+    from unsupcheck._reports.report import Report
+    from unsupcheck._verify import verify
 else:
-    # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the runner.
-    _HOMES = {"check": "_api", "as_tests": "_pytest.items", "Report": "_report", "UsageError": "_errors"}
+    # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the engine.
+    _HOMES = {
+        "Report": "_reports.report",
+        "UsageError": "_model.errors",
+        "as_tests": "_pytest.items",
+        "check": "_api",
+        "law": "_engine.own_laws",
+        "verify": "_verify",
+    }
 
     def __getattr__(name):
+        if name in ("evidence", "strategies"):
+            return import_module(f"unsupcheck.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'unsupcheck' has no attribute {name!r}")
         return getattr(import_module(f"unsupcheck.{_HOMES[name]}"), name)

@@ -12,13 +12,14 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from unsupcheck._errors import UsageError
-from unsupcheck._options import Options
-from unsupcheck._report import Report
-from unsupcheck._runner.session import Session
-from unsupcheck._text import suggestion
-from unsupcheck._transport import Source
+from unsupcheck._engine.check import Check
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.source import Source
+from unsupcheck._model.text import suggestion
+from unsupcheck._reports.report import Report
 from unsupcheck._transport.process import THREAD_VARIABLES
+from unsupcheck.properties.law import Law
 
 
 class Settings(TypedDict, total=False):
@@ -31,6 +32,7 @@ class Settings(TypedDict, total=False):
     timeout: float
     known: str | os.PathLike[str] | None
     generated_only: bool
+    laws: Any  # a file of the user's own, one such law, or several of either
     data: Any  # a table's path, or its rows
     python: str | os.PathLike[str] | None
     command: str | None  # --exec
@@ -39,7 +41,7 @@ class Settings(TypedDict, total=False):
     conventions: Mapping[str, Any]  # --declare
 
 
-def _subject(subject: Any, given: dict[str, Any]) -> Source | Any:
+def subject_from(subject: Any, given: dict[str, Any]) -> Source | Any:
     if subject is None or isinstance(subject, str | os.PathLike):
         return Source(
             None if subject is None else os.fspath(subject),
@@ -65,12 +67,21 @@ def _rows(data: Any) -> Any:
     return X
 
 
-def prepare(subject: Any, settings: Settings) -> Session:
+def listed(laws: Any) -> list[Any]:
+    several = list(laws) if isinstance(laws, list | tuple) else [laws]
+    for law in several:
+        if not isinstance(law, str | os.PathLike | Law):
+            raise UsageError(f"laws= takes a file, or a function marked with @unsupcheck.law, not {law!r}")
+    return several
+
+
+def prepare(subject: Any, settings: Settings) -> Check:
     for name in sorted(settings.keys() - Settings.__annotations__.keys()):
         raise UsageError(f"unknown setting {name!r}. {suggestion(name, Settings.__annotations__)}")
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     only, data, note = given.pop("only", ()), given.get("data"), None
     fields = {name: value for name, value in given.items() if name in Options.__annotations__}
+    fields["laws"] = tuple(listed(given.get("laws", ())))
     if "known" in given:
         fields["known"] = Path(given["known"])
     if isinstance(data, str | os.PathLike):
@@ -82,9 +93,9 @@ def prepare(subject: Any, settings: Settings) -> Session:
         fields["table"] = _rows(data)
     only = (only,) if isinstance(only, str) else tuple(only)
     options = Options(only=only, declared=dict(given.get("conventions", {})), **fields)
-    session = Session(_subject(subject, given), options)
-    session.report.data = note
-    return session
+    run = Check(subject_from(subject, given), options)
+    run.report.data = note
+    return run
 
 
 @contextmanager
@@ -101,15 +112,15 @@ def check(subject: Any = None, **settings: Unpack[Settings]) -> Report:
     A string or a path names a file, a module, a built-in or `module:Estimator`, and runs in a worker.
     A module, a function, a dict or any other namespace runs in this process.
 
-    `only`, `profile`, `cases`, `seed`, `jobs`, `strict`, `timeout`, `known`, `generated_only`, `data` and
-    `python` are the flags of `unsupcheck check`. `command` is `--exec`, `function` is `--as`, and the dicts
-    `params` and `conventions` are `--param` and `--declare`.
+    `only`, `profile`, `cases`, `seed`, `jobs`, `strict`, `timeout`, `known`, `generated_only`, `data`,
+    `laws` and `python` are the flags of `unsupcheck check`. `command` is `--exec`, `function` is `--as`, and
+    the dicts `params` and `conventions` are `--param` and `--declare`.
 
     Raises `UsageError` if the subject, a setting or a file cannot be used.
     """
-    session = prepare(subject, settings)
+    run = prepare(subject, settings)
     with as_on_the_command_line():
-        report = session.run()
-    if session.stopped_by:
-        raise session.stopped_by
-    return report
+        results = run.run()
+    if run.stopped_by:
+        raise run.stopped_by
+    return Report(**vars(results))

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from unsupcheck import __version__
-from unsupcheck._errors import UsageError
-from unsupcheck._files import FORMAT
-from unsupcheck._reports.counterexample import aligned
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import FORMAT
+from unsupcheck._model.text import aligned, printable
 from unsupcheck._tables import Table
-from unsupcheck._text import printable
 from unsupcheck.oracle import choosing_k, kmeans, pca
 from unsupcheck.oracle._inputs import Array
 

@@ -7,14 +7,15 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import factor_analysis
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
+from unsupcheck.properties.allowances import MODEST_GAIN, small_move
+from unsupcheck.properties.common_fields import TINY_TOL
+from unsupcheck.properties.common_laws import as_is_and_mirrored, consecutive
 from unsupcheck.properties.evidence import Findings, at_least, compare, either
-from unsupcheck.properties.factor_analysis.fit import data_and_k, start
-from unsupcheck.properties.factor_analysis.run import Assessed, FactorRun
-from unsupcheck.properties.gmm.run import MODEST_GAIN
+from unsupcheck.properties.factor_analysis.laws import data_and_k, start
+from unsupcheck.properties.factor_analysis.observation import Assessed, FactorFit
 from unsupcheck.properties.law import Experiment, Subject, law
-from unsupcheck.properties.shared import TINY_TOL, consecutive
 
-Pair = tuple[FactorRun, FactorRun]
+Pair = tuple[FactorFit, FactorFit]
 
 
 def _started(draw: Draw) -> Values:
@@ -26,48 +27,50 @@ def _gram(matrix: Array) -> Array:
     return matrix @ matrix.T
 
 
-def _same_scores(run: FactorRun, factors: Factors, error: float) -> Findings:
+def _same_scores(fit: FactorFit, factors: Factors, error: float) -> Findings:
     """Scores may be rotated with the loadings, so they are first turned to fit."""
-    expected = factor_analysis.e_step(run.plain, factors).means
-    left, _, right = np.linalg.svd(expected.T @ run.scores)
-    slack = np.abs(expected).max() * run.floor * (1 / factors.noise).sum()
-    yield compare("scores", run.scores, expected @ left @ right, error * (1 + np.abs(expected).max()), slack)
-
-
-def _same_likelihood(run: FactorRun, factors: Factors, error: float) -> Findings:
-    at = run.assess(factors)
-    slack = run.m * run.floor * (1 / factors.noise).sum()
+    expected = factor_analysis.e_step(fit.plain, factors).means
+    left, _, right = np.linalg.svd(expected.T @ fit.scores)
+    allowance = np.abs(expected).max() * fit.floor * (1 / factors.noise).sum()
     yield compare(
-        "log-likelihood", run.total_likelihood, at.likelihood, at.likelihood_error + run.m * error, slack
+        "scores", fit.scores, expected @ left @ right, error * (1 + np.abs(expected).max()), allowance
     )
 
 
-def _is_the_step(run: FactorRun, origin: Factors, before: Assessed) -> Findings:
-    expected = run.step(origin)
-    after, variances = run.assess(expected), (run.Z**2).mean(axis=0)
-    if "noise" in run and np.array_equal(run.noise, origin.noise):
+def _same_likelihood(fit: FactorFit, factors: Factors, error: float) -> Findings:
+    at = fit.assess(factors)
+    allowance = fit.floor_loss(factors.noise)
+    yield compare(
+        "log-likelihood", fit.total_likelihood, at.likelihood, at.likelihood_error + fit.m * error, allowance
+    )
+
+
+def _is_the_step(fit: FactorFit, origin: Factors, before: Assessed) -> Findings:
+    expected = fit.step(origin)
+    after, variances = fit.assess(expected), (fit.Z**2).mean(axis=0)
+    if "noise" in fit and np.array_equal(fit.noise, origin.noise):
         moved = max(np.abs(new - old).max() for new, old in zip(expected, origin))
-        if after.likelihood - before.likelihood <= MODEST_GAIN * run.m or moved <= run.small_move:
+        if after.likelihood - before.likelihood <= MODEST_GAIN * fit.m or moved <= small_move(fit):
             return  # it broke out before storing a small step
-    if "loadings" in run:
+    if "loadings" in fit:
         unit = before.error * np.sqrt(np.outer(variances, variances))
-        yield compare("Lambda Lambda^T", _gram(run.loadings), _gram(expected.loadings), unit)
-    if "noise" in run:
-        yield compare("noise", run.noise, expected.noise, before.error * variances, run.floor)
-    if not run.has_factors:  # else the laws on a single fit tie these to the parameters
+        yield compare("Lambda Lambda^T", _gram(fit.loadings), _gram(expected.loadings), unit)
+    if "noise" in fit:
+        yield compare("noise", fit.noise, expected.noise, before.error * variances, fit.floor)
+    if not fit.has_factors:  # else the laws on a single fit tie these to the parameters
         error = before.error * (variances / expected.noise).sum() + after.error
         for name, same in (("scores", _same_scores), ("log_likelihood", _same_likelihood)):
-            if name in run:
-                yield from either(same(run, expected, error), same(run, origin, before.error))
+            if name in fit:
+                yield from either(same(fit, expected, error), same(fit, origin, before.error))
 
 
 step = Experiment("step", _started, climbs=True, stressed=0.25)
 
 
 @law("factor_analysis.one-step", on=step, needs="init max_iter loadings|noise|scores|log_likelihood textbook")
-def one_step(run: FactorRun) -> Findings:
+def one_step(fit: FactorFit) -> Findings:
     """One step from a given start is the E-step and then the M-step."""
-    return _is_the_step(run, run.start, run.at_start)
+    return _is_the_step(fit, fit.start, fit.at_start)
 
 
 def _prefix_cases(draw: Draw) -> Values:
@@ -82,24 +85,25 @@ def _prefix_cases(draw: Draw) -> Values:
 prefix = Experiment("prefix", _prefix_cases, consecutive, effort=2)
 
 
+def _fall_from_the_floor(fit: FactorFit) -> float:
+    """A floor that is added to the noise costs what a ridge does. Near the M-step's own maximum that is of
+    second order, which is allowed ten times over."""
+    shares = fit.floor / fit.noise
+    return float(fit.m / 2 * min(shares.sum(), 10 * (shares**2).sum()))
+
+
 @law(
     "factor_analysis.monotone-likelihood",
     on=prefix,
     needs="max_iter loadings+noise|log_likelihood init|repeatable exact",
 )
-def monotone_likelihood(runs: Pair) -> Findings:
+def monotone_likelihood(fits: Pair) -> Findings:
     """The log-likelihood never falls from one step to the next."""
-    first, second = runs
+    first, second = fits
     if first.has_factors:
         trace = np.array([first.at_end.likelihood, second.at_end.likelihood])
         unit = first.at_end.likelihood_error + second.at_end.likelihood_error
-        # A floor that is added to the noise costs what a ridge does.
-        slack = (
-            first.m
-            / 2
-            * min(first.floor * (1 / second.noise).sum(), (first.floor**2 / second.noise**2).sum() * 10)
-        )
-        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, slack)
+        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, _fall_from_the_floor(second))
     elif not first.undefined():
         trace = np.array([first.total_likelihood, second.total_likelihood])
         unit = first.eps * first.m * (first.m + np.abs(trace).max())
@@ -107,36 +111,34 @@ def monotone_likelihood(runs: Pair) -> Findings:
 
 
 @law("factor_analysis.next-step", on=prefix, needs="init max_iter loadings noise textbook")
-def next_step(runs: Pair) -> Findings:
+def next_step(fits: Pair) -> Findings:
     """With max_iter one higher the result is one more EM step, unless the shorter fit had converged."""
-    first, second = runs
+    first, second = fits
     if not np.array_equal(first.noise, second.noise):
         yield from _is_the_step(second, first.factors, first.at_end)
 
 
 @law("factor_analysis.start-honored", on=step, needs="init loadings noise exact")
-def start_honored(run: FactorRun) -> Findings:
+def start_honored(fit: FactorFit) -> Findings:
     """The result has no lower a log-likelihood than the given start."""
-    if run.start.noise.min() < 2 * run.floor:  # it may not stay where the floor is
+    if fit.start.noise.min() < 2 * fit.floor:  # it may not stay where the floor is
         return
-    unit = run.at_start.likelihood_error + run.at_end.likelihood_error
-    slack = run.m * run.floor * (1 / run.noise).sum()
-    yield at_least("log-likelihood", run.at_end.likelihood, run.at_start.likelihood, unit, slack)
+    unit = fit.at_start.likelihood_error + fit.at_end.likelihood_error
+    allowance = fit.floor_loss(fit.noise)
+    yield at_least("log-likelihood", fit.at_end.likelihood, fit.at_start.likelihood, unit, allowance)
 
 
 def _mirrored(subject: Subject, values: Values) -> Pair:
-    X, init = values["X"], values["init"]
-    other = {name: value[::-1] for name, value in init.items()}
-    return subject(values), subject(values, X=(X[0] - X)[::-1, ::-1], init=other)
+    return as_is_and_mirrored(subject, values, shift=values["X"][0])
 
 
 mirror = Experiment("mirror", _started, _mirrored)
 
 
 @law("factor_analysis.invariance", on=mirror, needs="init max_iter loadings textbook")
-def invariance(runs: Pair) -> Findings:
+def invariance(fits: Pair) -> Findings:
     """Reordering the rows and columns, and mirroring and shifting the data, does the same to a step."""
-    first, second = runs
+    first, second = fits
     variances = (first.Z**2).mean(axis=0)
     unit = (first.at_start.error + second.at_start.error) * np.sqrt(np.outer(variances, variances))
     yield compare(

@@ -6,7 +6,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.shared import sometimes
+from unsupcheck.properties.common_laws import sometimes
 
 
 def data_and_k(draw: Draw) -> tuple[Array, int]:

@@ -6,20 +6,22 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import Findings, decided, first_seen, rarely
-from unsupcheck.properties.gmm.run import MODEST_GAIN, PARAMETERS, MixtureRun
-from unsupcheck.properties.law import Experiment, law
-from unsupcheck.properties.shared import (
-    UNCAPPED,
-    capped,
+from unsupcheck.properties.allowances import MODEST_GAIN
+from unsupcheck.properties.common_fields import UNCAPPED
+from unsupcheck.properties.common_laws import (
     one_start_and_six,
     trials,
     trials_with_truth,
     two_far_groups,
     uniform_trials,
 )
+from unsupcheck.properties.evidence import Findings, decided, first_seen, rarely
+from unsupcheck.properties.gmm.observation import PARAMETERS, MixtureFit
+from unsupcheck.properties.law import Experiment, law
 
-capped("gmm", lambda draw: uniform_trials(draw, 80, 2) | {"k": 4, "longer": 3, "n_init": 1, "tol": 1e-12})
+
+def slow_cases(draw: Draw) -> Values:
+    return uniform_trials(draw, 80, 2) | {"k": 4, "longer": 3, "n_init": 1, "tol": 1e-12}
 
 
 def _restart_cases(draw: Draw) -> Values:
@@ -30,15 +32,15 @@ restarts = Experiment("restarts", _restart_cases, one_start_and_six, planted=Tru
 
 
 @law("gmm.restarts", on=restarts, needs=f"n_init own-start log_likelihood|{PARAMETERS} exact")
-def restarts_keep_the_best(runs: list[tuple[MixtureRun, MixtureRun]]) -> Findings:
+def restarts_keep_the_best(fits: list[tuple[MixtureFit, MixtureFit]]) -> Findings:
     """The best of six starts is worse than a seventh start in at most one trial of five."""
 
-    def worse(pair: tuple[MixtureRun, MixtureRun]) -> bool:
+    def worse(pair: tuple[MixtureFit, MixtureFit]) -> bool:
         one, six = pair
         return six.loss > one.loss + 1e-3 * one.m
 
     # One in seven by symmetry, and more when the best is chosen by the likelihood before the last step.
-    yield from rarely("trials where six starts did worse than one", decided(worse, runs), rate=0.2)
+    yield from rarely("trials where six starts did worse than one", decided(worse, fits), rate=0.2)
 
 
 def _overlapping_groups(draw: Draw) -> Values:
@@ -54,23 +56,23 @@ def _overlapping_groups(draw: Draw) -> Values:
 overlap = Experiment("overlap", _overlapping_groups, trials, planted=True, repeated=True)
 
 
-def _restless(run: MixtureRun) -> bool:
-    if run.has_mixture:
-        return run.one_step_on.likelihood - run.at_end.likelihood > MODEST_GAIN * run.m / 2
-    if "responsibilities" in run:
-        r = run.responsibilities
-        return bool(np.abs(gmm.e_step(run.X, run.step(r)) - r).mean() > 0.02)
-    start = gmm.m_step(run.X, np.eye(run.k)[run.labels], run.kind, 1e-6)
-    rest = gmm.em(run.X, start, covariance_type=run.kind, max_iter=10, tol=1e-3).mixture
-    return bool((gmm.e_step(run.X, rest).argmax(axis=1) != run.labels).sum() > 1)
+def _restless(fit: MixtureFit) -> bool:
+    if fit.has_mixture:
+        return fit.one_step_on.likelihood - fit.at_end.likelihood > MODEST_GAIN * fit.m / 2
+    if "responsibilities" in fit:
+        r = fit.responsibilities
+        return bool(np.abs(gmm.e_step(fit.X, fit.step(r)) - r).mean() > 0.02)
+    start = gmm.m_step(fit.X, np.eye(fit.k)[fit.labels], fit.kind, 1e-6)
+    rest = gmm.em(fit.X, start, covariance_type=fit.kind, max_iter=10, tol=1e-3).mixture
+    return bool((gmm.e_step(fit.X, rest).argmax(axis=1) != fit.labels).sum() > 1)
 
 
 # A constrained covariance can stall on a plateau, which labels alone do not tell from stopping too soon.
 @law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels+full exact")
-def fixed_point(runs: list[MixtureRun | None]) -> Findings:
+def fixed_point(fits: list[MixtureFit | None]) -> Findings:
     """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by
     0.02, or one label. That holds in at least 70% of the trials."""
-    misses = decided(_restless, [run for run in runs if run is not None])
+    misses = decided(_restless, [fit for fit in fits if fit is not None])
     yield from rarely("trials that stopped short of a fixed point", misses, rate=0.3)
 
 
@@ -81,17 +83,17 @@ def _easy_cases(draw: Draw) -> Values:
 easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True, fewest_trials=80)
 
 
-def _recovers(run: MixtureRun, planted: Array) -> bool:
-    if "labels" in run or "responsibilities" in run or run.has_mixture:
-        return bool((first_seen(run.partition) == first_seen(planted)).all())
-    if "means" in run:
-        return bool((first_seen(kmeans.assign(run.X, run.means)) == first_seen(planted)).all())
-    truth = gmm.log_likelihood(run.X, run.step(np.eye(2)[planted.astype(int)]))
-    return abs(run.total_likelihood - truth) < MODEST_GAIN * run.m
+def _recovers(fit: MixtureFit, planted: Array) -> bool:
+    if "labels" in fit or "responsibilities" in fit or fit.has_mixture:
+        return bool((first_seen(fit.partition) == first_seen(planted)).all())
+    if "means" in fit:
+        return bool((first_seen(kmeans.assign(fit.X, fit.means)) == first_seen(planted)).all())
+    truth = gmm.log_likelihood(fit.X, fit.step(np.eye(2)[planted.astype(int)]))
+    return abs(fit.total_likelihood - truth) < MODEST_GAIN * fit.m
 
 
 @law("gmm.recovery", on=easy, needs="labels|responsibilities|means|log_likelihood own-start")
-def recovery(runs: list[tuple[MixtureRun | None, Array]]) -> Findings:
+def recovery(fits: list[tuple[MixtureFit | None, Array]]) -> Findings:
     """Two groups that lie far apart are found in at least a quarter of the trials."""
-    misses = decided(lambda trial: trial[0] is None or not _recovers(trial[0], trial[1]), runs)
+    misses = decided(lambda trial: trial[0] is None or not _recovers(trial[0], trial[1]), fits)
     yield from rarely("trials that missed the two groups", misses, rate=0.75)

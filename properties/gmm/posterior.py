@@ -1,4 +1,4 @@
-"""The oracle's E-step and M-step on a run's data, each with its rounding error."""
+"""The oracle's E-step and M-step on a fit's data, each with its rounding error."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.observation import Observation
 from unsupcheck.properties.progress import blocks
-from unsupcheck.properties.run import Run, Undecided
 
 
 class Posterior(NamedTuple):
@@ -26,9 +26,9 @@ class Posterior(NamedTuple):
         return self.responsibilities.sum(axis=0)
 
 
-def posterior(run: Run, mixture: gmm.Mixture, rows: Array | None = None) -> Posterior:
+def posterior(fit: Observation, mixture: gmm.Mixture, rows: Array | None = None) -> Posterior:
     """A log-density is off by eps times its condition, its size and what the offset adds."""
-    X = run.X if rows is None else rows
+    X = fit.X if rows is None else rows
     mixture = mixture._replace(weights=np.maximum(mixture.weights, 1e-300))
     A = gmm.whiteners(mixture.covariances)
     joint = np.concatenate([gmm.log_joint(X[part], mixture) for part in blocks(len(X), 4096)])
@@ -36,13 +36,13 @@ def posterior(run: Run, mixture: gmm.Mixture, rows: Array | None = None) -> Post
     precisions, variances = (A**2).sum(axis=1), np.diagonal(mixture.covariances, axis1=1, axis2=2)
     # An eigendecomposition feels the columns' units; Cholesky's does not.
     condition = (
-        precisions.sum(axis=1) * variances.sum(axis=1) if run.raw else (precisions * variances).sum(axis=1)
+        precisions.sum(axis=1) * variances.sum(axis=1) if fit.raw else (precisions * variances).sum(axis=1)
     )
-    q = np.abs(2 * (np.log(mixture.weights) + logs.sum(axis=1) - joint) - run.d * np.log(2 * np.pi))
+    q = np.abs(2 * (np.log(mixture.weights) + logs.sum(axis=1) - joint) - fit.d * np.log(2 * np.pi))
     offset = X**2 @ precisions.T + (mixture.means**2 * precisions).sum(axis=1)
-    from_offset = run.d * offset if run.raw else np.sqrt(offset * q) + run.m * run.eps * offset
+    from_offset = fit.d * offset if fit.raw else np.sqrt(offset * q) + fit.m * fit.eps * offset
     constants = np.abs(logs).sum(axis=1) - np.log(mixture.weights)
-    error = run.eps * (condition * (run.d + q) + constants + from_offset)
+    error = fit.eps * (condition * (fit.d + q) + constants + from_offset)
 
     r, likelihood = gmm.normalize(joint)
     behind = joint - joint.max(axis=1, keepdims=True)
@@ -50,25 +50,25 @@ def posterior(run: Run, mixture: gmm.Mixture, rows: Array | None = None) -> Post
     by_row = weighted.sum(axis=1, keepdims=True)
     if not LIMIT * by_row.max() < 0.1:
         raise Undecided("a covariance is too near singular for its densities to be known")
-    likelihood_error = float(by_row.sum() + run.eps * len(X) * (len(X) + abs(likelihood)))
+    likelihood_error = float(by_row.sum() + fit.eps * len(X) * (len(X) + abs(likelihood)))
     return Posterior(
-        joint, error, r, weighted + r * by_row + run.eps, likelihood, likelihood_error, precisions.sum(axis=1)
+        joint, error, r, weighted + r * by_row + fit.eps, likelihood, likelihood_error, precisions.sum(axis=1)
     )
 
 
-def m_step_errors(run: Run, r: Array, r_error: Array, result: gmm.Mixture) -> gmm.Mixture:
+def m_step_errors(fit: Observation, r: Array, r_error: Array, result: gmm.Mixture) -> gmm.Mixture:
     """The errors of the weights, means and covariances: the responsibilities' own, and those of summing."""
     counts = r.sum(axis=0)
-    squares = cdist(run.X, result.means, "sqeuclidean")
+    squares = cdist(fit.X, result.means, "sqeuclidean")
     traces = np.trace(result.covariances, axis1=1, axis2=2) + (r * squares).sum(axis=0) / counts
-    summing = run.eps * (run.m + 10 / counts)
-    means = (r_error * np.sqrt(squares)).sum(axis=0) / counts + summing * run.magnitude
+    summing = fit.eps * (fit.m + 10 / counts)
+    means = (r_error * np.sqrt(squares)).sum(axis=0) / counts + summing * fit.magnitude
     covariances = (r_error * (squares + traces)).sum(axis=0) / counts + summing * traces + LIMIT * means**2
     covariances = covariances + (
-        summing * run.magnitude**2 if run.raw else run.eps * run.magnitude * np.sqrt(traces)
+        summing * fit.magnitude**2 if fit.raw else fit.eps * fit.magnitude * np.sqrt(traces)
     )
-    if run.arguments.get("covariance_type") == "tied":
-        covariances = np.full(len(counts), covariances @ counts / run.m)
+    if fit.arguments.get("covariance_type") == "tied":
+        covariances = np.full(len(counts), covariances @ counts / fit.m)
     return gmm.Mixture(
-        (r_error.sum(axis=0) + summing * counts) / run.m, means[:, None], covariances[:, None, None]
+        (r_error.sum(axis=0) + summing * counts) / fit.m, means[:, None], covariances[:, None, None]
     )

@@ -6,12 +6,10 @@ from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT, Findings, compare, exactly, rarely
-from unsupcheck.properties.ica.run import ICARun
-from unsupcheck.properties.law import Experiment, Function, Subject, law
-from unsupcheck.properties.probing import nearest, sample
-from unsupcheck.properties.run import Declined
-from unsupcheck.properties.shared import SOLVER_DEFAULTS, seeded, sometimes, trials, well_behaved
+from unsupcheck.properties.common_laws import sometimes, trials
+from unsupcheck.properties.evidence import LIMIT, Declined, Findings, compare, exactly, rarely
+from unsupcheck.properties.ica.observation import ICAFit
+from unsupcheck.properties.law import Experiment, Subject, law
 
 
 def cases(draw: Draw) -> Values:
@@ -21,51 +19,48 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": k} | sometimes(draw, seed=(0.9, draw.seed()))
 
 
-fit = Experiment("fit", cases, climbs=True, stressed=0.25, effort=3)
-well_behaved("ica", fit)
-seeded("ica", cases)
+single = Experiment("fit", cases, climbs=True, stressed=0.25, effort=3)
 
 
-@law("ica.unmixes", on=fit, needs="sources")
-def unmixes(run: ICARun) -> Findings:
+@law("ica.unmixes", on=single, needs="sources")
+def unmixes(fit: ICAFit) -> Findings:
     """sources = (X - mean) @ unmixing.T. Without an unmixing, the sources are some linear map of X - mean."""
-    unit = run.u * np.abs(run.sources).max(axis=0)
-    if "unmixing" in run:
-        unit = unit + run.eps * (run.m + run.d) * np.abs(run.unmixing) @ run.top
-        yield compare("sources", run.sources, run.Z @ run.unmixing.T, unit)
+    unit = fit.u * np.abs(fit.sources).max(axis=0)
+    if "unmixing" in fit:
+        unit = unit + fit.eps * (fit.m + fit.d) * np.abs(fit.unmixing) @ fit.top
+        yield compare("sources", fit.sources, fit.Z @ fit.unmixing.T, unit)
     else:
-        axes, singular, _ = np.linalg.svd(run.Z, full_matrices=False)
-        span = axes[:, singular > run.eps * singular[0]]
-        yield compare("mean of the sources", run.sources.mean(axis=0), np.zeros(run.k), unit)
-        yield compare("sources", run.sources, span @ (span.T @ run.sources), unit * np.sqrt(run.m))
+        axes, singular, _ = np.linalg.svd(fit.Z, full_matrices=False)
+        span = axes[:, singular > fit.eps * singular[0]]
+        yield compare("mean of the sources", fit.sources.mean(axis=0), np.zeros(fit.k), unit)
+        yield compare("sources", fit.sources, span @ (span.T @ fit.sources), unit * np.sqrt(fit.m))
 
 
-@law("ica.mixing-inverts", on=fit, needs="mixing unmixing|sources")
-def mixing_inverts(run: ICARun) -> Findings:
+@law("ica.mixing-inverts", on=single, needs="mixing unmixing|sources")
+def mixing_inverts(fit: ICAFit) -> Findings:
     """unmixing @ mixing is the identity, and at k = d the mixing turns the sources back into X - mean."""
-    A = run.mixing
-    if "unmixing" in run:
-        unit = run.u * np.outer(np.linalg.norm(run.unmixing, axis=1), np.linalg.norm(A, axis=0))
-        yield compare("unmixing @ mixing", run.unmixing @ A, np.eye(run.k), unit)
-    elif run.k == run.d:
-        unit = run.u * (np.abs(run.sources) @ np.abs(A).T).max()
-        yield compare("sources @ mixing.T", run.sources @ A.T, run.Z, unit)
+    A = fit.mixing
+    if "unmixing" in fit:
+        unit = fit.u * np.outer(np.linalg.norm(fit.unmixing, axis=1), np.linalg.norm(A, axis=0))
+        yield compare("unmixing @ mixing", fit.unmixing @ A, np.eye(fit.k), unit)
+    elif fit.k == fit.d:
+        unit = fit.u * (np.abs(fit.sources) @ np.abs(A).T).max()
+        yield compare("sources @ mixing.T", fit.sources @ A.T, fit.Z, unit)
 
 
-@law("ica.whiteness", on=fit, needs="sources|unmixing|mixing white")
-def whiteness(run: ICARun) -> Findings:
+@law("ica.whiteness", on=single, needs="sources|unmixing|mixing white")
+def whiteness(fit: ICAFit) -> Findings:
     """The sources are uncorrelated and, unless their scale is free, have unit variance."""
-    yield compare("correlations of the sources", run.correlations, np.eye(run.k), run.u)
-    if run.conventions.get("source_variance") == "unit":
-        variances = run.S.var(axis=0, ddof=run.conventions.get("ddof") or 0)
-        yield compare("variances of the sources", variances, np.ones(run.k), run.u)
+    yield compare("correlations of the sources", fit.correlations, np.eye(fit.k), fit.u)
+    if fit.unit_variance:
+        yield compare("variances of the sources", fit.source_variances, np.ones(fit.k), fit.u)
 
 
-@law("ica.distinct-sources", on=fit, needs="sources|unmixing|mixing")
-def distinct_sources(run: ICARun) -> Findings:
+@law("ica.distinct-sources", on=single, needs="sources|unmixing|mixing")
+def distinct_sources(fit: ICAFit) -> Findings:
     """No source is constant, or a combination of the others."""
-    independent = int((np.linalg.eigvalsh(run.correlations) > min(LIMIT * run.u, 1e-9)).sum())
-    yield exactly("independent sources", independent, run.k)
+    independent = int((np.linalg.eigvalsh(fit.correlations) > min(LIMIT * fit.u, 1e-9)).sum())
+    yield exactly("independent sources", independent, fit.k)
 
 
 _ROWS, _SOURCES = 1200, 4  # with three sources, a single FastICA step often does well enough
@@ -79,7 +74,7 @@ def _laplace_mixtures(draw: Draw) -> Values:
     return {"X": (sources @ mixing.mT + 5).round(2), "k": _SOURCES, "planted": mixing, "seed": draw.seed()}
 
 
-def _separations(subject: Subject, values: Values) -> list[tuple[ICARun | None, Array]]:
+def _separations(subject: Subject, values: Values) -> list[tuple[ICAFit | None, Array]]:
     truths = values["X"] @ np.linalg.inv(values["planted"]).mT
     try:
         return list(zip(trials(subject, values), truths))
@@ -101,39 +96,8 @@ mixtures = Experiment("mixtures", _laplace_mixtures, _separations, planted=True,
 
 
 @law("ica.recovery", on=mixtures, needs="sources|unmixing|mixing")
-def recovery(runs: list[tuple[ICARun | None, Array]]) -> Findings:
+def recovery(fits: list[tuple[ICAFit | None, Array]]) -> Findings:
     """From 1,200 mixed rows, four Laplace sources come back with under 25% crosstalk in at least 85% of the
     trials."""
-    misses = [run is None or not crosstalk(run.S, truth) < 0.25 for run, truth in runs]
+    misses = [fit is None or not crosstalk(fit.S, truth) < 0.25 for fit, truth in fits]
     yield from rarely("trials that left the sources mixed", misses, rate=0.15)
-
-
-def _whiteness(subject: Subject, runs: list[ICARun]) -> Values:
-    """Maximum-likelihood sources keep correlations of a few percent on a small sample; whitened ones
-    have none."""
-    white = all(np.abs(run.correlations - np.eye(run.k)).max() < 1e-3 for run in runs)
-    run = runs[0]
-    variances = run.S.var(axis=0)
-    ddofs = {
-        nearest(variance, {None: np.inf, 0: 1, 1: (run.m - 1) / run.m}, within=1e-3) for variance in variances
-    }
-    if not white or ddofs not in ({0}, {1}):
-        return {"white": white, "source_variance": "free"}
-    return {"white": white, "source_variance": "unit", "ddof": ddofs.pop()}
-
-
-ICA = Function(
-    "ica",
-    ICARun,
-    arguments=("X", "k"),
-    controls=("seed",),
-    # k = d comes first: there a transposed unmixing is wrong mathematics rather than a wrong shape.
-    samples=lambda: [
-        {"X": sample(m, d), "k": k, "seed": 1} for m, d, k in ((41, 3, 3), (43, 2, 2), (47, 4, 2))
-    ],
-    probes=(_whiteness,),
-    conventions=("source_variance", "white", "ddof"),
-    defaults=SOLVER_DEFAULTS,
-    most_k=min,
-    slow=True,
-)

@@ -7,17 +7,17 @@ import numpy as np
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm
-from unsupcheck.properties.evidence import LIMIT, Findings, at_most, compare, exactly, first_seen
+from unsupcheck.properties.common_fields import TINY_TOL, UNCAPPED
+from unsupcheck.properties.common_laws import as_is_and_turned, sometimes, steps_within_cap, turning
+from unsupcheck.properties.evidence import LIMIT, Findings, Undecided, at_most, compare, exactly, first_seen
 from unsupcheck.properties.kmeans import lloyd
-from unsupcheck.properties.kmeans.fit import fit
+from unsupcheck.properties.kmeans.laws import single
 from unsupcheck.properties.kmeans.neighbors import neighbors
-from unsupcheck.properties.kmeans.run import KMeansRun
+from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Experiment, Subject, law
 from unsupcheck.properties.limit import hard_limit
-from unsupcheck.properties.run import Undecided
-from unsupcheck.properties.shared import TINY_TOL, UNCAPPED, moved, sometimes, steps_within_cap
 
-Pair = tuple[KMeansRun, KMeansRun]
+Pair = tuple[KMeansFit, KMeansFit]
 RESULT = "centers|labels|inertia"
 
 
@@ -33,48 +33,48 @@ path = Experiment("path", lambda draw: started(draw, draw.pick((2, 2, 3, UNCAPPE
 
 
 @law("kmeans.one-step", on=step, needs=f"init max_iter {RESULT} textbook")
-def one_step(run: KMeansRun) -> Findings:
+def one_step(fit: KMeansFit) -> Findings:
     """One step from a given start moves each center to the mean of the rows nearest to it."""
-    return lloyd.follows_lloyd(run)
+    return lloyd.follows_lloyd(fit)
 
 
 @law("kmeans.em-limit", on=step, needs="init max_iter centers|labels textbook")
-def em_limit(run: KMeansRun) -> Findings:
+def em_limit(fit: KMeansFit) -> Findings:
     """One k-means step is the limit of one EM step as the components' shared variance goes to 0."""
-    if (run.w != 1).any():
+    if (fit.w != 1).any():
         return
-    limit = hard_limit(run, run.init, np.full(run.k, 1 / run.k), sharpness=64)
-    soft = gmm.e_step(run.X, limit.mixture)
-    means = gmm.m_step(run.X, soft).means
-    if np.abs(means - run.init).max() > run.stopping_move(run.m * run.radius**2, soft.sum(axis=0)):
-        yield from lloyd.agreement(run, lloyd.Stop(1, run.init, soft.argmax(axis=1), means))
+    limit = hard_limit(fit, fit.init, np.full(fit.k, 1 / fit.k), sharpness=64)
+    soft = gmm.e_step(fit.X, limit.mixture)
+    means = gmm.m_step(fit.X, soft).means
+    if np.abs(means - fit.init).max() > fit.stopping_move(fit.m * fit.radius**2, soft.sum(axis=0)):
+        yield from lloyd.agreement(fit, lloyd.Stop(1, fit.init, soft.argmax(axis=1), means))
 
 
 @law("kmeans.follows-lloyd", on=path, needs=f"init {RESULT} textbook")
-def follows_lloyd(run: KMeansRun) -> Findings:
+def follows_lloyd(fit: KMeansFit) -> Findings:
     """From a given start the result is that of Lloyd's loop, at max_iter steps or at convergence."""
-    return lloyd.follows_lloyd(run)
+    return lloyd.follows_lloyd(fit)
 
 
 @law("kmeans.start-honored", on=path, needs="init centers|labels exact")
-def start_honored(run: KMeansRun) -> Findings:
+def start_honored(fit: KMeansFit) -> Findings:
     """The result has no higher J than the given start."""
-    if not run.may_empty(run.init):
-        J = float(run.w @ neighbors(run.X, run.init).own)
-        yield at_most("J", run.J, J, run.distortion_error(J) + run.w.sum() * run.u)
+    if not fit.may_empty(fit.init):
+        J = float(fit.w @ neighbors(fit.X, fit.init).own)
+        yield at_most("J", fit.J, J, fit.distortion_error(J) + fit.w.sum() * fit.u)
 
 
-@law("kmeans.reported-steps", on=fit, needs="n_iter")
-def reported_steps(run: KMeansRun) -> Findings:
+@law("kmeans.reported-steps", on=single, needs="n_iter")
+def reported_steps(fit: KMeansFit) -> Findings:
     """n_iter is at most max_iter and at least the steps that Lloyd's loop needs, give or take one."""
-    yield from steps_within_cap(run)
-    if run.has("init", "max_iter") and run.textbook and run.m <= 50:
+    yield from steps_within_cap(fit)
+    if fit.has("init", "max_iter") and fit.textbook and fit.m <= 50:
         try:
-            needed = lloyd.stops(run)[-1].steps
+            needed = lloyd.stops(fit)[-1].steps
         except Undecided:
             return
-        needed -= needed < run.max_iter  # the last of them only noticed convergence
-        yield exactly("n_iter", run.n_iter, needed - 1, run.n_iter >= needed - 1, ">=")
+        needed -= needed < fit.max_iter  # the last of them only noticed convergence
+        yield exactly("n_iter", fit.n_iter, needed - 1, fit.n_iter >= needed - 1, ">=")
 
 
 def _descent_cases(draw: Draw) -> Values:
@@ -98,13 +98,11 @@ descent = Experiment("descent", _descent_cases, _descent)
 
 
 @law("kmeans.monotone-distortion", on=descent, needs=f"max_iter {RESULT} init+centers|repeatable exact")
-def monotone_distortion(runs: Pair) -> Findings:
+def monotone_distortion(fits: Pair) -> Findings:
     """J never rises from one k-means step to the next."""
-    first, second = runs
-    if any(run.may_empty(run.init) for run in runs if "init" in run):
+    first, second = fits
+    if not first.shows_J or any(fit.may_empty(fit.init) for fit in fits if "init" in fit):
         return
-    if not ("centers" in first or "labels" in first) and first.conventions.get("distance") == "unsquared":
-        return  # only the squared objective has to fall
     start = [float(first.w @ neighbors(first.X, first.init).own)] if "init" in first else []
     trace = np.array([*start, first.J, second.J])
     unit = first.distortion_error(trace.max()) + first.w.sum() * max(first.u, second.u)
@@ -130,9 +128,9 @@ growth = Experiment("growth", _growth_cases, _one_more_center)
 
 
 @law("kmeans.extra-center", on=growth, needs="init centers|labels exact")
-def extra_center(runs: Pair) -> Findings:
+def extra_center(fits: Pair) -> Findings:
     """Adding a center to a solution and going on never raises J."""
-    first, second = runs
+    first, second = fits
     if not second.may_empty(second.init):
         unit = first.distortion_error(first.J) + first.w.sum() * second.u
         yield at_most("J with k + 1", second.J, first.J, unit)
@@ -151,20 +149,20 @@ saturated = Experiment("saturated", _saturated_cases, _one_center_a_row)
 
 
 @law("kmeans.zero-at-k-equals-m", on=saturated, needs=f"init {RESULT} exact")
-def zero_at_k_equals_m(run: KMeansRun) -> Findings:
+def zero_at_k_equals_m(fit: KMeansFit) -> Findings:
     """With a center on every row, J = 0."""
-    if not run.may_empty(run.init):
-        yield at_most("J", run.J, 0.0, run.distortion_error(0))
+    if not fit.may_empty(fit.init):
+        yield at_most("J", fit.J, 0.0, fit.distortion_error(0))
 
 
-def _unique_end(*runs: KMeansRun) -> None:
-    """Raise unless ties and stopping tolerances leave each run one place to stop."""
-    for run in runs:
-        ends = lloyd.stops(run)
-        if any((stop.centers != ends[0].centers).any() for stop in ends) or run.may_empty(ends[0].centers):
+def _unique_end(*fits: KMeansFit) -> None:
+    """Raise unless ties and stopping tolerances leave each fit one place to stop."""
+    for fit in fits:
+        ends = lloyd.stops(fit)
+        if any((stop.centers != ends[0].centers).any() for stop in ends) or fit.may_empty(ends[0].centers):
             raise Undecided("more than one result is right")
-        near = neighbors(run.X, ends[0].centers)
-        if (near.rival - near.own).min() <= LIMIT * run.u:
+        near = neighbors(fit.X, ends[0].centers)
+        if (near.rival - near.own).min() <= LIMIT * fit.u:
             raise Undecided("a label is tied")
 
 
@@ -182,10 +180,10 @@ copied = Experiment("copied", _weighted_cases, _weights_and_copies)
 
 
 @law("kmeans.weights-as-rows", on=copied, needs=f"sample_weight init {RESULT} textbook")
-def weights_as_rows(runs: Pair) -> Findings:
+def weights_as_rows(fits: Pair) -> Findings:
     """A row of weight w counts as w copies of it."""
-    weighted, copies = runs
-    _unique_end(*runs)
+    weighted, copies = fits
+    _unique_end(*fits)
     if "centers" in weighted:
         yield lloyd.same_centers(
             weighted.centers, copies.centers, weighted.center_error + copies.center_error
@@ -197,24 +195,16 @@ def weights_as_rows(runs: Pair) -> Findings:
         yield compare("inertia", weighted.inertia, copies.inertia, 2 * copies.distortion_error(copies.J))
 
 
-def _as_is_and_moved(subject: Subject, values: Values) -> Pair:
-    X, weights = values["X"], values.get("sample_weight")
-    changes: Values = {"X": moved(X, X)[::-1], "init": moved(values["init"], X)[::-1]}
-    return subject(values), subject(
-        values, sample_weight=None if weights is None else weights[::-1], **changes
-    )
-
-
-motion = Experiment("motion", lambda draw: started(draw, 1), _as_is_and_moved)
+motion = Experiment("motion", lambda draw: started(draw, 1), as_is_and_turned)
 
 
 @law("kmeans.invariance", on=motion, needs="init centers|labels textbook")
-def invariance(runs: Pair) -> Findings:
+def invariance(fits: Pair) -> Findings:
     """Reordering, turning, stretching and shifting the rows and the start does the same to the result."""
-    first, second = runs
-    _unique_end(*runs)
+    first, second = fits
+    _unique_end(*fits)
     if "centers" in first:
         unit = 2 * first.center_error + second.center_error
-        yield lloyd.same_centers(second.centers, moved(first.centers, first.X), unit)
+        yield lloyd.same_centers(second.centers, turning(first.X).of(first.centers), unit)
     if "labels" in first:
         yield exactly("labels", first_seen(second.labels[::-1]), first_seen(first.labels))

@@ -1,28 +1,28 @@
-"""Laws that relate two PCA runs, and recovery for approximate solvers."""
+"""Laws that relate two PCA calls, and recovery for approximate solvers."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned, reflection, trials
 from unsupcheck.properties.evidence import Findings, at_least, compare, rarely
 from unsupcheck.properties.law import Experiment, Subject, law
-from unsupcheck.properties.pca.fit import both, cases, centered_scores, same_eigenspaces
-from unsupcheck.properties.pca.run import PCARun
-from unsupcheck.properties.shared import moved, reflection, trials
+from unsupcheck.properties.pca.laws import cases, same_eigenspaces
+from unsupcheck.properties.pca.observation import PCAFit
 
-Pair = tuple[PCARun, PCARun]
+Pair = tuple[PCAFit, PCAFit]
 RESULT = "components|variances|ratios|scores"
 
 
-def _without_new_rows(draw: Draw) -> Values:
-    return {name: value for name, value in cases(draw).items() if name != "X_new"}
+def without_new_rows(draw: Draw) -> Values:
+    return without(cases(draw), "X_new")
 
 
-def _unchanged(first: PCARun, second: PCARun, stretch: float = 1, turn: Array | None = None) -> Findings:
-    """The second run saw the rows in reverse, with columns that `turn` and `stretch` take from the
+def unchanged(first: PCAFit, second: PCAFit, stretch: float = 1, turn: Array | None = None) -> Findings:
+    """The second call saw the rows in reverse, with columns that `turn` and `stretch` take from the
     first's."""
     rougher = first if first.u >= second.u else second
     if "ratios" in first:
@@ -36,7 +36,7 @@ def _unchanged(first: PCARun, second: PCARun, stretch: float = 1, turn: Array | 
             rougher, "components after the change", second.components.T, expected.T, 1
         )
     if "scores" in first:
-        got, expected = centered_scores(second)[::-1], stretch * centered_scores(first)
+        got, expected = second.centered_scores[::-1], stretch * first.centered_scores
         yield from same_eigenspaces(
             rougher, "scores after the change", got, expected, max(first.extent, second.extent)
         )
@@ -46,47 +46,27 @@ def _mirrored(subject: Subject, values: Values) -> Pair:
     return subject(values), subject(values, X=-values["X"][::-1])
 
 
-mirror = Experiment("mirror", _without_new_rows, _mirrored)
+mirror = Experiment("mirror", without_new_rows, _mirrored)
 
 
-@law(both("sign-invariance"), on=mirror, needs=f"{RESULT} exact")
-def sign_invariance(runs: Pair) -> Findings:
+@law("pca.sign-invariance", on=mirror, needs=f"{RESULT} exact")
+def sign_invariance(fits: Pair) -> Findings:
     """Under reordered rows and X -> -X, the projector on each separated eigenspace is unchanged, and
     each score column carries its component's sign. The signs themselves are free."""
-    yield from _unchanged(*runs)
-    for run in runs:
-        if run.has("components", "scores"):
-            overlap = (centered_scores(run) * (run.Z @ run.components.T)).mean(axis=0)
+    yield from unchanged(*fits)
+    for fit in fits:
+        if fit.has("components", "scores"):
+            overlap = (fit.centered_scores * (fit.Z @ fit.components.T)).mean(axis=0)
             yield at_least(
-                "scores . (Z v) / m", overlap, np.zeros(run.k), run.score_error * np.sqrt(run.total)
+                "scores . (Z v) / m", overlap, np.zeros(fit.k), fit.score_error * np.sqrt(fit.total)
             )
 
 
-def _turned(subject: Subject, values: Values) -> Pair:
-    return subject(values), subject(values, X=moved(values["X"], values["X"])[::-1])
-
-
-@law("pca.invariance", on=Experiment("motion", _without_new_rows, _turned), needs=f"{RESULT} exact")
-def invariance(runs: Pair) -> Findings:
+@law("pca.invariance", on=Experiment("motion", without_new_rows, as_is_and_turned), needs=f"{RESULT} exact")
+def invariance(fits: Pair) -> Findings:
     """Turning the data turns the components, stretching it stretches the scores, and a shift changes
     nothing."""
-    return _unchanged(*runs, stretch=1.5, turn=reflection(runs[0].d))
-
-
-def _in_other_units(subject: Subject, values: Values) -> Pair:
-    """The first column goes toward a spread of 10, so that ordinary data stays ordinary."""
-    X = values["X"].astype(np.result_type(values["X"], np.float32))
-    X[:, 0] *= 25.4 if X[:, 0].std() < 10 else 1 / 25.4
-    return subject(values), subject(values, X=X[::-1])
-
-
-units = Experiment("units", _without_new_rows, _in_other_units)
-
-
-@law("standardized_pca.unit-invariance", on=units, needs=f"{RESULT} exact")
-def unit_invariance(runs: Pair) -> Findings:
-    """A change of a column's unit changes nothing."""
-    return _unchanged(*runs)
+    return unchanged(*fits, stretch=STRETCH, turn=reflection(fits[0].d))
 
 
 def _one_strong_direction(draw: Draw) -> Values:
@@ -99,23 +79,23 @@ def _one_strong_direction(draw: Draw) -> Values:
     return {"X": (X + 30).round(1), "k": 1, "seed": draw.seed()}
 
 
-def _finds_the_direction(run: PCARun) -> bool:
-    value, axis = run.spectrum[0][0], run.spectrum[1][0]
+def _finds_the_direction(fit: PCAFit) -> bool:
+    value, axis = fit.spectrum[0][0], fit.spectrum[1][0]
     shares: dict[str, Callable[[], float]] = {
-        "components": lambda: abs(run.components[0] @ axis),
-        "variances": lambda: run.variances[0] / (value * run.divisor),
-        "ratios": lambda: run.ratios[0] * run.total / value,
-        "scores": lambda: abs(run.scores[:, 0] @ run.Z @ axis) / (run.m * value),
+        "components": lambda: abs(fit.components[0] @ axis),
+        "variances": lambda: fit.variances[0] / (value * fit.divisor),
+        "ratios": lambda: fit.ratios[0] * fit.total / value,
+        "scores": lambda: abs(fit.scores[:, 0] @ fit.Z @ axis) / (fit.m * value),
     }
-    return all(abs(share() - 1) < 0.02 for name, share in shares.items() if name in run)
+    return all(abs(share() - 1) < 0.02 for name, share in shares.items() if name in fit)
 
 
 easy = Experiment("easy", _one_strong_direction, trials, planted=True, repeated=True)
 
 
-@law(both("recovery"), on=easy, needs=RESULT)
-def recovery(runs: list[PCARun | None]) -> Findings:
+@law("pca.recovery", on=easy, needs=RESULT)
+def recovery(fits: list[PCAFit | None]) -> Findings:
     """Even an approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the
     trials."""
-    misses = [run is None or not _finds_the_direction(run) for run in runs]
+    misses = [fit is None or not _finds_the_direction(fit) for fit in fits]
     yield from rarely("trials that missed the direction", misses, rate=0.2)

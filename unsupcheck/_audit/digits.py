@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unsupcheck._audit.job import Job
-from unsupcheck.fixtures.case import Values
+from unsupcheck._audit.record import Record
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT, Evidence
+from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved
+from unsupcheck.properties.fields import Whole
 from unsupcheck.properties.law import Law
-from unsupcheck.properties.run import UNDECIDABLE, Misbehaved, Run
+from unsupcheck.properties.observation import Observation
 
-_COUNTS = ("labels", "predicted", "n_iter", "converged")
 _FULL = 15  # significant digits
 _SINGLE = 7  # fewer cannot tell float32 from float64
 _FEWEST = 3  # a shorter number is more likely exact than rounded
@@ -36,63 +35,61 @@ class Written(NamedTuple):
         return _SINGLE <= self.digits < _FULL and bool((gaps <= 0.501 * self.places).all())
 
 
-def _measured(name: str, output: Any) -> Any:
-    """A view of the part that is no count."""
-    return output.reshape(-1, 4)[:, 2] if name == "merges" else output
-
-
-def written(outputs: Values) -> dict[str, Written]:
+def written(record: Record) -> dict[str, Written]:
     found = {}
-    for name, output in outputs.items():
-        flat = _measured(name, output).ravel()
-        values = flat[:: 1 + flat.size // _LOOKED_AT].astype(float)
-        if name not in _COUNTS and output.dtype != np.float32 and np.isfinite(values).all():
-            parts = [Decimal(repr(value)).normalize().as_tuple() for value in values.tolist()]
-            places = 10.0 ** np.array([part.exponent for part in parts])
-            found[name] = Written(values, max(len(part.digits) for part in parts), places)
+    for name, output in record.outputs.items():
+        if output.dtype == np.float32 or (part := record.function.outputs[name].measured(output)) is None:
+            continue
+        values = part.flat[:: 1 + part.size // _LOOKED_AT].astype(float)
+        if np.isfinite(values).all():
+            decimals = [Decimal(repr(value)).normalize().as_tuple() for value in values.tolist()]
+            places = 10.0 ** np.array([decimal.exponent for decimal in decimals])
+            found[name] = Written(values, max(len(decimal.digits) for decimal in decimals), places)
     return found
 
 
-def rounded(outputs: Values) -> dict[str, Written]:
-    return {name: found for name, found in written(outputs).items() if found.digits < _FULL}
+def rounded(record: Record) -> dict[str, Written]:
+    return {name: found for name, found in written(record).items() if found.digits < _FULL}
 
 
-def could_hide_float32(outputs: Values) -> bool:
-    return all(found.digits < _SINGLE for found in written(outputs).values())
+def could_hide_float32(record: Record) -> bool:
+    return all(found.digits < _SINGLE for found in written(record).values())
 
 
-def _shaken(outputs: Values, short: dict[str, Written]) -> Iterator[Values]:
+def _shaken(record: Record, short: dict[str, Written]) -> Iterator[Record]:
     """Copies with each rounded number moved by half its last decimal or significant digit."""
     rng = np.random.default_rng(0)
     for _ in range(4):
-        copies = {name: outputs[name].astype(float, order="C") for name in short}
+        copies = {name: record.outputs[name].astype(float, order="C") for name in short}
         for name, found in short.items():
-            values = _measured(name, copies[name])
+            values: Any = record.function.outputs[name].measured(copies[name])
             significant = 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - max(found.digits, _FEWEST))
             last = np.maximum(significant, min(found.places.min(), 0.01))
             moved = values + last * rng.choice([-0.5, 0.5], values.shape)
             values[...] = np.abs(moved) if values.min() >= 0 else moved
-        yield outputs | copies
+        yield replace(record, outputs=record.outputs | copies)
 
 
-def beyond_rounding(job: Job, law: Law, run: Run, findings: Iterable[Evidence]) -> tuple[Evidence, ...]:
+def beyond_rounding(
+    record: Record, law: Law, fit: Observation, findings: Iterable[Evidence]
+) -> tuple[Evidence, ...]:
     """What is broken by more than the result's rounding can explain."""
     broken, shaken = [evidence for evidence in findings if evidence.ratio > LIMIT], list[Evidence]()
-    short = rounded(job.outputs) if broken else {}
-    for outputs in _shaken(job.outputs, short) if short else ():
+    short = rounded(record) if broken else {}
+    for other in _shaken(record, short) if short else ():
         with suppress(Misbehaved, *UNDECIDABLE):
-            shaken.extend(law.check(replace(job, outputs=outputs).run(dict(run.conventions))))
-    left = (_without_noise(evidence, shaken) for evidence in broken)
+            shaken.extend(law(other.observed(dict(fit.conventions))))
+    left = (_without_noise(e, shaken, counts=isinstance(record.function.field_of(e), Whole)) for e in broken)
     return tuple(evidence for evidence in left if evidence.ratio > LIMIT)
 
 
-def _without_noise(evidence: Evidence, shaken: list[Evidence]) -> Evidence:
+def _without_noise(evidence: Evidence, shaken: list[Evidence], *, counts: bool) -> Evidence:
     """Without the entries that are off by under five times the most that shaking the digits changed any."""
 
     def off(e: Evidence) -> Any:
-        return e.ratios if e.what in _COUNTS else e.got - e.expected
+        return e.ratios if counts else e.got - e.expected
 
-    if evidence.exact:
+    if evidence.yes_or_no:
         return evidence
     alike = (e for e in shaken if (e.what, np.shape(e.ratios)) == (evidence.what, np.shape(evidence.ratios)))
     noise = max((np.abs(off(other) - off(evidence)).max() for other in alike), default=0)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from unsupcheck._errors import UsageError
-from unsupcheck._files import read_json
+from unsupcheck._audit.record import LABELS
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import read_json
 from unsupcheck._tables import TableOptions, read_labels
 from unsupcheck._transport.worker.wire import decode_output
 from unsupcheck.fixtures.case import Values
@@ -58,7 +59,7 @@ def _read_json(path: Path) -> Values:
     arrays = {}
     for name, value in document.items():
         try:
-            if name == "labels" and isinstance(value, list) and all(isinstance(v, str) for v in value):
+            if name == LABELS and isinstance(value, list) and all(isinstance(v, str) for v in value):
                 arrays[name] = np.array(value, str)
             elif value is not None:
                 arrays[name] = decode_output(value)

@@ -9,9 +9,9 @@ from importlib import import_module
 from time import perf_counter
 
 from unsupcheck._cli.parser import parser
-from unsupcheck._errors import UsageError
-from unsupcheck._options import SAVED
-from unsupcheck._text import printable
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import SAVED
+from unsupcheck._model.text import printable
 
 
 def _prepare(command: str) -> None:

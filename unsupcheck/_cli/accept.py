@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from unsupcheck._errors import UsageError
-from unsupcheck._known import accept
-from unsupcheck._options import DEFAULT_KNOWN
-from unsupcheck._runner.variants import title
-from unsupcheck._text import printable
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.known import accept
+from unsupcheck._model.options import DEFAULT_KNOWN
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import title
 
 
 def run(arguments: Namespace) -> int:

@@ -5,21 +5,21 @@ from argparse import Namespace
 from pathlib import Path
 from time import perf_counter
 
+from unsupcheck._audit.audit import audit
 from unsupcheck._audit.files import SUFFIXES, labels_for, read_result
-from unsupcheck._audit.job import Job, job_of
-from unsupcheck._audit.reporting import audit
+from unsupcheck._audit.record import LABELS, Record, record_of
 from unsupcheck._cli.output import deliver
 from unsupcheck._cli.progress import progress
-from unsupcheck._errors import UsageError
-from unsupcheck._options import Options
-from unsupcheck._report import Report
-from unsupcheck._table_options import table_options
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.results import Results
+from unsupcheck._model.table_options import table_options
+from unsupcheck._model.text import suggestion
 from unsupcheck._tables import read_table
-from unsupcheck._text import suggestion
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 
-def _job(arguments: Namespace, report: Report) -> Job:
+def _record(arguments: Namespace, report: Results) -> Record:
     name, result, labels = arguments.function, arguments.result, arguments.labels
     if name not in FUNCTIONS:
         raise UsageError(f"--as {name!r} is not a function of the contract. {suggestion(name, FUNCTIONS)}")
@@ -27,7 +27,7 @@ def _job(arguments: Namespace, report: Report) -> Job:
         raise UsageError("give the result with --result FILE, or its labels with --labels COLUMN|FILE.")
     named = result is not None and result.suffix.lower() in SUFFIXES
     saved = read_result(result) if named else {}
-    if labels and result and ("labels" in saved or not named):
+    if labels and result and (LABELS in saved or not named):
         raise UsageError(f"both {result} and --labels give the labels. Leave one out.")
     label_file = result if result and not named else Path(labels) if labels and _is_file(labels) else None
     options = table_options(arguments)
@@ -35,10 +35,10 @@ def _job(arguments: Namespace, report: Report) -> Job:
     table = read_table(arguments.data, columns=arguments.columns, label_column=column, options=options)
     report.data = f"Judged on {arguments.data}. {table.note}"
     if label_file:
-        saved["labels"] = labels_for(len(table.X), label_file, options)
+        saved[LABELS] = labels_for(len(table.X), label_file, options)
     elif column:
-        saved["labels"] = table.labels
-    return job_of(FUNCTIONS[name], table.X, saved, dict(arguments.param or ()))
+        saved[LABELS] = table.labels
+    return record_of(FUNCTIONS[name], table.X, saved, dict(arguments.param or ()))
 
 
 def _is_file(labels: str) -> bool:
@@ -47,7 +47,7 @@ def _is_file(labels: str) -> bool:
 
 
 def run(arguments: Namespace) -> int:
-    report = Report(str(arguments.result or arguments.labels or ""), Options(), audit=True)
+    report = Results(str(arguments.result or arguments.labels or ""), Options(), audit=True)
     try:
         report.options = Options(
             only=tuple(arguments.only or ()),
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
         )
         with progress() as advance:
             advance(f"reading {arguments.data}", 0, 1)
-            audit(_job(arguments, report), report, arguments.sample, advance)
+            audit(_record(arguments, report), report, arguments.sample, advance)
     except UsageError as error:
         report.abort(str(error))
     except KeyboardInterrupt:

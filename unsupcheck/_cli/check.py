@@ -1,18 +1,21 @@
-"""`unsupcheck check`."""
+"""`unsupcheck check`. It imports the engine late, so that the worker can load the subject meanwhile."""
 
 from argparse import Namespace
-from typing import Any
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from unsupcheck._cli.config import with_config
-from unsupcheck._cli.output import deliver
 from unsupcheck._cli.progress import progress
-from unsupcheck._errors import UsageError
-from unsupcheck._options import Options
-from unsupcheck._report import Report
-from unsupcheck._runner.session import Session
-from unsupcheck._runner.verdict import Verdict
-from unsupcheck._table_options import table_options
-from unsupcheck._transport import Source, builtin_names
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.source import Source, builtin_names
+from unsupcheck._model.table_options import table_options
+from unsupcheck._transport import connect
+
+if TYPE_CHECKING:
+    from unsupcheck._engine.check import Check
+    from unsupcheck._model.verdict import Verdict
 
 _PLAIN = ("profile", "cases", "seed", "jobs", "strict", "timeout", "known", "generated_only")
 
@@ -27,31 +30,44 @@ def source(arguments: Namespace) -> Source:
     return Source(arguments.subject, arguments.python, arguments.exec, arguments.function, params)
 
 
-def _session(arguments: Namespace) -> Session:
+def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
     given: dict[str, Any] = {name: v for name in _PLAIN if (v := getattr(arguments, name)) is not None}
-    subject, note = source(arguments), None
+    given |= {"only": tuple(arguments.only or ()), "laws": tuple(arguments.laws or ())}
+    options, subject, note = Options(declared=dict(arguments.declare or ()), **given), source(arguments), None
+    worker = cleanup.enter_context(connect(subject)) if options.jobs == 1 else None
     if arguments.data:
         from unsupcheck._tables import read_table
 
         table = read_table(arguments.data, columns=arguments.columns, options=table_options(arguments))
-        given["table"], note = table.X, f"Cases come from {arguments.data}. {table.note}"
-    options = Options(only=tuple(arguments.only or ()), declared=dict(arguments.declare or ()), **given)
-    session = Session(subject, options)
-    session.report.data = note
-    return session
+        options, note = replace(options, table=table.X), f"Cases come from {arguments.data}. {table.note}"
+    from unsupcheck._engine.check import Check
+
+    check = Check(subject, options, worker)
+    check.report.data = note
+    return check
 
 
 def run(arguments: Namespace) -> int:
-    try:
-        arguments = with_config(arguments)
-        session = _session(arguments)
-    except (UsageError, KeyboardInterrupt) as error:  # an earlier run's report must not speak for this one
-        name = arguments.subject or arguments.exec or ""
-        return deliver(Report(name, Options(), error=str(error) or "interrupted"), arguments)
-    with progress() as advance:
+    with ExitStack() as cleanup:
+        try:
+            arguments = with_config(arguments)
+            check = _prepared(arguments, cleanup)
+        except (
+            UsageError,
+            KeyboardInterrupt,
+        ) as error:  # an earlier run's report must not speak for this one
+            from unsupcheck._model.results import Results
 
-        def moved(verdicts: list[Verdict], done: int, total: int) -> None:
-            advance(verdicts[-1].title if verdicts else "probing conventions", done, total)
+            report = Results(
+                arguments.subject or arguments.exec or "", Options(), error=str(error) or "interrupted"
+            )
+        else:
+            advance = cleanup.enter_context(progress())
 
-        report = session.run(moved, arguments.started)
+            def moved(verdicts: "list[Verdict]", done: int, total: int) -> None:
+                advance(verdicts[-1].title if verdicts else "probing conventions", done, total)
+
+            report = check.run(moved, arguments.started)
+    from unsupcheck._cli.output import deliver
+
     return deliver(report, arguments)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from unsupcheck._cli.parser import add_check_options
-from unsupcheck._errors import UsageError
-from unsupcheck._files import same_subject
-from unsupcheck._text import suggestion
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import same_subject
+from unsupcheck._model.text import suggestion
 
 _FILE = Path("pyproject.toml")
 _WHERE = f"[tool.unsupcheck] in {_FILE}"
@@ -38,7 +38,7 @@ def _words(key: str, value: Any) -> Iterator[str]:
         yield f"--{key}" if value else f"--no-{key}"
     elif isinstance(value, dict):
         yield from (f"--{key}={name}={item!r}" for name, item in value.items())
-    elif isinstance(value, list) and key in ("only", "param", "declare"):
+    elif isinstance(value, list) and key in ("only", "param", "declare", "laws"):
         yield from (f"--{key}={item}" for item in value)
     elif isinstance(value, list) and key != "columns":
         raise UsageError(f"{_WHERE}: {key} takes one value, not a list")

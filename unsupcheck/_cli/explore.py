@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from unsupcheck._cli.progress import progress
 from unsupcheck._explore import explore
-from unsupcheck._files import write_json, write_text
-from unsupcheck._table_options import table_options
+from unsupcheck._model.files import write_json, write_text
+from unsupcheck._model.table_options import table_options
 from unsupcheck._tables import read_table
 
 

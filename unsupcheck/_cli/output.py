@@ -5,9 +5,9 @@ import re
 import sys
 from argparse import Namespace
 
-from unsupcheck._errors import UsageError
-from unsupcheck._files import write_json, write_text
-from unsupcheck._report import Report
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import write_json, write_text
+from unsupcheck._model.results import Results
 from unsupcheck._reports.text import report_text
 
 _COLORS = {"FAILED": 31, "NOT OK": 31, "INCOMPLETE": 31, "FRAGILE": 33, "WARNING": 33, "OK": 32, "FIXED": 32}
@@ -20,7 +20,7 @@ def show(text: str) -> None:
     print(text)
 
 
-def _write_files(report: Report, arguments: Namespace) -> None:
+def _write_files(report: Results, arguments: Namespace) -> None:
     if arguments.json:
         write_json(arguments.json, report.to_json())
     if arguments.junit:
@@ -37,7 +37,7 @@ def _write_files(report: Report, arguments: Namespace) -> None:
         append_summary(summary, report)
 
 
-def deliver(report: Report, arguments: Namespace) -> int:
+def deliver(report: Results, arguments: Namespace) -> int:
     """The verdicts are shown even if a file cannot be written."""
     try:
         _write_files(report, arguments)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from unsupcheck import __version__
-from unsupcheck._options import PROFILES
-from unsupcheck._table_options import add_table_options
+from unsupcheck._model.options import PROFILES
+from unsupcheck._model.table_options import add_table_options
 
 _EPILOG = "Exit codes: 0 nothing failed, 1 a law failed, 2 the run could not give a verdict."
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -47,6 +47,7 @@ def _subject_options(parser: argparse.ArgumentParser) -> None:
     add("--as", dest="function", metavar="FUNCTION", help="what a scikit-learn style estimator computes")
     _assignments(add, "--param", "a parameter of that estimator")
     _assignments(add, "--declare", "pin a convention, as CONVENTIONS does")
+    add("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
 
 
@@ -89,6 +90,7 @@ def _accept(parser: argparse.ArgumentParser) -> None:
 
 def _laws(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help="a law, a function or a glob")
+    parser.add_argument("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
     parser.add_argument("--markdown", action="store_true", help="as a page of the manual")
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from unsupcheck._cli.check import source
 from unsupcheck._cli.config import configured
 from unsupcheck._cli.output import show
-from unsupcheck._errors import UsageError
-from unsupcheck._options import Options
+from unsupcheck._engine.replay import replay
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.saved import Saved, describe, read_case, replay_flags
+from unsupcheck._model.source import Source
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.failure import failure_text
-from unsupcheck._runner.replaying import replay
-from unsupcheck._saved import Saved, describe, read_case, replay_flags
-from unsupcheck._text import printable
-from unsupcheck._transport import Source
 
 
 def _from_the_file(saved: Saved, arguments: Namespace) -> Source:
@@ -46,21 +47,31 @@ def _is_no_subject(subject: str) -> bool:
     return in_the_library or "__main__" in subject
 
 
+def _why(verdict: Verdict) -> str:
+    if verdict.refused or verdict.declined:
+        return f"the subject now {'refuses' if verdict.refused else 'declines'} it ({verdict.reason})"
+    return f"it decides nothing now ({verdict.reason or 'more than one result is right'})"
+
+
 def run(arguments: Namespace) -> int:
     saved = read_case(arguments.case)
     subject = source(arguments) if arguments.subject or arguments.exec else _from_the_file(saved, arguments)
-    options = Options(declared=dict(arguments.declare or ()) or saved.origin.get("declare", {}))
+    declared = dict(arguments.declare or ()) or saved.origin.get("declare", {})
+    options = Options(declared=declared, laws=tuple(arguments.laws or filter(None, [saved.law_file])))
     if arguments.timeout is not None:
         options = replace(options, timeout=arguments.timeout)
     if arguments.pdb and subject.python:
         raise UsageError("--pdb runs the subject in this interpreter, so it does not go with --python")
     verdict = replay(subject, options, saved, debug=arguments.pdb)
-    if verdict.breach:
+    if verdict.failure:
         show(failure_text(verdict))
         return 1
     if verdict.status == "passed":
         show(printable(f"OK: {verdict.title} holds on this case."))
     else:
-        status = verdict.status.upper()
-        show(printable(f"{status}: {verdict.title} is no longer broken on this case: {verdict.reason}."))
+        status, reason = (
+            verdict.status.upper(),
+            _why(verdict) if verdict.status == "undecided" else verdict.reason,
+        )
+        show(printable(f"{status}: {verdict.title} is no longer broken on this case: {reason}."))
     return 0

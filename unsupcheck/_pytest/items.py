@@ -10,14 +10,14 @@ from typing import Any, NoReturn, Unpack
 
 import pytest
 
-from unsupcheck._api import Settings, prepare
-from unsupcheck._errors import UsageError
+from unsupcheck._api import Settings, listed, prepare
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.saved import document
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import Verdict
 from unsupcheck._pytest.plugin import CASE, warn
 from unsupcheck._pytest.suite import Suite
 from unsupcheck._reports.failure import failure_text, fragility
-from unsupcheck._runner.verdict import Verdict
-from unsupcheck._saved import document
-from unsupcheck._text import printable
 
 _BASELINE = "baseline"
 _ADVICE = "If that is meant, run `unsupcheck check`, then `unsupcheck accept --baseline`."
@@ -35,7 +35,7 @@ class Item:
     def run(self, request: pytest.FixtureRequest) -> None:
         if isinstance(suite := self.suite, UsageError):
             _fail(f"error: {suite}")
-        request.config.add_cleanup(suite.bench.close)
+        request.config.add_cleanup(suite.engine.close)
         try:
             if self.name != _BASELINE:
                 self._judge(suite, request)
@@ -44,31 +44,31 @@ class Item:
         except UsageError as error:
             _fail(f"error: {error}")
         finally:
-            while suite.session.report.warnings:
-                warn(suite.session.report.warnings.pop(0))
+            while suite.check.report.warnings:
+                warn(suite.check.report.warnings.pop(0))
 
     def _judge(self, suite: Suite, request: pytest.FixtureRequest) -> None:
         selected = (
             item.callspec.params.get("law") for item in request.session.items if hasattr(item, "callspec")
         )
         wanted = {item.name for item in selected if isinstance(item, Item) and item.suite is suite}
-        verdict, session = suite.verdict(self.name, wanted), suite.session
+        verdict, check = suite.verdict(self.name, wanted), suite.check
         for reason in verdict.fixed:
             warn(f"FIXED {verdict.title} now holds on its known case: {reason}")
-        if verdict.breach and hasattr(request.config, "workerinput"):
-            request.node.user_properties.append((CASE, json.dumps(document(session.saved(verdict)))))
-        if lapses := session.known.lapse(verdict):
+        if verdict.failure and hasattr(request.config, "workerinput"):
+            request.node.user_properties.append((CASE, json.dumps(document(check.saved(verdict)))))
+        if lapses := check.known.lapse(verdict):
             _fail(*lapses, _ADVICE)
         if suite.decides_nothing(self.name, wanted):
             _fail(f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}")
-        _conclude(verdict, strict=session.options.strict)
+        _conclude(verdict, strict=check.options.strict)
 
 
 def _conclude(verdict: Verdict, *, strict: bool) -> None:
     reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
     summary = printable(f"{verdict.status}: {reason}")
     if verdict.fails(strict=strict):
-        _fail(failure_text(verdict) if verdict.breach else summary)
+        _fail(failure_text(verdict) if verdict.failure else summary)
     if verdict.status in ("fragile", "known"):
         pytest.xfail(summary)
     if verdict.status != "passed":
@@ -83,7 +83,7 @@ def items(subject: Any, settings: Settings) -> list[Item]:
         suite = Suite(prepare(subject, settings))
     except UsageError as error:
         return [Item(error, "subject")]
-    known = suite.session.known
+    known = suite.check.known
     return [
         Item(suite, name) for name in (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
     ]
@@ -107,6 +107,7 @@ def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[...,
     """
     folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent
     settings["known"] = _located(settings.get("known"), folder)
+    settings["laws"] = [_located(law, folder) for law in listed(settings.get("laws") or ())]
     settings["data"] = _located(settings.get("data"), folder)
 
     @pytest.mark.parametrize("law", items(_located(subject, folder), settings), ids=lambda item: item.name)

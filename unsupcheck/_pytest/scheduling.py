@@ -8,7 +8,7 @@ from xdist.workermanage import WorkerController
 
 __all__ = ["ByExperiment", "LoadScheduling"]
 
-_LAW_AT_THE_END = re.compile(r"\b(\w+\.[a-z-]+)(\[[^][]*\])?\]$")
+_LAW_AT_THE_END = re.compile(r"\b(\w+\.[\w-]+)(\[[^][]*\])?\]$")
 
 
 @cache
@@ -16,10 +16,12 @@ def experiment_of(nodeid: str) -> tuple[str, ...] | None:
     """The controller collects nothing, so an item's id is all that it has to go by."""
     if not (match := _LAW_AT_THE_END.search(nodeid)):
         return None
-    from unsupcheck.properties.catalogue import LAWS
+    from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
-    law = LAWS.get(match[1])
-    return (nodeid[: match.start()], law.function, law.on.name, match[2]) if law else None
+    if not (function := FUNCTIONS.get(match[1].partition(".")[0])):
+        return None
+    experiment = LAWS[match[1]].on if match[1] in LAWS else function.single  # a user's own law
+    return nodeid[: match.start()], function.name, experiment.name, match[2]
 
 
 class ByExperiment(LoadScheduling):  # type: ignore[misc]

@@ -2,32 +2,30 @@
 
 from collections.abc import Container, Iterator
 from contextlib import chdir, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from unsupcheck._api import as_on_the_command_line
-from unsupcheck._errors import UsageError
-from unsupcheck._runner.bench import Bench
-from unsupcheck._runner.probes import Probed
-from unsupcheck._runner.session import Session
-from unsupcheck._runner.variants import Variant, title
-from unsupcheck._runner.verdict import Verdict
+from unsupcheck._engine.check import Check
+from unsupcheck._engine.subject import Probed
+from unsupcheck._engine.variants import Variant
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.verdict import Verdict, title
 
 
 class Suite:
-    def __init__(self, session: Session) -> None:
-        self.session, self.bench = session, Bench(session.subject, session.options)
+    def __init__(self, check: Check) -> None:
+        self.check, self.engine = check, check.engine
         self._folder = Path.cwd()
         self._probed: dict[str, Probed | UsageError] = {}
         self._verdicts: dict[str, Verdict] = {}
         try:
-            self.variants = session.select(self.bench.hello())
+            self.variants = check.select(self.engine.hello())
         finally:
-            self.bench.close()  # collection may be all that happens
+            self.engine.close()  # collection may be all that happens
         self.laws = {
             title(law.id, variant.label): (variant, law.id)
             for variant in self.variants
-            for law in variant.laws(session.options.only)
+            for law in check.laws_of(variant)
         }
 
     @contextmanager
@@ -39,7 +37,7 @@ class Suite:
         if variant.key not in self._probed:
             try:
                 with self._working():
-                    self._probed[variant.key] = self.bench.probe(variant)[0]
+                    self._probed[variant.key] = self.engine.probe(variant)[0]
             except UsageError as error:
                 self._probed[variant.key] = error
         if isinstance(probed := self._probed[variant.key], UsageError):
@@ -52,10 +50,10 @@ class Suite:
             variant, law_id = self.laws[name]
             probed = self._probe(variant)
             with self._working():
-                task = next(task for task in self.session.tasks(probed) if law_id in task.law_ids)
+                task = next(task for task in self.check.tasks(probed) if law_id in task.law_ids)
                 ids = tuple(i for i in task.law_ids if i == law_id or title(i, variant.label) in wanted)
-                for verdict in self.bench.run(replace(task, law_ids=ids))[0]:
-                    self.session.keep(verdict)
+                for verdict in self.engine.run(task._replace(law_ids=ids))[0]:
+                    self.check.keep(verdict)
                     self._verdicts[verdict.title] = verdict
         return self._verdicts[name]
 
@@ -68,8 +66,8 @@ class Suite:
 
     def regressions(self) -> list[str]:
         """Those that belong to no one law: a function that is gone, or a changed convention."""
-        known = self.session.known
-        found = known.missing(set(self.laws), self.session.options.only)
+        known = self.check.known
+        found = known.missing(set(self.laws), self.check.options.only)
         for variant in self.variants:
             if not ((probed := self._probe(variant)).declined or probed.fatal):
                 found += known.changes(variant.key, probed.conventions)

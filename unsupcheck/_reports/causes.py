@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from unsupcheck._runner.verdict import Verdict
+from unsupcheck._model.verdict import Verdict
+from unsupcheck.properties.catalogue import LAWS
 
 Cause = list[Verdict]  # the one to show, then the others that it breaks
 
@@ -12,17 +13,17 @@ def _symptom(verdict: Verdict) -> str | None:
     """What sets a failure apart. None is a wrong value that nothing has explained."""
     if verdict.status == "known":
         return verdict.reason
-    if verdict.id.endswith((".inputs-untouched", ".seed-honored")) and not _misbehaved(verdict):
+    if (verdict.id not in LAWS or LAWS[verdict.id].stands_alone) and not _misbehaved(verdict):
         return verdict.id
     if verdict.status == "fragile":
         return None
-    if verdict.breach and _misbehaved(verdict):
-        return verdict.breach.kind + re.split(r"[:(\d]", verdict.breach.message)[0]
+    if verdict.failure and _misbehaved(verdict):
+        return verdict.failure.kind + re.split(r"[:(\d]", verdict.failure.message)[0]
     return verdict.mistake
 
 
 def _misbehaved(verdict: Verdict) -> bool:
-    return bool(verdict.breach and verdict.breach.message)
+    return bool(verdict.failure and verdict.failure.message)
 
 
 def causes(verdicts: list[Verdict], status: str) -> list[Cause]:

@@ -1,24 +1,19 @@
 """A counterexample as text: the rows, the controls, and expected beside got."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from unsupcheck._model.text import aligned
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.evidence import LIMIT, Evidence
+from unsupcheck.properties.fields import Numbers
+from unsupcheck.properties.form import INPUT_FORMS, Form
+from unsupcheck.properties.function import Function
 
 MOST_ROWS, MOST_COLUMNS = 14, 6
-_CONTROLS = ("k", "method", "covariance_type", "max_iter", "tol", "ridge", "seed", "n_init")
-_FORMS = {"order": "X in Fortran order", "earlier_X": "after a call on other data"}
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
-_BESIDE_ROWS = {"labels": "label", "sample_weight": "weight"}
-
-
-def aligned(table: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table)]
-    return [" " * indent + "   ".join(map(str.rjust, row, widths)).rstrip() for row in table]
 
 
 def _written(value: Any, digits: int) -> str:
@@ -43,7 +38,7 @@ def _data_digits(X: Any) -> int:
 
 def _digits(evidence: Evidence) -> int:
     """Enough to see the difference."""
-    if evidence.exact:
+    if evidence.yes_or_no:
         return 12
     got, expected, ratios = np.broadcast_arrays(evidence.got, evidence.expected, evidence.ratios)
     a, b = (float(values.flat[ratios.argmax()]) for values in (got, expected))
@@ -70,32 +65,30 @@ def _table(columns: dict[str, list[str]]) -> list[str]:
     return aligned([list(columns), *zip(*columns.values())], indent=6)
 
 
-def _rows(values: Values, evidence: Evidence | None) -> list[str]:
+def _rows(form: Form, values: Values, evidence: Evidence | None) -> list[str]:
     X = values["X"]
     (m, d), digits = X.shape, _data_digits(X)
     shown = _worst(evidence.ratios, m) if evidence else np.arange(m if m <= MOST_ROWS else 5)
     columns = {"row": [str(row) for row in shown]} if len(shown) < m else {}
     for j in range(d if d <= MOST_COLUMNS else 3):
         columns[f"x{j + 1}" if d > 1 else "x"] = [_written(value, digits) for value in X[shown, j]]
-    for name, heading in _BESIDE_ROWS.items():
-        if name in values:
-            columns[heading] = [_written(value, 12) for value in values[name][shown]]
+    for _, field, array in form.given(values):
+        if isinstance(field, Numbers) and field.heading:
+            columns[field.heading] = [_written(value, 12) for value in array[shown]]
     lines = _table(columns | (_sides(evidence, shown) if evidence else {}))
     partial = len(shown) < m or d > MOST_COLUMNS
     return lines + ([f"      (part of {m:,} rows and {d} column{'s' * (d > 1)})"] if partial else [])
 
 
-def _controls(values: Values, returned: Values) -> list[str]:
-    X, init = values["X"], values.get("init")
-    words = [f"{name}={values[name]!r}" for name in _CONTROLS if name in values]
-    words += [phrase for name, phrase in _FORMS.items() if name in values]
+def _controls(form: Form, values: Values, returned: Values) -> list[str]:
+    X, given = values["X"], list(form.given(values))
+    words = [f"{name}={value!r}" for name, field, value in given if not isinstance(field, Numbers)]
+    words += [phrase for name, phrase in INPUT_FORMS.items() if name in values]
     words += [f"X is {X.dtype}"] if X.dtype != np.float64 else []
-    arrays = (
-        {f"init {name}": part for name, part in init.items()} if isinstance(init, dict) else {"init": init}
-    )
-    arrays |= {"X_new": values.get("X_new")} | {f"returned {name}": array for name, array in returned.items()}
+    arrays = {name: value for name, field, value in given if isinstance(field, Numbers) and not field.by_row}
+    arrays |= {f"returned {name}": array for name, array in returned.items()}
     digits = _data_digits(X)
-    lines = [f"{name} = {_written(array, digits)}" for name, array in arrays.items() if array is not None]
+    lines = [f"{name} = {_written(array, digits)}" for name, array in arrays.items()]
     return [f"      {line}" for line in (", ".join(words), *lines) if line]
 
 
@@ -107,16 +100,18 @@ def _compared(evidence: Evidence) -> list[str]:
     return _table({evidence.what: [f"[{place}]" for place in places]} | _sides(evidence, places))
 
 
-def counterexample_lines(values: Values, evidence: Evidence | None, returned: Values) -> list[str]:
+def counterexample_lines(
+    function: Function, values: Values, evidence: Evidence | None, returned: Values
+) -> list[str]:
     X = values["X"]
     if X.ndim > 2:
         data = [f"      {len(X)} datasets of {X.shape[1]} rows and {X.shape[2]} columns"]
         beside = False
     else:
-        beside = evidence is not None and evidence.of_rows(len(X))
-        data = _rows(values, evidence if beside else None)
-    controls = _controls(values, returned)
-    if evidence and beside and evidence.what != "silhouette":
+        beside = evidence is not None and function.by_row(evidence, len(X))
+        data = _rows(function.form, values, evidence if beside else None)
+    controls = _controls(function.form, values, returned)
+    if evidence and beside and evidence.what != function.name:
         controls.insert(0, f"      (compared: {evidence.what})")
     below = ["", *_compared(evidence)] if evidence and not beside else []
     return [*data, *([""] if controls and X.ndim == 2 else []), *controls, *below]

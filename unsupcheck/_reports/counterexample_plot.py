@@ -11,16 +11,14 @@ from unsupcheck._reports.page import BLUE, GRAY, ORANGE, RED, Chart, image, pane
 from unsupcheck._reports.scene import Scene, broken_places, color, dots, drawn_places, ring
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import Evidence
+from unsupcheck.properties.fields import Clusters, Directions, Points, Trace
+from unsupcheck.properties.function import Function
 
 Drawing = tuple[Figure, str]  # and its caption
 
-BY_STEP = " by step"  # ends the name of evidence that is a trace
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
-_DIRECTIONS = {
-    "components": "Each arrow is a component.",
-    "C v": "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected).",
-}
 
 
 def counterexample_chart(law: str, values: Values, evidence: Evidence | None) -> Chart:
@@ -30,25 +28,25 @@ def counterexample_chart(law: str, values: Values, evidence: Evidence | None) ->
 
 
 def _drawing(law: str, values: Values, evidence: Evidence | None) -> Drawing:
-    X = values["X"]
+    function, X = FUNCTIONS[law.partition(".")[0]], values["X"]
     if evidence is None or any(isinstance(side, str) for side in (evidence.got, evidence.expected)):
         figure, (axes,) = panels(1)
-        return figure, _input(axes, values, None)
-    what, shape = evidence.what.removesuffix(" after the change"), np.shape(evidence.got)
-    if what == "labels" and shape == X.shape[:-1]:
+        return figure, _input(axes, function, values, None)
+    field, shape = function.field_of(evidence), np.shape(evidence.got)
+    if isinstance(field, Clusters) and field.by_row and shape == X.shape[:-1]:
         return _labels(X, evidence)
-    if what == "predicted":
-        figure, caption = _labels(np.vstack([values["X_new"], X[:200]]), evidence)
+    if isinstance(field, Clusters) and not field.by_row and field.answers:
+        figure, caption = _labels(np.vstack([values[field.answers], X[:200]]), evidence)
         return figure, f"New rows, with training rows in gray. {caption}"
     # After a change of the data, these no longer lie where X does.
     if X.ndim == 2 and shape[1:] == X.shape[1:] and not law.endswith("invariance") and _visible(evidence):
-        if what in ("centers", "means"):
+        if isinstance(field, Points):
             return _centers(X, evidence)
-        if what in _DIRECTIONS and X.shape[1] > 1:
-            return _directions(X, evidence, standardized=law.startswith("standardized"))
+        if isinstance(field, Directions) and X.shape[1] > 1:
+            return _directions(X, evidence, field)
     figure, (left, right) = panels(2)
-    compared = _trace if what.endswith(BY_STEP) else _values if np.size(evidence.ratios) > 1 else _number
-    return figure, f"{_input(left, values, evidence)} {compared(right, evidence)}"
+    compared = _trace if isinstance(field, Trace) else _values if np.size(evidence.ratios) > 1 else _number
+    return figure, f"{_input(left, function, values, evidence)} {compared(right, evidence)}"
 
 
 def _sides(evidence: Evidence) -> tuple[Array, Array, Array]:
@@ -83,16 +81,17 @@ def _most_different_columns(evidence: Evidence) -> Any:
     return np.abs(evidence.got - evidence.expected).max(axis=0).argsort()[-2:]
 
 
-def _input(axes: Axes, values: Values, evidence: Evidence | None) -> str:
+def _input(axes: Axes, function: Function, values: Values, evidence: Evidence | None) -> str:
     X = values["X"]
     axes.set_title("input")
     if X.ndim > 2:
         Scene.of(X[0]).draw(axes)
         return f"The first of {len(X)} datasets."
-    scene = Scene.of(X, evidence.ratios if evidence and evidence.of_rows(len(X)) else None)
-    labels, init = values.get("labels"), values.get("init")
+    scene = Scene.of(X, evidence.ratios if evidence and function.by_row(evidence, len(X)) else None)
+    given = [(field, value) for _, field, value in function.form.given(values)]
+    labels = next((value for field, value in given if isinstance(field, Clusters)), None)
+    start = next((value for field, value in given if isinstance(field, Points) and "k" in field.axes), None)
     scene.draw(axes, None if labels is None else np.unique(labels, return_inverse=True)[1])
-    start = init.get("means") if isinstance(init, dict) else init
     if start is not None:
         scene.mark(axes, start)
     legend = [(labels, "Colors are the given labels."), (start, "Crosses are the given start.")]
@@ -115,11 +114,11 @@ def _centers(X: Array, evidence: Evidence) -> Drawing:
     return figure, f"Crosses are the {evidence.what}. Rings mark those that differ. {scene.caption}"
 
 
-def _directions(X: Array, evidence: Evidence, *, standardized: bool) -> Drawing:
+def _directions(X: Array, evidence: Evidence, field: Directions) -> Drawing:
     scene, (figure, sides) = Scene.of(X, columns=_most_different_columns(evidence)), _pair(evidence)
     Z = X[scene.rows] @ scene.basis
     Z -= Z.mean(axis=0)
-    if standardized:
+    if field.standardized:
         Z /= np.where(Z.any(axis=0), Z.std(axis=0), 1)
     stretch = (np.abs(Z).max() or 1) / max(np.abs(vectors @ scene.basis).max() for _, vectors in sides)
     for axes, vectors in sides:
@@ -131,12 +130,12 @@ def _directions(X: Array, evidence: Evidence, *, standardized: bool) -> Drawing:
         axes.update_datalim(tips)
         scene.frame(axes)
     _same_view(figure)
-    prepared = "standardized" if standardized else "centered"
-    return figure, f"{_DIRECTIONS[evidence.what]} The points are {prepared}. {scene.caption}"
+    prepared = "standardized" if field.standardized else "centered"
+    return figure, f"{field.caption} The points are {prepared}. {scene.caption}"
 
 
 def _trace(axes: Axes, evidence: Evidence) -> str:
-    name, (_, trace, ratios) = evidence.what.removesuffix(BY_STEP), _sides(evidence)
+    name, (_, trace, ratios) = evidence.what.removesuffix(" by step"), _sides(evidence)
     bad = int(ratios.argmax())
     change = trace[bad] - trace[bad - 1]
     label = f"{name} {'rises' if change > 0 else 'falls'} by {abs(change):.3g}"

@@ -6,11 +6,10 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import Verdict, declaration
 from unsupcheck._reports.counterexample import counterexample_lines
-from unsupcheck._runner.hints import declaration
-from unsupcheck._runner.verdict import Verdict
-from unsupcheck._text import printable
-from unsupcheck.properties.catalogue import LAWS
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.properties.evidence import LIMIT
 
 WIDTH = 110
@@ -57,41 +56,43 @@ def titles(verdicts: Sequence[Verdict]) -> str:
 
 
 def _measure(verdict: Verdict) -> str:
-    breach, parts = verdict.breach, []
-    assert breach
-    if math.isfinite(breach.ratio):
+    failure, parts = verdict.failure, []
+    assert failure
+    if math.isfinite(failure.ratio):
         worst = verdict.worst_ratio or 0
-        beyond = f" here, {ratio_text(worst)} at worst" if breach.ratio < worst < math.inf else ""
-        parts.append(f"Error ratio {ratio_text(breach.ratio)}{beyond} (limit {LIMIT:g}).")
-    if breach.case.tier == "extreme" and verdict.extreme:
+        beyond = f" here, {ratio_text(worst)} at worst" if failure.ratio < worst < math.inf else ""
+        parts.append(f"Error ratio {ratio_text(failure.ratio)}{beyond} (limit {LIMIT:g}).")
+    if failure.case.tier == "extreme" and verdict.extreme:
         parts.append(f"Broken on {verdict.broken} of {verdict.extreme} extreme cases.")
-    elif verdict.broken and verdict.decided > 1 and breach.case.values["X"].ndim == 2:
+    elif verdict.broken and verdict.decided > 1 and failure.case.values["X"].ndim == 2:
         parts.append(f"Broken on {verdict.broken} of {verdict.decided} cases.")
-    if breach.case.tier in _TIERS:
-        parts.append(f"This one is {_TIERS[breach.case.tier]}.")
+    if failure.case.tier in _TIERS:
+        parts.append(f"This one is {_TIERS[failure.case.tier]}.")
     return " ".join(parts)
 
 
 def fragility(verdict: Verdict) -> str:
     if verdict.breaking_point:
         return f"{verdict.breaking_point[0].upper()}{verdict.breaking_point[1:]}."
-    if verdict.breach and verdict.breach.case.tier == "extreme":
+    if verdict.failure and verdict.failure.case.tier == "extreme":
         return "Broken on extreme data only."
     return "Off by more than rounding, but by under 1e-7 of the scale."
 
 
 def _evidence(verdict: Verdict) -> list[str]:
-    breach = verdict.breach
-    assert breach
-    values = verdict.counterexample or breach.case.values
+    failure = verdict.failure
+    assert failure
+    values = verdict.counterexample or failure.case.values
     lines = [*wrapped(verdict.statement), ""]
     lines += [
-        *counterexample_lines(values, breach.evidence[0] if breach.evidence else None, breach.parameters),
+        *counterexample_lines(
+            FUNCTIONS[verdict.function], values, next(iter(failure.evidence), None), failure.returned
+        ),
         "",
     ]
-    if breach.message:
-        lines += wrapped(f"{_MISBEHAVIORS[breach.kind]}: {breach.message}")
-    lines += [f"    {line}" for line in breach.detail.splitlines()]
+    if failure.message:
+        lines += wrapped(f"{_MISBEHAVIORS[failure.kind]}: {failure.message}")
+    lines += [f"    {line}" for line in failure.detail.splitlines()]
     if rows := verdict.offending_rows:
         more = f" and {len(rows) - 20:,} more" if len(rows) > 20 else ""
         lines += wrapped(f"Offending rows, from 0: {', '.join(map(str, rows[:20]))}{more}.")
@@ -100,13 +101,15 @@ def _evidence(verdict: Verdict) -> list[str]:
 
 def _excuse(verdict: Verdict) -> list[str]:
     """The declaration under which this law would not apply."""
-    needs, line = LAWS[verdict.id].needs.split(), None
-    if "textbook" in needs:
-        line = "another algorithm", declaration(verdict.key, {"algorithm": "other"})
-    elif "exact" in needs:
-        line = "approximate", declaration(verdict.key, {"approximate": True})
-    wrong_value = verdict.breach and verdict.breach.evidence
-    return [f"  If the method is {line[0]} by design, add: {line[1]}"] if line and wrong_value else []
+    needs, traits = (
+        LAWS[verdict.id].needs.split() if verdict.id in LAWS else [],
+        FUNCTIONS[verdict.function].all_traits,
+    )
+    waivers = [waiver for need in needs if need in traits and (waiver := traits[need].waiver)]
+    if not (waivers and verdict.failure and verdict.failure.evidence):
+        return []
+    method, conventions = waivers[0]
+    return [f"  If the method is {method} by design, add: {declaration(verdict.key, conventions)}"]
 
 
 def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: bool = False) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree as ET
 
-from unsupcheck._report import Report
+from unsupcheck._model.results import Results
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.failure import failure_text, fragility
-from unsupcheck._runner.verdict import Verdict
-from unsupcheck._text import printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -18,18 +18,18 @@ def _case(group: str, name: str, outcome: str | None = None, message: str = "", 
     return case
 
 
-def _law(report: Report, verdict: Verdict) -> ET.Element:
+def _law(report: Results, verdict: Verdict) -> ET.Element:
     """JUnit has no word for fragile, known or undecided. They are skips, so that none reads as a pass."""
     outcome = {"passed": None, "error": "error"}.get(verdict.status, "skipped")
     if verdict.fails(strict=report.options.strict):
         outcome = "failure"
     reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
     message = f"{verdict.status}: {reason or verdict.hint or verdict.statement}"
-    text = failure_text(verdict) if verdict.breach else ""
+    text = failure_text(verdict) if verdict.failure else ""
     return _case(f"unsupcheck.{verdict.function}", verdict.title, outcome, message, text)
 
 
-def _cases(report: Report) -> Iterator[ET.Element]:
+def _cases(report: Results) -> Iterator[ET.Element]:
     yield from (_law(report, verdict) for verdict in report.laws)
     if report.regressions:
         yield _case("unsupcheck", "baseline", "failure", report.regressions[0], "\n".join(report.regressions))
@@ -37,7 +37,7 @@ def _cases(report: Report) -> Iterator[ET.Element]:
         yield _case("unsupcheck", "run", "error", report.error or "the run did not finish")
 
 
-def junit_xml(report: Report) -> str:
+def junit_xml(report: Results) -> str:
     root = ET.Element("testsuites", name="unsupcheck")
     suite = ET.SubElement(root, "testsuite", name=printable(report.subject or "unsupcheck"))
     suite.extend(list(_cases(report)))

@@ -4,10 +4,10 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from unsupcheck._errors import UsageError
-from unsupcheck._report import Report, counted
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.results import Results, counted
+from unsupcheck._model.text import printable
 from unsupcheck._reports.text import conclusion, report_text
-from unsupcheck._text import printable
 
 _MOST_CHARACTERS = 60_000  # GitHub drops a step's whole summary above 1 MiB
 
@@ -19,7 +19,7 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _table(report: Report) -> str:
+def _table(report: Results) -> str:
     statuses = list(report.counts)
     rows = [["Function", *statuses], ["---", *("--:" for _ in statuses)]]
     for function, verdicts in groupby(report.laws, lambda verdict: verdict.function):
@@ -28,7 +28,7 @@ def _table(report: Report) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def summary(report: Report) -> str:
+def summary(report: Results) -> str:
     blocks = [f"### unsupcheck {conclusion(report)}"]
     if report.error:
         blocks.append(_fenced(printable(f"error: {report.error}")))
@@ -38,7 +38,7 @@ def summary(report: Report) -> str:
     return "\n\n".join(blocks)
 
 
-def append_summary(path: str | Path, report: Report) -> None:
+def append_summary(path: str | Path, report: Results) -> None:
     try:
         with open(path, "a", encoding="utf-8") as file:
             file.write(f"\n{summary(report)}\n\n")

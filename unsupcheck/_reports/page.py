@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from unsupcheck import __version__
-from unsupcheck._text import printable
+from unsupcheck._model.text import printable
 
 BLUE, ORANGE, GRAY, RED = "#2563a8", "#d9730d", "#8a929c", "#c22f2f"
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from unsupcheck._report import Report, counted
+from unsupcheck._model.results import Results, counted
+from unsupcheck._model.text import printable
+from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.causes import causes
 from unsupcheck._reports.failure import failure_text, ratio_text, titles, wrapped
-from unsupcheck._runner.verdict import Verdict
-from unsupcheck._text import printable
 
 _MOST_LISTED = 30  # laws: a longer report lists only its functions
 
@@ -16,11 +16,11 @@ def counts_text(verdicts: list[Verdict]) -> str:
     return ", ".join(f"{count} {status}" for status, count in counted(verdicts).items())
 
 
-def conventions_text(report: Report, key: str) -> str:
+def conventions_text(report: Results, key: str) -> str:
     return ", ".join(f"{name}={value}" for name, value in report.conventions.get(key, {}).items())
 
 
-def by_variant(report: Report) -> dict[str, list[Verdict]]:
+def by_variant(report: Results) -> dict[str, list[Verdict]]:
     groups = defaultdict(list)
     for verdict in report.laws:
         groups[verdict.key].append(verdict)
@@ -40,7 +40,7 @@ def remark(verdict: Verdict) -> str:
     return ", ".join(parts)
 
 
-def _variant(report: Report, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
+def _variant(report: Results, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
     yield f"{key}: {counts_text(verdicts)}"
     if conventions := conventions_text(report, key):
         yield from wrapped(f"conventions: {conventions}")
@@ -51,7 +51,7 @@ def _variant(report: Report, key: str, verdicts: list[Verdict], listed: bool) ->
         yield f"  {verdict.status:<9} {verdict.id:<{width}}  {remark(verdict)}"
 
 
-def _unchecked(report: Report) -> Iterator[str]:
+def _unchecked(report: Results) -> Iterator[str]:
     for status in ("skipped", "undecided"):
         by_reason = defaultdict(list)
         for verdict in report.laws:
@@ -61,12 +61,18 @@ def _unchecked(report: Report) -> Iterator[str]:
             yield "\n".join([f"{status.upper()}: {reason}", *wrapped(titles(verdicts))])
 
 
-def heading(report: Report) -> str:
+def heading(report: Results) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
     return report.subject + (f" ({versions})" if versions else "")
 
 
-def conclusion(report: Report) -> str:
+def settings(report: Results) -> str:
+    """What it takes to get the same report again."""
+    drawn_by = f", Hypothesis {report.hypothesis}" if report.hypothesis else ""
+    return "" if report.audit else f", {report.options.profile} profile, seed {report.options.seed}{drawn_by}"
+
+
+def conclusion(report: Results) -> str:
     word = ("OK", "NOT OK", "INCOMPLETE")[report.exit_code]
     strict = " under --strict" if report.exit_code == 1 and report.options.strict else ""
     gate = f", {len(report.regressions)} against the baseline" if report.regressions else ""
@@ -74,10 +80,9 @@ def conclusion(report: Report) -> str:
     return f"{word}{strict}: {counts}{gate} in {report.total_seconds:.1f} s"
 
 
-def report_text(report: Report, *, verbose: bool = False) -> str:
+def report_text(report: Results, *, verbose: bool = False) -> str:
     listed, options = verbose or len(report.laws) <= _MOST_LISTED, report.options
-    settings = "" if report.audit else f", {options.profile} profile, seed {options.seed}"
-    blocks = ["\n".join([heading(report) + settings, *wrapped(report.data or "", 0)])]
+    blocks = ["\n".join([heading(report) + settings(report), *wrapped(report.data or "", 0)])]
     variants = ["\n".join(_variant(report, *group, listed)) for group in by_variant(report).items()]
     blocks += variants if listed else ["\n".join(variants), "\n".join(_unchecked(report))]
     blocks += [f"WARNING: {warning}" for warning in report.warnings]

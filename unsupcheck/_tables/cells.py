@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unsupcheck._errors import UsageError
-from unsupcheck._table_options import TableOptions
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.table_options import TableOptions
 
 Cells = NDArray[Any]  # numbers with NaN for an empty cell, or str objects with "" for one
 

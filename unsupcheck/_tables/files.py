@@ -10,8 +10,8 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from unsupcheck._errors import UsageError
-from unsupcheck._table_options import TableOptions
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.table_options import TableOptions
 from unsupcheck._tables.cells import Cells, Sheet, is_empty
 from unsupcheck._tables.header import Row, has_header, refuse_short_first_row, refuse_title
 from unsupcheck._tables.limits import check_shape, check_text_size

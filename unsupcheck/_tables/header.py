@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsupcheck._errors import UsageError
+from unsupcheck._model.errors import UsageError
 from unsupcheck._tables.cells import MISSING, holds_numbers, looks_numeric
 
 LABEL_NAMES = frozenset({"label", "labels", "cluster", "clusters", "class", "prediction", "target", "x", "0"})

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from unsupcheck._errors import UsageError
+from unsupcheck._model.errors import UsageError
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_CELLS = 250_000_000

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unsupcheck._errors import UsageError
-from unsupcheck._table_options import TableOptions
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.table_options import TableOptions
 from unsupcheck._tables.cells import MISSING, Cells, Sheet, holds_numbers, is_empty
 from unsupcheck._tables.limits import check_shape
 

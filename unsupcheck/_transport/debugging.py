@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from unsupcheck._errors import UsageError
+from unsupcheck._model.errors import UsageError
 
 
 class Quit(UsageError):

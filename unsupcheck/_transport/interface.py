@@ -1,34 +1,18 @@
-"""What the runner knows of a subject: where it comes from, what it offers and what it answers."""
+"""What the engine knows of a subject: what it offers and what it answers."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-BUILTIN_FOLDER = Path(__file__).parent.parent / "subjects"
-
 Status = Literal["ok", "declined", "raised", "crashed", "hung", "exhausted"]
+Work = Callable[[], None]
 
 
-def builtin_names() -> list[str]:
-    return sorted(path.stem for path in BUILTIN_FOLDER.glob("[!_]*.py"))
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file, module, built-in or `module:Estimator` (with `function` and `params`), or else a command."""
-
-    subject: str | None = None
-    python: str | None = None
-    command: str | None = None
-    function: str | None = None
-    params: tuple[tuple[str, Any], ...] = ()
-
-    @property
-    def builtin(self) -> str | None:
-        name = (self.subject or "").removeprefix("unsupcheck.subjects.")
-        return name if name in builtin_names() else None
+def idle() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -57,15 +41,25 @@ class Reply:
     seconds: float = 0.0
 
 
-class Transport(Protocol):
-    hello: Hello
+class Transport(ABC):
+    @property
+    @abstractmethod
+    def hello(self) -> Hello: ...
 
-    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
-        """Call one function, with the subject's global generators seeded by `seed`."""
+    @abstractmethod
+    def call(
+        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
+    ) -> Reply:
+        """Call one function, with the subject's global generators seeded by `seed`.
 
+        `meanwhile` is done once, while the subject is at work if it has a process of its own.
+        """
+
+    @abstractmethod
     def restart(self) -> None:
         """Give the next call a fresh process, where there is one."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
     def __enter__(self) -> Self:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from unsupcheck._errors import UsageError
-from unsupcheck._transport.interface import Reply, Transport
+from unsupcheck._model.errors import UsageError
+from unsupcheck._transport.interface import Hello, Reply, Transport, Work, idle
 from unsupcheck._transport.parsing import ProtocolError, parse_hello
 from unsupcheck._transport.printed import PrintedText, tail
 from unsupcheck._transport.worker.calling import invoke
@@ -31,11 +31,18 @@ class InProcess(Transport):
         self._module = module
         self._debug = debug
         try:
-            self.hello = parse_hello(describe(module))
+            self._hello = parse_hello(describe(module))
         except ProtocolError as error:
             raise UsageError(f"the subject {error}") from None
 
-    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
+    @property
+    def hello(self) -> Hello:
+        return self._hello
+
+    def call(
+        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
+    ) -> Reply:
+        meanwhile()
         target = getattr(self._module, function)
         printed = PrintedText()
         try:

@@ -1,6 +1,7 @@
 """A child process that answers in lines, under limits on its time and memory."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unsupcheck._transport.interface import Status
+from unsupcheck._transport.interface import Status, Work, idle
 from unsupcheck._transport.printed import PrintedFile
 from unsupcheck._transport.worker.wire import MAX_LINE
 
@@ -32,7 +33,7 @@ class Process:
 
     def __init__(self, command: list[str], cwd: Path) -> None:
         self.printed = PrintedFile()
-        self.breach: tuple[Status, str] | None = None
+        self.overrun: tuple[Status, str] | None = None
         try:
             self._child = subprocess.Popen(
                 command,
@@ -62,12 +63,15 @@ class Process:
     def alive(self) -> bool:
         return not self._killed and self._child.poll() is None
 
-    def exchange(self, request: bytes, timeout: float) -> bytes:
+    def exchange(self, request: bytes, timeout: float, meanwhile: Work = idle) -> bytes:
         """Send the request and return the next line, which is empty or partial if the child has ended."""
         self._waiting = (time.monotonic(), timeout)
         with contextlib.suppress(OSError):  # the read below finds out that it has ended
             self._stdin.write(request)
             self._stdin.flush()
+        self._waiting = (time.monotonic(), math.inf)  # our own work is not on the subject's time
+        meanwhile()
+        self._waiting = (time.monotonic(), timeout)
         while (line := self._stdout.readline(MAX_LINE + 1)).isspace():
             pass
         with self._lock:
@@ -76,8 +80,8 @@ class Process:
 
     def ending(self) -> tuple[Status, str]:
         """Why the child gave no answer."""
-        if self.breach:
-            return self.breach
+        if self.overrun:
+            return self.overrun
         try:
             code = self._child.wait(_GRACE)
         except subprocess.TimeoutExpired:
@@ -114,14 +118,14 @@ class Process:
             waiting = self._waiting
             if waiting is None:
                 continue
-            breach = self._breached_limit(*waiting)
+            overrun = self._limit_passed(*waiting)
             with self._lock:
                 # A dead child's own children may still hold its pipe open.
-                if self._waiting is waiting and (breach or self._child.poll() is not None):
-                    self.breach = self.breach or breach
+                if self._waiting is waiting and (overrun or self._child.poll() is not None):
+                    self.overrun = self.overrun or overrun
                     self._kill()
 
-    def _breached_limit(self, since: float, timeout: float) -> tuple[Status, str] | None:
+    def _limit_passed(self, since: float, timeout: float) -> tuple[Status, str] | None:
         elapsed = time.monotonic() - since
         if elapsed > timeout:
             return "hung", f"no answer within {timeout:g} s"

@@ -6,9 +6,10 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from unsupcheck._errors import UsageError
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import Source
 from unsupcheck._transport import parsing, sources
-from unsupcheck._transport.interface import Hello, Reply, Source, Transport
+from unsupcheck._transport.interface import Hello, Reply, Transport, Work, idle
 from unsupcheck._transport.parsing import ProtocolError
 from unsupcheck._transport.printed import tail
 from unsupcheck._transport.process import Process
@@ -18,25 +19,39 @@ STARTUP_SECONDS = 45.0
 
 
 def connect(source: Source) -> Transport:
-    """Start a worker for the source and shake hands with it."""
+    """Start a worker for the source. It loads the subject while the caller goes on."""
     return Remote(source)
 
 
 class Remote(Transport):
+    _hello: Hello | None  # read when it is first needed
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._command = sources.command_for(source)
         self._cwd = Path.cwd()
-        self.hello = self._start()
+        self._start()
 
-    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
+    @property
+    def hello(self) -> Hello:
+        if self._hello is None:
+            try:
+                self._hello = self._shake_hands()
+            except BaseException as error:
+                raise self._abandon(error, "The worker") from None
+        return self._hello
+
+    def call(
+        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
+    ) -> Reply:
         if not self._process.alive:
             self.close()
             self._start()
+        _ = self.hello  # a new worker speaks first
         self._calls += 1
         request = {"id": self._calls, "function": function, "arguments": arguments, "seed": seed % 2**31}
         try:
-            return self._exchange(wire.to_line(request, binary=self._binary), timeout)
+            return self._exchange(wire.to_line(request, binary=self._binary), timeout, meanwhile)
         except BaseException as error:
             raise self._abandon(error, f"In a call of {function}, the worker") from None
 
@@ -46,17 +61,14 @@ class Remote(Transport):
     def close(self) -> None:
         self._stop()
 
-    def _start(self) -> Hello:
+    def _start(self) -> None:
         try:
             self._process = Process(self._command, self._cwd)
         except OSError as error:
             raise UsageError(f"cannot start {self._command[0]}: {error.strerror}") from None
         self._stop = weakref.finalize(self, self._process.stop)  # also runs at exit
         self._calls = 0
-        try:
-            return self._shake_hands()
-        except BaseException as error:
-            raise self._abandon(error, "The worker") from None
+        self._hello = None
 
     def _shake_hands(self) -> Hello:
         line = self._process.exchange(b"", STARTUP_SECONDS)
@@ -71,13 +83,13 @@ class Remote(Transport):
         self._binary = message.get("base64") is True
         return parsing.parse_hello(message)
 
-    def _exchange(self, request: bytes, timeout: float) -> Reply:
+    def _exchange(self, request: bytes, timeout: float, meanwhile: Work) -> Reply:
         process = self._process
         process.printed.clear()
         start = perf_counter()
-        line = process.exchange(request, timeout)
+        line = process.exchange(request, timeout, meanwhile)
         seconds = perf_counter() - start
-        if line and not process.breach:
+        if line and not process.overrun:
             reply = parsing.parse_reply(parsing.parse_line(line), self._calls, seconds)
             return reply if reply.status == "ok" else replace(reply, stderr=tail(process.printed.read()))
         status, message = process.ending()

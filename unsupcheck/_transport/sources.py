@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from unsupcheck._errors import UsageError
-from unsupcheck._transport.interface import BUILTIN_FOLDER, Source, builtin_names
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.source import BUILTIN_FOLDER, Source, builtin_names
 from unsupcheck._transport.worker import errors, loading
 from unsupcheck.subjects import FOREIGN, INSTALL
 

@@ -12,7 +12,6 @@ from typing import Any
 from .errors import Unusable
 from .fitting import FITS, mixture_start
 
-_METRICS = ("silhouette", "calinski_harabasz")
 _CONTROLS = {
     "kmeans": ("k", "init", "max_iter", "tol", "seed", "n_init"),
     "linkage": ("method", "k"),
@@ -41,12 +40,9 @@ _CHOICES = ("method", "covariance_type")
 
 def adapt(target: Any, function: str, params: dict[str, Any]) -> SimpleNamespace:
     """A subject with one function, which builds and fits the estimator or calls the metric."""
-    functions = [*_CONTROLS, *_METRICS]
-    if function not in functions:
-        raise Unusable(f"--as takes one of {', '.join(functions)}.{_suggestion(function, functions)}")
     if not callable(target) or (inspect.isclass(target) and not hasattr(target, "fit")):
         raise Unusable("it is neither a function nor a class with a fit method")
-    if inspect.isclass(target) and function in _METRICS:
+    if inspect.isclass(target) and function not in FITS:
         raise Unusable(f"--as {function} needs a function of (X, labels), not a class")
     parameters = inspect.signature(target).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -60,7 +56,7 @@ def adapt(target: Any, function: str, params: dict[str, Any]) -> SimpleNamespace
     version = getattr(sys.modules.get(package), "__version__", None)
     declared = _scikit_learn_conventions(target.__name__, params) if package == "sklearn" else {}
     return SimpleNamespace(
-        **{function: metric if function in _METRICS else _estimator_function(target, function, params)},
+        **{function: metric if function not in FITS else _estimator_function(target, function, params)},
         CONVENTIONS=getattr(target, "CONVENTIONS", {function: declared} if declared else {}),
         VERSIONS={package: version} if version else {},
     )

@@ -1,0 +1,1 @@
+"""The Calinski-Harabasz index."""

@@ -1,0 +1,25 @@
+"""Laws of the Calinski-Harabasz index."""
+
+from unsupcheck.properties.allowances import approximation
+from unsupcheck.properties.calinski_harabasz.observation import Index
+from unsupcheck.properties.evidence import Findings, compare
+from unsupcheck.properties.law import law
+from unsupcheck.properties.scoring import motion, single
+
+
+@law("calinski_harabasz.matches-definition", on=single, on_sums=True)
+def matches_definition(score: Index) -> Findings:
+    """The index is (B / (k - 1)) / (W / (m - k)). B sums each cluster's size times the squared distance from
+    its mean to the overall mean, and W the squared distances from the rows to their clusters' means."""
+    expected, unit = score.reference
+    yield compare("index", score.values, expected, unit, approximation(score) * expected)
+
+
+@law("calinski_harabasz.invariance", on=motion, needs="exact")
+def invariance(scores: tuple[Index, Index]) -> Findings:
+    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
+    nothing."""
+    first, second = scores
+    yield compare(
+        "index after the change", second.values, first.values, first.reference[1] + second.reference[1]
+    )

@@ -1,0 +1,111 @@
+"""The declaration of `factor_analysis`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.auditing import Auditing, Timing
+from unsupcheck.properties.common_fields import DATA, MAX_ITER, SEED, TOL, K, log_likelihood
+from unsupcheck.properties.common_laws import capped, seeded, well_behaved
+from unsupcheck.properties.common_mistakes import cap_ignored, works_in_place
+from unsupcheck.properties.conventions import (
+    ALGORITHM,
+    ASSIGNMENTS_AT,
+    DDOF,
+    OBJECTIVE,
+    OBJECTIVE_AT,
+    Convention,
+    declared,
+)
+from unsupcheck.properties.factor_analysis import chance, laws, mistakes, probes, steps
+from unsupcheck.properties.factor_analysis.observation import FactorFit
+from unsupcheck.properties.fields import Edit, Group, Motion, Numbers, Trace, one_digit
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.likelihood import constant_term, likelihood_negated, one_step_lower
+from unsupcheck.properties.mistake import Mistake
+
+
+@dataclass(frozen=True)
+class Loadings(Numbers):
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.matrix.T @ value
+
+    def plainer(self) -> Iterator[Edit]:
+        yield one_digit
+        yield lambda loadings: np.sign(loadings) * np.ceil(np.abs(loadings))
+
+
+@dataclass(frozen=True)
+class Variances(Numbers):
+    """One for each column."""
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return value @ motion.matrix**2
+
+    def plainer(self) -> Iterator[Edit]:
+        yield one_digit
+        yield np.ones_like
+
+
+_FACTORS = {
+    "loadings": Loadings("d k"),
+    "noise": Variances("d", about="variances", slips={"d d": "Return the diagonal of the noise matrix."}),
+}
+
+FUNCTION = Function(
+    "factor_analysis",
+    arguments={"X": DATA, "k": K},
+    controls={
+        "init": Group(_FACTORS, about="the start", default=probes.default_start, spare="in one call"),
+        "max_iter": MAX_ITER,
+        "tol": TOL,
+        "seed": SEED,
+    },
+    outputs={
+        **_FACTORS,
+        "log_likelihood": log_likelihood(*_FACTORS),
+        "scores": Numbers("m k", about="the posterior means of the factors", follows=tuple(_FACTORS)),
+    },
+    quantities={"log-likelihood by step": Trace()},
+    observation=FactorFit,
+    samples=probes.samples,
+    probes=probes.PROBES,
+    conventions=[
+        ASSIGNMENTS_AT,
+        OBJECTIVE_AT,
+        OBJECTIVE,
+        Convention("ridge", (), "A floor under the noise. Up to 1e-4 is detected."),
+        DDOF,
+        ALGORITHM,
+        declared("scale", "correlation", "The correlations are fitted, not the covariances.", "covariance"),
+    ],
+    refusals="a constant column; columns that depend on each other",
+    laws=[
+        *well_behaved("factor_analysis", laws.single),
+        seeded("factor_analysis", laws.short_cases),
+        *declared_in(Law, laws, steps),
+        capped("factor_analysis", chance.slow_cases),
+        *declared_in(Law, chance),
+    ],
+    mistakes=[
+        *declared_in(Mistake, mistakes),
+        constant_term,
+        likelihood_negated,
+        works_in_place,
+        cap_ignored,
+    ],
+    auditing=Auditing(
+        parameters=tuple(_FACTORS),
+        timings=[
+            Timing("assignments_at", "scores"),
+            Timing("objective_at", "reported-likelihood", one_step_lower),
+        ],
+        most_k=lambda m, d: min(m, d - 1) + 1,
+        on_convergence=("reported-likelihood",),
+    ),
+    most_k=lambda m, d: min(m, d - 1),
+    slow=True,
+)

@@ -1,0 +1,283 @@
+"""Kinds of fields. A field is an argument, a control or an output of a function.
+
+Its kind knows its shape, and how its value follows a deleted row or column, a motion of the data and a
+rounding. Shapes are written in sizes: m rows, d columns, k clusters or components, and new rows.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, finite, row_weights
+from unsupcheck.properties.evidence import Misbehaved, first_seen
+
+Sizes = Mapping[str, int]
+Edit = Callable[[Any], Any]
+
+
+class Motion(NamedTuple):
+    """x -> (x - origin) @ matrix + shift."""
+
+    matrix: Array
+    origin: Any = 0.0
+    shift: Any = 0.0
+
+    def of(self, points: Array) -> Array:
+        return (points - self.origin) @ self.matrix + self.shift
+
+
+def one_digit(array: Array) -> Array:
+    return np.array([float(f"{value:.1g}") for value in array.ravel()]).reshape(array.shape)
+
+
+@dataclass(frozen=True)
+class Field:
+    """As it stands, a value that no change of the data touches."""
+
+    _: KW_ONLY
+    about: str = ""  # for the manual and for new subjects
+    default: Callable[[Values], Any] | None = None  # for a subject that requires it, where a case has none
+    spare: Literal["never", "in one call", "always"] = "never"  # where shrinking may drop it from a case
+    audited: bool = False  # a control that an audit can be told of
+
+    @property
+    def layout(self) -> str:
+        """Its shape, as the manual writes it."""
+        return ""
+
+    def length(self, value: Any, size: str) -> int | None:
+        """What the value shows that size to be."""
+        return None
+
+    def keeping(self, value: Any, size: str, kept: Labels) -> Any:
+        """With only these rows, columns or clusters, in this order."""
+        return value
+
+    def moved(self, value: Any, motion: Motion) -> Any:
+        return value
+
+    def with_points(self, value: Any, change: Edit) -> Any:
+        """With `change` applied to whatever in it holds points of the data's space."""
+        return value
+
+    def plainer(self) -> Iterator[Edit]:
+        """Edits that make a value easier to read. Each is tried on what the ones before it left."""
+        return iter(())
+
+    def allows(self, value: Any) -> bool:
+        """Whether a shrunk value still makes a valid call."""
+        return True
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        """A value that a user gave. Raises `InvalidInput`."""
+        return value
+
+
+@dataclass(frozen=True)
+class Setting(Field):
+    """A number from 0 that steers the algorithm."""
+
+    plainest: float | None = None
+
+    def plainer(self) -> Iterator[Edit]:
+        if self.plainest is not None:
+            yield lambda value: self.plainest
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        if not (type(value) in (int, float) and 0 <= value < np.inf):
+            raise InvalidInput(f"{name} must be a number from 0, not {value!r}")
+        return value
+
+
+@dataclass(frozen=True)
+class Limit(Setting):
+    """A whole number from 1."""
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        if not (type(value) is int and value >= 1):
+            raise InvalidInput(f"{name} must be a whole number from 1, not {value!r}")
+        return value
+
+
+@dataclass(frozen=True)
+class Count(Limit):
+    """The size k."""
+
+    def length(self, value: int, size: str) -> int | None:
+        return value if size == "k" else None
+
+    def keeping(self, value: int, size: str, kept: Labels) -> int:
+        return len(kept) if size == "k" else value
+
+
+@dataclass(frozen=True)
+class Choice(Field):
+    """One of a few words that choose what is computed. Each is a variant with verdicts of its own."""
+
+    values: tuple[str, ...]
+
+    @property
+    def layout(self) -> str:
+        return f"({', '.join(self.values[:-1])} or {self.values[-1]})"
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        if value not in self.values:
+            raise InvalidInput(f"{name} must be one of: {', '.join(self.values)}")
+        return value
+
+
+@dataclass(frozen=True)
+class Numbers(Field):
+    """An array with the shape "m k" or the like, or with the shape "" a single number."""
+
+    shape: str = ""
+    _: KW_ONLY
+    answers: str | None = None  # the control without which this output means nothing
+    follows: tuple[str, ...] = ()  # the outputs that it is worked out from, which a counterexample shows
+    slips: Mapping[str, str] = field(default_factory=dict)  # advice by wrong shape, where * is any length
+    heading: str | None = None  # of its column beside the rows of a counterexample
+
+    @property
+    def axes(self) -> list[str]:
+        return self.shape.split()
+
+    @property
+    def by_row(self) -> bool:
+        return self.axes[:1] == ["m"]
+
+    @property
+    def layout(self) -> str:
+        return f"({','.join(self.axes)})" if self.shape else ""
+
+    def length(self, value: Array, size: str) -> int | None:
+        axes = self.axes
+        return value.shape[axes.index(size) - len(axes)] if size in axes else None
+
+    def keeping(self, value: Array, size: str, kept: Labels) -> Array:
+        for axis, name in enumerate(self.axes):
+            value = value.take(kept, axis) if name == size else value
+        return value
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        return finite(value, name, *(sizes.get(size) for size in self.axes))
+
+    def measured(self, value: Array) -> Array | None:
+        """A view of the part that was computed in floating point, if any was."""
+        return value
+
+    def expected_shape(self, value: Array, sizes: Sizes) -> tuple[int, ...]:
+        return tuple(int(size) if size.isdigit() else sizes[size] for size in self.axes)
+
+    def shaped(self, name: str, value: Any, sizes: Sizes) -> Any:
+        """An output in float64 and in its shape. Raises `Misbehaved`."""
+        if value.dtype.kind == "c":
+            raise Misbehaved("invalid", f"{name} is complex")
+        if value.dtype.kind not in "biuf":
+            raise Misbehaved("invalid", f"{name} is not an array of numbers: {value}")
+        shape = self.expected_shape(value, sizes)
+        # Many languages drop a length of 1, or wrap a number in a list.
+        squeezed = value.ndim < len(shape) and value.squeeze().shape == tuple(n for n in shape if n != 1)
+        if value.shape == shape or squeezed or (not shape and value.size == 1):
+            return value.astype(float, copy=False).reshape(shape)[()]
+        message = f"{name} has shape {value.shape}, not ({', '.join(self.axes)}) = {shape}"
+        raise Misbehaved("invalid", message, slip=self._slip(name, value.shape, shape, sizes))
+
+    def _slip(self, name: str, got: tuple[int, ...], wanted: tuple[int, ...], sizes: Sizes) -> str:
+        for shape, advice in self.slips.items():
+            axes = shape.split()
+            if len(axes) == len(got) and all(
+                a in ("*", str(n)) or sizes.get(a) == n for a, n in zip(axes, got)
+            ):
+                return advice
+        if got == wanted[::-1]:
+            return f"Return {name} transposed."
+        if len(wanted) == 1 and got in ((*wanted, 1), (1, *wanted)):
+            return f"Return {name} as a flat list, not as a column or a row of a matrix."
+        return ""
+
+
+@dataclass(frozen=True)
+class Whole(Numbers):
+    """Counts or flags, which say nothing of the precision."""
+
+    def measured(self, value: Array) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Clusters(Whole):
+    """A label for each row."""
+
+    numbered: bool = True  # they point at the k centers or components, and are not just names
+
+    def plainer(self) -> Iterator[Edit]:
+        yield first_seen
+
+    def allows(self, value: Labels) -> bool:
+        return len(set(value)) >= 2
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        return value
+
+
+@dataclass(frozen=True)
+class Points(Numbers):
+    """Places in the data's space, one in each row."""
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.of(value).astype(np.result_type(value, np.float32))
+
+    def with_points(self, value: Array, change: Edit) -> Array:
+        return change(value)
+
+
+@dataclass(frozen=True)
+class Directions(Numbers):
+    """Vectors in the data's space, one in each row."""
+
+    caption: str = ""  # of their plot
+    standardized: bool = False  # they belong to the standardized columns
+
+
+@dataclass(frozen=True)
+class Weights(Numbers):
+    """How much each row counts."""
+
+    def plainer(self) -> Iterator[Edit]:
+        yield np.ceil
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        return row_weights(value, sizes["m"])
+
+
+@dataclass(frozen=True)
+class Trace(Numbers):
+    """An objective, step by step. It is evidence, and never a field of a call."""
+
+
+@dataclass(frozen=True)
+class Group(Field):
+    """A dict of fields."""
+
+    parts: Mapping[str, Field]
+
+    @property
+    def layout(self) -> str:
+        return f"(a dict of {', '.join(self.parts)})"
+
+    def keeping(self, value: Values, size: str, kept: Labels) -> Values:
+        return {name: self.parts[name].keeping(part, size, kept) for name, part in value.items()}
+
+    def moved(self, value: Values, motion: Motion) -> Values:
+        return {name: self.parts[name].moved(part, motion) for name, part in value.items()}
+
+    def with_points(self, value: Values, change: Edit) -> Values:
+        return {name: self.parts[name].with_points(part, change) for name, part in value.items()}
+
+    def plainer(self) -> Iterator[Edit]:
+        for name, part in self.parts.items():
+            for edit in part.plainer():
+                yield lambda value, name=name, edit=edit: value | {name: edit(value[name])}  # type: ignore[misc]

@@ -1,0 +1,170 @@
+"""The declaration of a function: all that the engine, the reports and the manual know of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Case, Values, near_origin
+from unsupcheck.fixtures.draw import Choices, Draw
+from unsupcheck.fixtures.stress import Stress
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.auditing import Auditing
+from unsupcheck.properties.conventions import APPROXIMATE, DTYPE, TRAITS, Convention, Facts, Trait
+from unsupcheck.properties.evidence import Evidence
+from unsupcheck.properties.fields import Field, Numbers
+from unsupcheck.properties.form import Form
+from unsupcheck.properties.law import Experiment, Law, Subject, in_words
+from unsupcheck.properties.mistake import Condition, Mistake
+from unsupcheck.properties.observation import Observation
+
+BARE = "values"  # the output of a function that returns no dict
+Probe = Callable[[Subject, list[Any]], Values]  # from the observed samples to conventions
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    arguments: Mapping[str, Field]
+    outputs: Mapping[str, Numbers]
+    observation: type[Observation]
+    samples: Callable[[], list[Values]]  # ordinary calls, to learn the outputs and the dtype
+    laws: Sequence[Law]  # the first is on the experiment that makes one plain call
+    controls: Mapping[str, Field] = field(default_factory=dict)
+    quantities: Mapping[str, Numbers] = field(default_factory=dict)  # what laws compare besides outputs
+    conventions: Sequence[Convention] = ()  # besides dtype and approximate
+    refusals: str = ""  # for the manual: where `Observation.excuse` lets it raise
+    probes: Sequence[Probe] = ()  # each sees what the earlier ones found
+    traits: Sequence[Trait] = ()  # besides those that any function has
+    mistakes: Sequence[Mistake] = ()  # where two explain a failure, the earlier is named
+    conditions: Sequence[Condition] = ()
+    auditing: Auditing = field(default_factory=Auditing)
+    conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
+    most_k: Callable[[int, int], int] = lambda m, d: m
+    quadratic: bool = False  # its time grows with the square of the rows
+    slow: bool = False  # the profile asks for fewer cases
+
+    def __post_init__(self) -> None:
+        """Laws that share an experiment stand together, and the statistical ones last."""
+        names = [law.on.name for law in self.laws]
+        ordered = sorted(self.laws, key=lambda law: (law.on.planted, names.index(law.on.name)))
+        object.__setattr__(self, "laws", ordered)
+
+    @cached_property
+    def form(self) -> Form:
+        return Form({**self.arguments, **self.controls})
+
+    @property
+    def single(self) -> Experiment:
+        """One plain call, whose laws also judge a saved result."""
+        return self.laws[0].on
+
+    @property
+    def bare(self) -> bool:
+        return BARE in self.outputs
+
+    @cached_property
+    def all_conventions(self) -> dict[str, Convention]:
+        return {convention.name: convention for convention in (DTYPE, APPROXIMATE, *self.conventions)}
+
+    @cached_property
+    def all_traits(self) -> dict[str, Trait]:
+        return {trait.name: trait for trait in (*TRAITS, *self.traits)}
+
+    def traits_of(self, facts: Facts) -> set[str]:
+        return {name for name, trait in self.all_traits.items() if trait.holds(facts)}
+
+    def why_skipped(self, law: Law, traits: frozenset[str]) -> str:
+        """Why the law does not apply to a subject with these traits, or what the subject could add."""
+        lacking, known = law.lacks(traits), self.all_traits
+        for need in lacking:
+            if need in known and known[need].reason:
+                return known["exact" if "exact" not in traits else need].reason
+        wanted = {name: trait.wanted for name, trait in known.items() if trait.wanted}
+        return f"needs {in_words(lacking, wanted)}"
+
+    def field_of(self, evidence: Evidence) -> Numbers:
+        """The kind of value that the evidence compares."""
+        name = evidence.quantity
+        return self.quantities.get(name) or self.outputs.get(name.replace("-", "_"), Numbers())
+
+    def by_row(self, evidence: Evidence, m: int) -> bool:
+        """Whether the evidence has one entry for each of the data's m rows."""
+        return self.field_of(evidence).by_row and np.shape(evidence.ratios)[:1] == (m,)
+
+    def case(
+        self,
+        experiment: Experiment,
+        choices: Choices,
+        *,
+        stress: Stress | None = None,
+        table: Array | None = None,
+        trials: int = 0,
+    ) -> Case:
+        """The case that Hypothesis's choices stand for, on the user's table if there is one."""
+        draw = Draw.of(choices, f"{self.name}.{experiment.name}")
+        draw.stress, draw.trials = stress, max(trials, experiment.fewest_trials)
+        draw.table = None if experiment.planted else table
+        values = experiment.cases(draw)
+        if stress:
+            values = self.form.in_single_precision(values) if stress.kind == "float32" else values
+        elif not experiment.planted:
+            values = _in_some_form(values, draw)
+        tier = (
+            "extreme"
+            if stress
+            else "degenerate"
+            if draw.degenerate and not experiment.planted
+            else "ordinary"
+        )
+        raw = not stress if draw.table is None else near_origin(draw.table)
+        return Case(values, tier, raw, choices.recipe.seed % 10_000)
+
+    def call(self, values: Values, named: frozenset[str], facts: Facts) -> Values:
+        """The arguments that a subject names, with a stand-in for each that it cannot do without."""
+        arguments = {name: value for name, value in values.items() if name in named and value is not None}
+        arguments |= facts.chosen
+        for name in facts.required - arguments.keys():
+            default = self.form[name].default
+            arguments[name] = default(arguments) if default else values[name]
+        if "init" in arguments and "n_init" in facts.required:
+            arguments["n_init"] = 1
+        if "X_new" in arguments and arguments["X"].dtype == np.float32:
+            arguments["X_new"] = arguments["X_new"].astype(np.float32)
+        arguments["X"] = np.asarray(arguments["X"], order=values.get("order", "C"))
+        return self.conform(arguments)
+
+    def fitted_to(self, experiment: Experiment, case: Case, named: frozenset[str], facts: Facts) -> Case:
+        """The case as one subject meets it: without the controls that it would never see."""
+        unnamed = self.controls.keys() - named - {"seed"}  # experiments count their seeds from it
+        values = {name: value for name, value in case.values.items() if name not in unnamed}
+        if not case.raw and facts.conventions.get("dtype") == "float32" and case.X.dtype == np.float64:
+            values["X"] = case.X.astype(np.float32).astype(float)  # what it cannot see is not its fault
+        if experiment is self.single:
+            return case.having(values | self.call(values, named, facts))
+        return case.having(self.conform(values | facts.chosen))
+
+    def observe(
+        self, arguments: Values, conventions: Values, controls: frozenset[str], *, raw: bool
+    ) -> Observation:
+        """The observation of a call, still without its outputs."""
+        return self.observation(self.outputs, arguments, conventions, controls, raw=raw)
+
+    def like(self, name: str, **changes: Any) -> "Function":
+        """Another function that starts from this one's declaration, laws included."""
+        laws = [replace(law, id=f"{name}.{law.name}") for law in changes.pop("laws", self.laws)]
+        return replace(self, name=name, laws=laws, **changes)
+
+
+def _in_some_form(values: Values, draw: Draw) -> Values:
+    """Now and then column-major, integer, or after a call on other data of the same shape."""
+    X, percent = values["X"], draw.between(1, 100)
+    if percent > 90:
+        return values | {"order": "F"}
+    if percent > 84 and not draw.large:
+        return values | {"earlier_X": draw.rng.permuted(X, axis=0) + X.std(axis=0)}
+    if percent > 68 and draw.table is None and (not (X % 1).any() or X.std(axis=0).min() > 8):
+        return values | {"X": X.round().astype(np.int64)}
+    return values

@@ -1,0 +1,73 @@
+"""What it takes to judge a saved mixture."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle import gmm
+from unsupcheck.properties.allowances import MOST_RIDGE
+from unsupcheck.properties.auditing import Auditing, Timing
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.gmm.observation import MixtureFit
+from unsupcheck.properties.likelihood import likelihood_conventions, one_step_lower
+
+MOST_RESPONSIBILITIES = 10_000_000
+
+
+def _too_large(arguments: Values) -> str | None:
+    m, k = len(arguments["X"]), arguments["k"]
+    if m * k <= MOST_RESPONSIBILITIES:
+        return None
+    return f"{m:,} rows times {k:,} components is past the limit of {MOST_RESPONSIBILITIES:,} for a mixture."
+
+
+def _covariance_type(arguments: Values, outputs: Values) -> Values:
+    """The narrowest that the covariances have."""
+    if "covariances" not in outputs:
+        return {}
+    k, d = arguments["k"], arguments["X"].shape[1]
+    S = outputs["covariances"].reshape(k, d, d).astype(float)
+    if d == 1:
+        return {"covariance_type": "tied" if k > 1 and np.ptp(S) == 0 else "full"}
+    for kind in ("spherical", "diag", "tied") if k > 1 else ("spherical", "diag"):
+        # Averaging equal numbers rounds them, so they are compared to 12 digits.
+        if (np.abs(gmm.constrain(S, np.full(k, 1 / k), kind) - S) <= 1e-12 * np.abs(S)).all():
+            return {"covariance_type": kind}
+    return {"covariance_type": "full"}
+
+
+def _ridge(fit: MixtureFit) -> Values:
+    """What the mixture's variance has beyond the data's, where rounding leaves that visible."""
+    if not fit.has_mixture or fit.known_ridge:
+        return {}
+    between = ((fit.means - fit.X.mean(axis=0)) ** 2).sum(axis=1)
+    total = fit.weights @ (np.trace(fit.covariances, axis1=1, axis2=2) + between)
+    ridge, noise = (total - fit.X.var(axis=0).sum()) / fit.d, LIMIT * fit.eps * fit.magnitude**2
+    rounded = (float(f"{ridge:.{digits}g}") for digits in (1, 2, 3))
+    shortest = next((value for value in rounded if abs(value - ridge) <= noise), 0)
+    return {"ridge": shortest} if 10 * noise < shortest <= MOST_RIDGE else {}
+
+
+def _sum_or_mean(fit: MixtureFit) -> Values:
+    """The usual probe gives up on data without full rank."""
+    return likelihood_conventions(fit, fit.at_end.likelihood, [])
+
+
+AUDITING = Auditing(
+    implied=_covariance_type,
+    probes=[_ridge, _sum_or_mean],
+    parameters=("weights", "means", "covariances"),
+    timings=[
+        Timing("assignments_at", "responsibilities"),
+        Timing("assignments_at", "labels", lambda fit: "responsibilities" not in fit),
+        Timing("objective_at", "reported-likelihood", one_step_lower),
+    ],
+    too_large=_too_large,
+    may_be_undefined=False,  # any mixture may collapse, but one that did is no result to keep
+    advice={
+        "moments": (
+            "ridge",
+            "if the job added more than 1e-4 to the covariances' diagonals, add --param ridge=VALUE.",
+        )
+    },
+    on_convergence=("reported-likelihood",),
+)

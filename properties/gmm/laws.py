@@ -1,0 +1,178 @@
+"""Certificates on a single mixture."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle import gmm, pca
+from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.allowances import MOST_RIDGE
+from unsupcheck.properties.common_fields import UNCAPPED
+from unsupcheck.properties.common_laws import sometimes, steps_within_cap
+from unsupcheck.properties.evidence import (
+    LIMIT,
+    Evidence,
+    Findings,
+    at_least,
+    choice,
+    compare,
+    either,
+    exactly,
+)
+from unsupcheck.properties.gmm.allowances import (
+    clear_majority,
+    hidden_ridge,
+    last_step_of_densities,
+    last_step_of_likelihood,
+    settled,
+)
+from unsupcheck.properties.gmm.cases import controls, data_and_k, start
+from unsupcheck.properties.gmm.observation import EMPTY, PARAMETERS, MixtureFit
+from unsupcheck.properties.gmm.posterior import Posterior, m_step_errors, posterior
+from unsupcheck.properties.law import Experiment, law
+
+
+def cases(draw: Draw) -> Values:
+    X, k = data_and_k(draw)
+    converge = draw.chance(0.4) and not draw.large
+    if converge and draw.chance(0.25) and draw.table is None and not draw.stress:
+        # Ample rows on the border of a small group and a large one, where the weights decide a label.
+        X, k = (draw.rng.normal(size=(50, 1)) + 3.2 * (np.arange(50)[:, None] < 12)).round(2), 2
+    init = sometimes(draw, init=(0.25, start(draw, X, k)))
+    return {"X": X, "k": k, **init, **controls(draw, X)} | sometimes(
+        draw,
+        max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 4)),
+        n_init=(0 if init else 0.6, draw.pick((1, 1, 1, 2))),
+        X_new=(0.9, draw.new_rows(X)),
+    )
+
+
+def short_cases(draw: Draw) -> Values:
+    X, k = data_and_k(draw)
+    return {"X": X, "k": k, "max_iter": 1, "n_init": draw.pick((1, 1, 1, 2)), **controls(draw, X)}
+
+
+single = Experiment("fit", cases, climbs=True, stressed=0.25)
+
+
+@law("gmm.valid-parameters", on=single, needs="weights|covariances|responsibilities")
+def valid_parameters(fit: MixtureFit) -> Findings:
+    """The weights sum to 1, and so does each row's responsibilities. The covariances are symmetric, of
+    the type asked for, and have no eigenvalue under the ridge."""
+    if "weights" in fit:
+        yield compare("sum of the weights", fit.weights.sum(), 1.0, fit.share_error)
+    if "responsibilities" in fit:
+        yield compare("sum of the responsibilities", fit.responsibilities.sum(axis=1), 1.0, fit.share_error)
+    if "covariances" in fit:
+        S, unit = fit.covariances, fit.scatter_error + fit.eps * fit.m * np.abs(fit.covariances).max()
+        typed = gmm.constrain((S + S.mT) / 2, np.full(fit.k, 1 / fit.k), fit.kind)
+        yield compare("covariances by their type", S, typed, unit)
+        if not fit.emptied:
+            yield at_least("smallest eigenvalues", np.linalg.eigvalsh(S)[:, 0], fit.ridge, unit)
+
+
+@law("gmm.moments", on=single, needs="weights means textbook", on_sums=True)
+def moments(fit: MixtureFit) -> Findings:
+    """After any M-step the mixture has the mean of the data, and its covariance plus the ridge."""
+    if fit.emptied or ("init" in fit and np.array_equal(fit.means, fit.init["means"])):
+        return
+    offsets = pca.center(fit.X, fit.means)
+    unit = fit.share_error * fit.radius + fit.eps * (fit.m + 10 * fit.k) * fit.magnitude
+    yield compare("mean of the mixture", fit.weights @ offsets + fit.X.mean(axis=0), fit.X.mean(axis=0), unit)
+    if "covariances" in fit and not (
+        fit.ridge == 0 and fit.singular(fit.covariances - MOST_RIDGE * np.eye(fit.d))
+    ):
+        inside = np.tensordot(fit.weights, fit.covariances, 1)
+        left = pca.covariance(pca.center(fit.X)) - (fit.weights * offsets.T) @ offsets
+        expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)
+        unit = fit.scatter_error + fit.share_error * (fit.radius**2 + fit.ridge)
+        yield compare("mean covariance", inside, expected, unit, hidden_ridge(fit))
+
+
+def same_parameters(fit: MixtureFit, expected: gmm.Mixture, errors: gmm.Mixture) -> Findings:
+    """The order of the components is free, so each is matched to the nearest expected mean."""
+    order: Labels | slice = slice(None)
+    if "means" in fit and np.abs(fit.means - expected.means).max() > LIMIT * errors.means.max():
+        nearest = ((fit.means[:, None] - expected.means) ** 2).sum(axis=2).argmin(axis=1)
+        order = nearest if len(set(nearest)) == fit.k else order
+    elif "means" not in fit and "weights" in fit:
+        order = expected.weights.argsort()[fit.weights.argsort().argsort()]
+    for name, value, error in zip(gmm.Mixture._fields, expected, errors):
+        if name in fit and not (name == "covariances" and fit.singular(value)):
+            yield compare(name, getattr(fit, name), value[order], error[order])
+
+
+def _parameters_follow_from(fit: MixtureFit, r: Array) -> Findings:
+    if fit.textbook and r.sum(axis=0).min() >= EMPTY:
+        expected = fit.step(r)
+        yield from same_parameters(fit, expected, m_step_errors(fit, r, fit.eps * r, expected))
+
+
+@law("gmm.responsibilities", on=single, needs=f"responsibilities {PARAMETERS}")
+def responsibilities(fit: MixtureFit) -> Findings:
+    """The responsibilities are the posterior of the returned parameters. Those from before the last
+    M-step have the parameters as their weighted shares, means and covariances instead."""
+    r, end = fit.responsibilities, fit.at_end
+    posterior_now = compare("responsibilities", r, end.responsibilities, end.responsibility_error)
+    return fit.assignments(final=[posterior_now], previous=_parameters_follow_from(fit, r))
+
+
+def likeliest(what: str, labels: Labels, at: Posterior, allowance: Array | float = 0.0) -> Evidence:
+    rows, best = np.arange(len(labels)), at.joint.argmax(axis=1)
+    regret = at.joint[rows, best] - at.joint[rows, labels] - allowance
+    return choice(what, labels, best, regret, at.joint_error[rows, best] + at.joint_error[rows, labels])
+
+
+def _largest_share(fit: MixtureFit, allowance: float = 0.0) -> Findings:
+    r = fit.responsibilities
+    regret = r.max(axis=1) - r[np.arange(fit.m), fit.labels] - allowance
+    yield choice("labels", fit.labels, r.argmax(axis=1), regret, fit.share_error)
+
+
+def _likeliest_now(fit: MixtureFit) -> Findings:
+    yield likeliest("labels", fit.labels, fit.at_end)
+
+
+def _likeliest_a_step_ago(fit: MixtureFit) -> Findings:
+    if settled(fit):
+        yield likeliest("labels", fit.labels, fit.at_end, last_step_of_densities(fit))
+
+
+@law("gmm.labels", on=single, needs=f"labels responsibilities|{PARAMETERS}")
+def labels(fit: MixtureFit) -> Findings:
+    """Each row has the label of its likeliest component."""
+    if not fit.has_mixture:
+        return _largest_share(fit, clear_majority(fit))
+    if "responsibilities" in fit:
+        return either(_largest_share(fit), _likeliest_now(fit))
+    return fit.assignments(final=_likeliest_now(fit), previous=_likeliest_a_step_ago(fit))
+
+
+@law("gmm.new-rows", on=single, needs=f"X_new predicted {PARAMETERS}")
+def new_rows(fit: MixtureFit) -> Findings:
+    """Each new row gets the label of its likeliest component, weights included."""
+    if "X_new" in fit:
+        yield likeliest(
+            "predicted", fit.predicted, posterior(fit, fit.mixture, np.asarray(fit.X_new, dtype=float))
+        )
+
+
+@law("gmm.reported-likelihood", on=single, needs=f"log_likelihood {PARAMETERS}", on_sums=True)
+def reported_likelihood(fit: MixtureFit) -> Findings:
+    """The reported log-likelihood is that of the returned parameters. One from before the last M-step is no
+    higher, and at convergence nearly the same."""
+    end, allowance = fit.at_end, last_step_of_likelihood(fit)
+    yield compare("log-likelihood", fit.total_likelihood, end.likelihood, end.likelihood_error, allowance)
+
+
+@law("gmm.reported-steps", on=single, needs="n_iter|converged")
+def reported_steps(fit: MixtureFit) -> Findings:
+    """n_iter is at most max_iter, and a fit that has not converged ran to its cap, give or take one step."""
+    if "n_iter" in fit:
+        yield from steps_within_cap(fit)
+    if "converged" in fit:
+        yield exactly("converged", fit.converged, "0 or 1", fit.converged in (0, 1))
+    if fit.has("n_iter", "converged", "max_iter") and not fit.converged and not fit.undefined():
+        yield exactly(
+            "n_iter without convergence", fit.n_iter, fit.max_iter - 1, fit.n_iter >= fit.max_iter - 1, ">="
+        )

@@ -1,0 +1,45 @@
+"""The declaration of `ica`."""
+
+from unsupcheck.properties.common_fields import DATA, SEED, K
+from unsupcheck.properties.common_laws import seeded, well_behaved
+from unsupcheck.properties.common_mistakes import works_in_place
+from unsupcheck.properties.conventions import DDOF, Convention, Trait
+from unsupcheck.properties.fields import Numbers
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.ica import laws, mistakes, probes
+from unsupcheck.properties.ica.observation import ICAFit
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.mistake import Mistake
+
+FUNCTION = Function(
+    "ica",
+    arguments={"X": DATA, "k": K},
+    controls={"seed": SEED},
+    outputs={
+        "sources": Numbers("m k", about="`(X - mean) @ unmixing.T`", follows=("unmixing",)),
+        "unmixing": Numbers("k d"),
+        "mixing": Numbers("d k"),
+    },
+    quantities={"sources @ mixing.T": Numbers("m d")},
+    observation=ICAFit,
+    samples=probes.samples,
+    probes=[probes.whiteness],
+    conventions=[
+        Convention("source_variance", ("unit", "free"), "Whether each source has a variance of 1."),
+        Convention("white", (True, False), "Whether the sources are uncorrelated."),
+        DDOF,
+    ],
+    refusals="k above the rank",
+    traits=[
+        Trait(
+            "white",
+            "A probe found its sources uncorrelated, or it is declared so.",
+            lambda facts: facts.conventions.get("white", True),
+            reason="its sources are not whitened, as those of maximum likelihood need not be",
+        )
+    ],
+    laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws)],
+    mistakes=[*declared_in(Mistake, mistakes), works_in_place],
+    most_k=min,
+    slow=True,
+)

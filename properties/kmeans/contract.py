@@ -1,0 +1,106 @@
+"""The declaration of `kmeans`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_fields import DATA, MAX_ITER, N_INIT, N_ITER, SEED, TOL, X_NEW, K, predicted
+from unsupcheck.properties.common_laws import capped, seeded, well_behaved
+from unsupcheck.properties.common_mistakes import FOR_RESTARTS, cap_ignored, works_in_place
+from unsupcheck.properties.conventions import (
+    ALGORITHM,
+    ASSIGNMENTS_AT,
+    LABEL_BASE,
+    OBJECTIVE,
+    OBJECTIVE_AT,
+    declared,
+)
+from unsupcheck.properties.fields import Clusters, Numbers, Points, Sizes, Trace, Weights
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, steps
+from unsupcheck.properties.kmeans.audits import AUDITING
+from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.mistake import Condition, Mistake
+
+
+@dataclass(frozen=True)
+class Centers(Points):
+    """Fewer than k are valid, since an empty cluster may be dropped."""
+
+    def expected_shape(self, value: Array, sizes: Sizes) -> tuple[int, ...]:
+        dropped = value.ndim == 2 and 0 < len(value) < sizes["k"] and value.shape[1] == sizes["d"]
+        return value.shape if dropped else super().expected_shape(value, sizes)
+
+
+def _distinct_rows(values: Values) -> Array:
+    """k of them, as far as there are any."""
+    X = values["X"].astype(float)
+    first = np.sort(np.unique(X, axis=0, return_index=True)[1])
+    return X[np.resize(first, values["k"])]
+
+
+def _equal_weights(values: Values) -> Array:
+    return np.ones(len(values["X"]))
+
+
+FUNCTION = Function(
+    "kmeans",
+    arguments={"X": DATA, "k": K},
+    controls={
+        "init": Points("k d", about="the starting centers", default=_distinct_rows, spare="in one call"),
+        "max_iter": MAX_ITER,
+        "tol": TOL,
+        "seed": SEED,
+        "n_init": N_INIT,
+        "sample_weight": Weights(
+            "m",
+            about="how much each row counts",
+            default=_equal_weights,
+            spare="always",
+            audited=True,
+            heading="weight",
+        ),
+        "X_new": X_NEW,
+    },
+    outputs={
+        "labels": Clusters("m", about="the cluster of each row", follows=("centers",)),
+        "centers": Centers("k d"),
+        "inertia": Numbers(about="J: the sum or the mean of the squared distances", follows=("centers",)),
+        "n_iter": N_ITER,
+        "predicted": predicted("centers"),
+    },
+    quantities={"J by step": Trace()},
+    observation=KMeansFit,
+    samples=probes.samples,
+    probes=probes.PROBES,
+    conventions=[
+        LABEL_BASE,
+        ASSIGNMENTS_AT,
+        OBJECTIVE_AT,
+        OBJECTIVE,
+        ALGORITHM,
+        declared("distance", "unsquared", "The inertia adds up distances, not their squares."),
+        declared("empty_cluster", "nan", "An empty cluster's center is NaN."),
+    ],
+    refusals="k above the distinct rows; a given start that empties a cluster",
+    laws=[
+        *well_behaved("kmeans", laws.single),
+        seeded("kmeans", laws.cases),
+        *declared_in(Law, laws, steps),
+        capped("kmeans", chance.slow_cases),
+        *declared_in(Law, chance),
+    ],
+    mistakes=[*declared_in(Mistake, mistakes), works_in_place, cap_ignored, *FOR_RESTARTS],
+    conditions=[
+        Condition(
+            "sample_weights",
+            "sample_weight is mishandled: the law holds without it.",
+            lambda values: "sample_weight" in values,
+            lambda values: values | {"sample_weight": _equal_weights(values)},
+        )
+    ],
+    auditing=AUDITING,
+)

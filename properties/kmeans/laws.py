@@ -1,0 +1,115 @@
+"""Certificates on a single k-means result."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle import kmeans
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_fields import UNCAPPED
+from unsupcheck.properties.common_laws import sometimes
+from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, choice, compare, either
+from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
+from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.law import Experiment, law
+
+
+def cases(draw: Draw) -> Values:
+    X = draw.data()
+    k = draw.k(X)
+    start = sometimes(
+        draw, init=(0.8 if draw.whole or draw.recipe.family == "emptying_start" else 0.25, draw.start(X, k))
+    )
+    return {"X": X, "k": k, **start} | sometimes(
+        draw,
+        max_iter=(0.92, UNCAPPED if draw.chance(0.75) else draw.between(1, 3)),
+        tol=(0.3, 1e-9),
+        seed=(0.9, draw.seed()),
+        n_init=(0 if start else 0.6, draw.pick((1, 1, 3))),
+        sample_weight=(0.25, draw.weights(X)),
+        X_new=(0.85, draw.new_rows(X)),
+    )
+
+
+single = Experiment("fit", cases, climbs=True, stressed=0.25, effort=2)
+
+
+def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
+    """Each row's center is its nearest, had the centers been up to `move` away."""
+    regret = np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2 - near.rival if move else near.regret
+    return choice("labels", near.labels, near.rivals, regret, fit.u)
+
+
+def _centers_are_means(fit: KMeansFit) -> Findings:
+    # With an empty cluster, a row may have been taken from the mean that it is labeled with.
+    if fit.masses.all() and fit.textbook:
+        yield compare("centers", fit.centers, fit.means, fit.center_error)
+
+
+@law("kmeans.nearest-center", on=single, needs="labels centers")
+def nearest_center(fit: KMeansFit) -> Findings:
+    """Each row has the label of its nearest center. Labels from before the last update have the centers as
+    their means instead."""
+    return fit.assignments(final=[_nearest(fit, fit.to_centers)], previous=_centers_are_means(fit))
+
+
+@law("kmeans.reported-distortion", on=single, needs="inertia centers|labels", on_sums=True)
+def reported_distortion(fit: KMeansFit) -> Findings:
+    """The reported inertia is J, the sum of squared distances from each row to its center."""
+    unit = fit.objective_error(fit.fitted.own)
+    readings = fit.inertia_readings()
+    return either(*([compare("inertia", fit.inertia, fit.objective(d2), unit, off)] for d2, off in readings))
+
+
+def _one_row_ago(fit: KMeansFit) -> bool:
+    """Whether the labels are nearest to their means less one row, which a last small step moved over."""
+    for row in np.argsort(fit.to_means.lead)[:50]:
+        without = np.where(np.arange(fit.m) == row, 0, fit.w)
+        near = neighbors(fit.X, kmeans.update(fit.X, fit.labels, fit.means, without), fit.labels)
+        if abs(near.lead[row]) <= 2 * fit.last_step and _nearest(fit, near, fit.last_step).ratio <= LIMIT:
+            return True
+    return False
+
+
+def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
+    """How far each center in use may lie from its mean, because of rows that the last update counted
+    elsewhere: those close to a border, and one that was lent to an empty cluster."""
+    near, used, step = fit.fitted, fit.masses > 0, fit.last_step
+    unsure = (near.lead <= 2 * step) | (near.rival - near.own <= LIMIT * fit.u)
+    pull = fit.w[unsure] @ (np.sqrt(near.own[unsure]) + 2 * step)
+    lent = 0 if used.all() else fit.w.max() * np.sqrt(near.own.max())
+    return (pull + lent) / fit.masses[used, None]
+
+
+@law("kmeans.fixed-point", on=single, needs="centers|labels exact", on_sums=True)
+def fixed_point(fit: KMeansFit) -> Findings:
+    """At convergence each center is the mean of its rows and each row is nearest to its own center, within
+    a modest stopping tolerance."""
+    if not fit.uncapped:
+        return
+    near, used = fit.fitted, fit.masses > 0
+    if "centers" not in fit:
+        nearest = _nearest(fit, near, fit.last_step)
+        if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):
+            yield nearest
+        return
+    allowance = fit.last_step + _pull_of_unsure_rows(fit)
+    yield compare("centers", fit.centers[used], fit.means[used], fit.center_error, allowance)
+    if "labels" in fit and used.all():
+        yield _nearest(fit, near, fit.last_step)
+
+
+@law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact")
+def new_rows(fit: KMeansFit) -> Findings:
+    """Each new row gets the label of its nearest center."""
+    if "X_new" not in fit:
+        return
+    u = max(fit.u, fit.squared_distance_error(fit.reach(fit.X_new)))
+    if "centers" in fit:
+        near = neighbors(fit.X_new, fit.centers, fit.predicted)
+        yield choice("predicted", fit.predicted, near.rivals, near.regret, u)
+    elif fit.uncapped and fit.masses.all() and fit.to_means.lead.min() > 2 * fit.last_step:
+        near = neighbors(fit.X_new, fit.means, fit.predicted)
+        yield choice(
+            "predicted", fit.predicted, near.rivals, near.regret * (near.lead < -2 * fit.last_step), u
+        )

@@ -1,0 +1,152 @@
+"""One linkage call, and the replay of its merges."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck.fixtures.case import distinct_rows
+from unsupcheck.oracle import linkage
+from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
+from unsupcheck.properties.observation import Observation
+from unsupcheck.properties.progress import blocks
+
+# From the oracle's Ward cost, which is twice the rise in squared error.
+WARD_HEIGHTS: dict[str, Callable[[Any], Any]] = {
+    "distance": np.sqrt,
+    "squared": lambda cost: cost,
+    "sse": lambda cost: cost / 2,
+    "root_sse": lambda cost: np.sqrt(cost / 2),
+}
+
+
+class Replay(NamedTuple):
+    """For each merge."""
+
+    costs: Array
+    rivals: Array  # the cheapest other merge of either of its two clusters
+    sizes: Array
+    errors: Array  # of the costs
+
+
+def _is_tree(children: Array) -> bool:
+    """Each row and each earlier merge is used exactly once."""
+    m = len(children) + 1
+    in_time = (children < m + np.arange(m - 1)[:, None]).all()
+    return bool(in_time and (np.sort(children, axis=None) == np.arange(2 * m - 2)).all())
+
+
+def under(merges: Array, step: int) -> Labels:
+    """In rising order, the rows and then the merges m + t that make up one merge, itself included."""
+    m = len(merges) + 1
+    nodes, children = [m + step], merges[:, :2].astype(int).tolist()
+    for node in nodes:
+        nodes += children[node - m] if node >= m else ()
+    return np.sort(nodes)
+
+
+class LinkageFit(Observation):
+    def excuse(self) -> str | None:
+        return "k above the distinct rows" if self.arguments.get("k", 1) > distinct_rows(self.X) else None
+
+    def offending_rows(self, evidence: Evidence) -> Labels:
+        """Those of the first merge that is past the limit."""
+        if not evidence.what.endswith(" by merge"):
+            return np.zeros(0, int)
+        nodes = under(self.merges, int((evidence.ratios > LIMIT).argmax()))
+        return nodes[nodes < self.m]
+
+    def flaws(self) -> Iterator[str]:
+        if "merges" not in self or _is_tree(children := self.merges[:, :2]):
+            return
+        message = "merges is not a tree: each row 0..m-1 and each earlier merge m + t must be used once"
+        if _is_tree(children - 1):
+            raise Misbehaved(
+                "invalid", message, slip="The merges are 1-based: subtract 1 from the first two columns."
+            )
+        if _is_tree(np.where(children < 0, -children - 1, children + self.m - 1)):
+            raise Misbehaved(
+                "invalid", message, slip="The merges are R's: turn -i into i - 1, and t into m + t - 1."
+            )
+        yield message
+
+    @property
+    def squared(self) -> bool:
+        return self.method == "ward" and self.conventions.get("distance") != "unsquared"
+
+    def forest(self) -> linkage.Forest:
+        return linkage.Forest(self.X, self.method, unsquared=not self.squared)
+
+    def heights(self, costs: Array) -> Array:
+        return WARD_HEIGHTS[self.conventions.get("ward_height", "distance")](costs) if self.squared else costs
+
+    def cost_errors(self, costs: Array, sizes: Array) -> Array:
+        """A cost averages distances, or for Ward adds up to `size` squared ones."""
+        u, drift = self.squared_distance_error(), self.eps * self.magnitude
+        if self.squared:
+            centered = self.eps * (self.m + self.d) * costs + sizes * drift * (
+                np.sqrt(sizes * costs) + sizes**2 * drift
+            )
+            return centered + (sizes * u if self.raw else 0)
+        # Rows of different clusters are at least as far apart as the cheapest merge of two single rows.
+        apart = (
+            costs if self.method in ("single", "complete") else np.minimum(costs, self._first_gap(costs, u))
+        )
+        error = drift + (u / np.maximum(apart, np.sqrt(u) + 1e-300) if self.raw else 0)
+        return self.eps * (self.m + self.d) * costs + error * (sizes if self.method == "ward" else 1)
+
+    @staticmethod
+    def _first_gap(costs: Array, u: float) -> float:
+        return float(costs[costs > np.sqrt(u)].min(initial=np.inf))
+
+    def follow(self, choose: Callable[[linkage.Forest, int], tuple[int, int]]) -> Replay:
+        """Make the m - 1 merges that `choose` names by their slots, and measure each."""
+        forest, rows = self.forest(), []
+        for steps in blocks(self.m - 1, 256):
+            for step in range(steps.start, steps.stop):
+                a, b = choose(forest, step)
+                from_a, from_b = forest.costs(a), forest.costs(b)
+                cost, from_a[b], from_b[a] = from_a[b], np.inf, np.inf
+                forest.merge(a, b)
+                rows.append((cost, min(from_a.min(), from_b.min()), forest.sizes[a]))
+        costs, rivals, sizes = np.array(rows).T
+        return Replay(costs, rivals, sizes, self.cost_errors(np.maximum(costs, 0), sizes))
+
+    @cached_property
+    def replay(self) -> Replay:
+        slots = list(range(self.m))
+
+        def the_subjects(forest: linkage.Forest, step: int) -> tuple[int, int]:
+            a, b = (slots[int(child)] for child in self.merges[step, :2])
+            slots.append(a)
+            return a, b
+
+        return self.follow(the_subjects)
+
+    @cached_property
+    def reference(self) -> tuple[Replay, Array]:
+        """The oracle's own merges, measured alike, and the slots that each joins."""
+        floors, joined = np.zeros(self.m), []
+
+        def the_cheapest(forest: linkage.Forest, step: int) -> tuple[int, int]:
+            joined.append(linkage.cheapest_pair(forest, floors)[:2])
+            return joined[-1]
+
+        return self.follow(the_cheapest), np.array(joined)
+
+    def clear_cut(self, replay: Replay) -> bool:
+        """Whether the last merge made and the first one not made differ in cost, as a cut by height needs."""
+        made = self.m - self.k
+        costs, errors = np.r_[0, replay.costs, np.inf], np.r_[0, replay.errors, 0]
+        return bool(costs[made + 1] - costs[made] > LIMIT * (errors[made] + errors[made + 1]))
+
+    def unique(self, replay: Replay, merges: int) -> bool:
+        """Whether no tie could have changed the first so many merges. None changes single linkage's
+        clusters."""
+        margins = (replay.rivals - replay.costs - 2 * LIMIT * replay.errors.max())[:merges]
+        duplicates = replay.costs[:merges] == 0  # equal rows come to the same in any order
+        return self.method == "single" or bool(
+            ((margins > 0) | (duplicates & (replay.rivals[:merges] == 0))).all()
+        )

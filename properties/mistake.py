@@ -1,0 +1,78 @@
+"""A known mistake, and whether it explains what a law saw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.evidence import UNDECIDABLE, Evidence
+from unsupcheck.properties.law import sentence
+from unsupcheck.properties.observation import Observation
+
+MISBEHAVIOR = "misbehavior"  # in place of evidence, where the call raised, hung or returned NaN
+# A wrong subject's outputs can be anything, and a hint that cannot be worked out must not end the run.
+_NO_PREDICTION = (*UNDECIDABLE, ValueError, IndexError, ArithmeticError, AttributeError)
+
+
+def instead(got: Any, predicted: Any, right: Any) -> bool:
+    """Whether the prediction accounts for all but a thousandth of the error, whatever the precision."""
+    if np.shape(got) != np.shape(predicted):
+        return False
+    return bool(np.abs(got - predicted).max() < 1e-3 * np.abs(got - right).max())
+
+
+def alike(fit: Observation, got: Any, predicted: Any) -> bool:
+    """Equal to half the digits."""
+    return bool(np.abs(got - predicted).max() <= np.sqrt(fit.eps) * np.abs(predicted).max())
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`predict` takes the observation. It returns the wrong value, a list of candidates for it, a dict of
+    these by `Evidence.what`, or outright whether the mistake was made. None means that it cannot tell."""
+
+    of: tuple[str, ...]  # the evidence that it can explain, by `Evidence.what`
+    predict: Callable[[Any], Any]
+    declare: dict[str, Any] | None  # the convention that makes it legitimate
+    of_several: bool  # it takes the observation of an experiment with several calls, not a single call
+
+    @property
+    def name(self) -> str:
+        return self.predict.__name__
+
+    @property
+    def text(self) -> str:
+        return sentence(self.predict)
+
+    def explains(self, observed: Any, evidence: Evidence | None) -> bool | None:
+        what = evidence.what.partition(", of ")[0] if evidence else MISBEHAVIOR
+        if what not in self.of or isinstance(observed, Observation) == self.of_several:
+            return None
+        try:
+            predicted = self.predict(observed)
+        except _NO_PREDICTION:
+            return None
+        predicted = predicted.get(what) if isinstance(predicted, dict) else predicted
+        if predicted is None or isinstance(predicted, bool | np.bool_) or not evidence:
+            return None if predicted is None else bool(predicted)
+        candidates = predicted if isinstance(predicted, list) else [predicted]
+        return any(instead(evidence.got, candidate, evidence.expected) for candidate in candidates)
+
+
+def mistake(
+    *of: str, declare: Values | None = None, of_several: bool = False
+) -> Callable[[Callable[[Any], Any]], Mistake]:
+    """Make a mistake of a prediction. Its docstring is the hint."""
+    return lambda predict: Mistake(of, predict, declare, of_several)
+
+
+class Condition(NamedTuple):
+    """What failing cases may have in common. It is named if the law holds once it is removed."""
+
+    name: str
+    text: str
+    present: Callable[[Values], bool]
+    removed: Callable[[Values], Values]
+    decisive: bool = False  # it changes nothing in the mathematics, so no value needs comparing

@@ -1,0 +1,205 @@
+"""What a law sees of one call: its arguments, its outputs, and the precision that it is held to."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle import pca
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_fields import UNCAPPED
+from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, Refused, Undecided, worst
+from unsupcheck.properties.fields import Clusters, Numbers, Sizes
+
+EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23}
+
+
+class Observation:
+    """Arguments and outputs read as attributes. Each function's subclass adds what its laws share.
+
+    The subject's conventions end here: a law gets values in one form, and never asks for a convention.
+    """
+
+    def __init__(
+        self,
+        fields: Mapping[str, Numbers],
+        arguments: Values,
+        conventions: Mapping[str, Any],
+        controls: frozenset[str],
+        *,
+        raw: bool,
+    ) -> None:
+        self.outputs: Values = {}
+        self.fields, self.arguments, self.conventions = fields, arguments, conventions
+        self.controls, self.raw = controls, raw
+        self.returned: Values = {}  # the outputs as they came
+        self.overwritten: tuple[str, ...] = ()
+        self.X: Array = np.asarray(arguments["X"], dtype=float)
+        self.m, self.d = self.X.shape
+        single = arguments["X"].dtype == np.float32
+        self.eps: float = EPSILON["float32" if single else conventions.get("dtype", "float64")]
+
+    def __getattr__(self, name: str) -> Any:
+        for values in (self.outputs, self.arguments):
+            if name in values:
+                return values[name]
+        if name in self.fields:
+            raise Undecided(f"this call returned no {name}")
+        raise AttributeError(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.outputs or name in self.arguments
+
+    def has(self, *names: str) -> bool:
+        return all(name in self for name in names)
+
+    def excuse(self) -> str | None:
+        """Why the subject may raise an exception here."""
+        return None
+
+    def undefined(self) -> bool:
+        """Whether the mathematics has no answer here, so that NaN decides nothing."""
+        return False
+
+    def flaws(self) -> Iterator[str]:
+        """What is impossible about outputs that are finite and of the right shape."""
+        return iter(())
+
+    def offending_rows(self, evidence: Evidence) -> Iterable[int]:
+        """The rows behind broken evidence that has no entry for each row."""
+        return ()
+
+    @property
+    def mostly_wrong(self) -> bool:
+        """Whether this one result is so far off that nothing subtler should be blamed."""
+        return False
+
+    @property
+    def lengths(self) -> Sizes:
+        k, new = self.arguments.get("k", 0), len(self.arguments.get("X_new", ()))
+        return {"m": self.m, "d": self.d, "k": k, "m-1": self.m - 1, "new": new}
+
+    def accept(self, outputs: Values) -> None:
+        """Take the outputs in float64, with labels counted from 0, or say why they are not valid."""
+        asked = (None, *self.arguments)
+        self.returned = {name: value for name, value in outputs.items() if self.fields[name].answers in asked}
+        lengths = self.lengths
+        self.outputs = {name: self.fields[name].shaped(name, v, lengths) for name, v in self.returned.items()}
+        self._tidy()
+        for name, value in self.outputs.items():
+            if not np.isfinite(value).all():
+                if self.undefined():
+                    raise Refused(f"{name} is undefined here")
+                raise Misbehaved("invalid", f"{name} holds NaN or infinity")
+        for name, value in self.outputs.items():
+            if isinstance(field := self.fields[name], Clusters):
+                self.outputs[name] = self._from_zero(name, value) if field.numbered else _names(name, value)
+        for flaw in self.flaws():
+            raise Misbehaved("invalid", flaw)
+
+    def _tidy(self) -> None:
+        """Bring shaped outputs into the form that the laws expect."""
+
+    def _from_zero(self, name: str, labels: Array) -> Any:
+        base, count, whole = self.conventions.get("label_base", 0), self.clusters, labels.astype(np.intp)
+        if base is None:  # the first probes find out
+            return whole
+        if (whole != labels).any() or whole.min() < base or whole.max() >= base + count:
+            raise Misbehaved("invalid", f"{name} must be whole numbers from {base} to {base + count - 1}")
+        return whole - base
+
+    @property
+    def clusters(self) -> int:
+        return self.arguments["k"]
+
+    @property
+    def uncapped(self) -> bool:
+        """Whether convergence was asked for. A default cap that the caller could have raised may be low."""
+        return self.arguments.get("max_iter", 0) >= UNCAPPED or "max_iter" not in self.controls
+
+    @property
+    def exact(self) -> bool:
+        return not self.conventions.get("approximate")
+
+    @property
+    def textbook(self) -> bool:
+        return self.exact and self.conventions.get("algorithm") != "other"
+
+    @property
+    def assignments_are_final(self) -> bool:
+        """Whether the outputs for each row are known to belong to the returned parameters."""
+        return self.conventions.get("assignments_at") == "final"
+
+    @property
+    def objective_is_final(self) -> bool:
+        return self.conventions.get("objective_at") == "final"
+
+    @property
+    def objective_is_previous(self) -> bool:
+        return self.conventions.get("objective_at") == "previous"
+
+    def assignments(self, *, final: Iterable[Evidence], previous: Iterable[Evidence]) -> Findings:
+        """Evidence on the outputs for each row, read as of the step that this subject takes them from.
+
+        `final` holds them to the returned parameters, and `previous` to those of one step earlier.
+        """
+        now = list(final)
+        if self.assignments_are_final or worst(now) <= LIMIT:
+            return iter(now)
+        before = list(previous)
+        return iter(before if worst(before) <= LIMIT or "assignments_at" in self.conventions else now)
+
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        return self.X.min(axis=0), self.X.max(axis=0)
+
+    @cached_property
+    def top(self) -> Array:
+        """The largest magnitude in each column."""
+        return np.maximum(-self.box[0], self.box[1])
+
+    @cached_property
+    def magnitude(self) -> float:
+        """M: no row is farther from the origin."""
+        return float(np.sqrt(self.top @ self.top))
+
+    @cached_property
+    def radius(self) -> float:
+        """R: no row is farther from the middle of the data."""
+        extent = self.box[1] - self.box[0]
+        return float(np.sqrt(extent @ extent)) / 2
+
+    @cached_property
+    def spread(self) -> float:
+        """The root of the total variance, from at most 10,000 rows."""
+        return float(np.sqrt(self.X[:: 1 + self.m // 10_000].var(axis=0).sum()))
+
+    @cached_property
+    def deviations(self) -> Array:
+        """The standard deviation of each column."""
+        return np.sqrt((pca.center(self.X) ** 2).mean(axis=0))
+
+    @property
+    def constant_column(self) -> bool:
+        """Whether some column varies by no more than rounding."""
+        return bool((self.deviations <= LIMIT * self.m * self.eps * self.top).any())
+
+    def squared_distance_error(self, reach: float = 0.0) -> float:
+        """u: the rounding error of a squared distance between points within `reach` of the data."""
+        R, M = self.radius + reach, self.magnitude + reach
+        if self.raw:
+            return self.eps * (self.d + 2) * M * M
+        return self.eps * ((self.d + 2) * R * R + M * R) + (self.eps * M) ** 2
+
+    def reach(self, points: Array) -> float:
+        """How far the points lie outside the box around the data."""
+        outside = np.maximum(np.maximum(self.box[0] - points, points - self.box[1]), 0)
+        return float(np.sqrt((outside**2).sum(axis=1).max()))
+
+
+def _names(name: str, labels: Array) -> Any:
+    if (labels % 1).any():
+        raise Misbehaved("invalid", f"{name} must be whole numbers")
+    return labels.astype(np.intp)

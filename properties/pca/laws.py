@@ -1,0 +1,122 @@
+"""Certificates on a single PCA result. Vectors are never compared where eigenvalues leave them free."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_laws import sometimes
+from unsupcheck.properties.evidence import LIMIT, Findings, at_least, compare, either
+from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.pca.observation import PCAFit
+
+
+def cases(draw: Draw) -> Values:
+    X = draw.data()
+    k = min(X.shape) if draw.chance(0.3) else draw.between(1, min(X.shape))
+    return {"X": X, "k": k} | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
+
+
+single = Experiment("fit", cases, climbs=True, stressed=0.25)
+
+
+@law("pca.orthonormal", on=single, needs="components")
+def orthonormal(fit: PCAFit) -> Findings:
+    """The components have unit length and are at right angles."""
+    V, growth = fit.components, np.minimum(fit.dual_growth, 1 / np.sqrt(100 * LIMIT * fit.u))
+    yield compare("components @ components.T", V @ V.T, np.eye(fit.k), fit.u * np.outer(growth, growth))
+
+
+@law("pca.eigenvectors", on=single, needs="components exact")
+def eigenvectors(fit: PCAFit) -> Findings:
+    """C v = lambda v for each component v, with the k largest eigenvalues of the covariance C in
+    falling order."""
+    V, values = fit.components, fit.spectrum[0][: fit.k, None]
+    yield compare("C v", V @ fit.C, values * V, fit.u * fit.total * fit.dual_growth[:, None])
+    yield compare(
+        "variance along each component", ((V @ fit.C) * V).sum(axis=1), values[:, 0], fit.u * fit.total
+    )
+
+
+@law("pca.variances", on=single, needs="variances|ratios exact")
+def variances(fit: PCAFit) -> Findings:
+    """The variances are the k largest eigenvalues of the covariance, and the ratios divide them by the
+    variance of all d columns."""
+    values = fit.spectrum[0][: fit.k]
+    if "variances" in fit:
+        yield compare("variances", fit.variances, values * fit.divisor, fit.u * fit.total * fit.divisor)
+    if "ratios" in fit:
+        yield compare("ratios", fit.ratios, values / fit.total, fit.u)
+
+
+def _sketched(fit: PCAFit) -> Findings:
+    """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
+    variances = (fit.scores**2).mean(axis=0)[:, None]
+    yield compare(
+        "s^T Z / m",
+        fit.scores.T @ fit.Z / fit.m,
+        variances * fit.components,
+        fit.score_error * np.sqrt(fit.total),
+    )
+    yield at_least("variance of the scores", variances[0], fit.spectrum[0][0] / 2, fit.u * fit.total)
+
+
+@law("pca.scores", on=single, needs="scores components|exact")
+def scores(fit: PCAFit) -> Findings:
+    """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
+    eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
+    unit = fit.score_error * fit.dual_growth
+    if "components" in fit:
+        projected = [compare("scores", fit.scores, fit.prepared() @ fit.components.T, unit)]
+        yield from projected if fit.exact else either(projected, _sketched(fit))
+        return
+    S, values, root = fit.centered_scores, fit.spectrum[0][: fit.k], np.sqrt(fit.total)
+    yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit)
+    yield compare("covariance of the scores", S.T @ S / fit.m, np.diag(values), fit.score_error * root)
+    yield compare("Z Z^T s / m", fit.Z @ (fit.Z.T @ S) / fit.m, values * S, unit * fit.total * np.sqrt(fit.m))
+
+
+def signed_like(got: Array, expected: Array) -> Array:
+    """The expected columns, each with the sign that the subject chose."""
+    return expected * np.where((got * expected).sum(axis=0) < 0, -1, 1)
+
+
+@law("pca.new-rows", on=single, needs="X_new transformed components|exact")
+def new_rows(fit: PCAFit) -> Findings:
+    """New rows are centered and scaled as the training rows were, and projected on the same components."""
+    if "X_new" not in fit:
+        return
+    rows = fit.prepared(fit.X_new)
+    length = np.linalg.norm(rows, axis=1).max()
+    unit = fit.score_error + fit.u * length
+    if "components" in fit:
+        yield compare("transformed", fit.transformed, rows @ fit.components.T, unit)
+        return
+    alone = [(axes[0], error) for axes, error in fit.eigenspaces if len(axes) == 1]
+    if alone:
+        columns, errors = map(np.array, zip(*alone))
+        axes, got = fit.spectrum[1][columns], fit.transformed[:, columns]
+        expected = signed_like(got, rows @ axes.T)
+        if "scores" in fit:  # they settle the sign, unless the component has no variance
+            overlap = (fit.centered_scores[:, columns] * (fit.Z @ axes.T)).mean(axis=0)
+            sure = np.abs(overlap) > 100 * LIMIT * fit.u * fit.total
+            expected = np.where(sure, np.sign(overlap) * (rows @ axes.T), expected)
+        yield compare("transformed", got, expected, unit + errors * length)
+
+
+def same_eigenspaces(fit: PCAFit, what: str, got: Array, expected: Array, length: float) -> Findings:
+    """Columns, one for each axis, that agree up to sign and up to a rotation within each eigenspace."""
+    aligned, unit = got.copy(), np.full(fit.k, np.inf)
+    for axes, error in fit.eigenspaces:
+        if len(axes) == 1:
+            aligned[:, axes] = signed_like(got[:, axes], expected[:, axes])
+        else:
+            left, _, right = np.linalg.svd(expected[:, axes].T @ got[:, axes])
+            aligned[:, axes] = expected[:, axes] @ left @ right
+        unit[axes] = 2 * length * (error + fit.u * fit.dual_growth[axes])
+    if fit.eigenspaces:
+        yield (
+            compare(what, got.T, aligned.T, unit[:, None])
+            if what == "components"
+            else compare(what, got, aligned, unit)
+        )

@@ -1,0 +1,175 @@
+"""Mistakes in PCA."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle import pca
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.mistake import MISBEHAVIOR, alike, instead, mistake
+from unsupcheck.properties.pca.observation import PCAFit
+
+_AXES = ("C v", "variance along each component", "components")
+_SCORES = ("scores", "mean of the scores", "covariance of the scores", "Z Z^T s / m")
+SPECTRUM = (*_AXES, *_SCORES, "variances", "ratios")
+
+
+def _stretches(fit: PCAFit) -> list[float]:
+    """What the choices of m or m - 1, in the scale and in the covariance, can do to a variance."""
+    return [(fit.m / (fit.m - 1)) ** power for power in (0, 1, -1, 2, -2)]
+
+
+def decomposes(fit: PCAFit, Z: Array) -> bool:
+    """Whether the outputs are those of Z^T Z / m, and not those of the right covariance."""
+    (values, axes), (right_values, right_axes), k = pca.principal_axes(pca.covariance(Z)), fit.spectrum, fit.k
+    if "ratios" in fit and instead(fit.ratios, values[:k] / values.sum(), right_values[:k] / fit.total):
+        return True
+    if "components" in fit and instead(*(np.abs(V[0]) for V in (fit.components, axes, right_axes))):
+        return True
+    if "variances" in fit:
+        got, right = fit.variances, right_values[:k] * fit.divisor
+    elif "scores" in fit:
+        got, right = (fit.scores**2).mean(axis=0), right_values[:k]
+    else:
+        return False
+    return any(instead(got, values[:k] * stretch, right) for stretch in _stretches(fit)) and not any(
+        alike(fit, values[:k] * stretch, right) for stretch in _stretches(fit)
+    )
+
+
+def projected(fit: PCAFit, training: Array | None, new: Array | None) -> Values:
+    """The scores of these rows, on the subject's components or else up to sign on the oracle's."""
+    found: Values = {}
+    for name, whats, rows in (("scores", _SCORES, training), ("transformed", ("transformed",), new)):
+        if rows is not None and "components" in fit:
+            found |= {whats[0]: rows @ fit.components.T}
+        elif rows is not None and name in fit:
+            same = alike(fit, np.abs(getattr(fit, name)[:, 0]), np.abs(rows @ fit.spectrum[1][0]))
+            right = fit.prepared(None if name == "scores" else fit.X_new)
+            found |= dict.fromkeys(whats, same and not alike(fit, rows, right))
+    return found
+
+
+@mistake(MISBEHAVIOR)
+def wide_data(fit: PCAFit) -> bool:
+    """data with no more rows than columns is not handled. `eig` turns complex there; use `eigh` or `svd`."""
+    return fit.m <= fit.d
+
+
+@mistake(*SPECTRUM)
+def unsorted(fit: PCAFit) -> bool | None:
+    """the eigenvectors are not sorted by falling eigenvalue."""
+    if "components" in fit:
+        got = ((fit.components @ fit.C) * fit.components).sum(axis=1)
+    elif "scores" in fit or "variances" in fit:
+        got = fit.scores.var(axis=0) if "scores" in fit else fit.variances / fit.divisor
+    else:
+        got = fit.ratios * fit.total
+    values = fit.spectrum[0]
+    return instead(got, values[np.abs(got[:, None] - values).argmin(axis=1)], values[: fit.k]) and not alike(
+        fit, got, values[: fit.k]
+    )
+
+
+@mistake(*_AXES)
+def rows_for_columns(fit: PCAFit) -> bool:
+    """the rows of the eigenvector matrix are taken for the eigenvectors, which are its columns."""
+    first = np.abs(fit.components[0])
+    transposed = (np.sort(np.abs(column)) for column in fit.spectrum[1].T)
+    return (fit.d > 2 and any(alike(fit, np.sort(first), column) for column in transposed)) or (
+        fit.d == 2 and alike(fit, first, np.abs(fit.spectrum[1][0]))
+    )
+
+
+@mistake(*_SCORES, "transformed", declare={"centered": False})
+def scores_uncentered(fit: PCAFit) -> Values:
+    """the rows are projected without being centered."""
+    return projected(fit, fit.X / fit.scale, fit.X_new / fit.scale if "X_new" in fit else None)
+
+
+@mistake(*SPECTRUM)
+def covariance_uncentered(fit: PCAFit) -> bool:
+    """the data is not centered before it is decomposed."""
+    return decomposes(fit, fit.X / fit.scale)
+
+
+@mistake("transformed")
+def new_rows_own_mean(fit: PCAFit) -> Values:
+    """new rows are centered on their own mean instead of the training mean."""
+    return projected(fit, None, pca.center(fit.X_new) / fit.scale)
+
+
+@mistake(*SPECTRUM)
+def standardized(fit: PCAFit) -> bool:
+    """the columns are standardized. If that is meant, name the function standardized_pca."""
+    return decomposes(fit, pca.standardize(fit.X))
+
+
+@mistake("variances", declare={"ddof": None})
+def no_divisor(fit: PCAFit) -> Array:
+    """the variances are sums of squares, not divided by m or m - 1."""
+    return fit.spectrum[0][: fit.k] * fit.m
+
+
+@mistake("variances", "ratios")
+def singular_values_unsquared(fit: PCAFit) -> Values:
+    """the singular values are not squared."""
+    roots = np.sqrt(fit.spectrum[0] * fit.m)
+    divisors = (1, fit.m, fit.m - 1, np.sqrt(fit.m), np.sqrt(fit.m - 1))
+    return {
+        "variances": [roots[: fit.k] / divisor for divisor in divisors],
+        "ratios": roots[: fit.k] / roots.sum(),
+    }
+
+
+@mistake("variances", "ratios")
+def eigenvalues_squared(fit: PCAFit) -> Values:
+    """the eigenvalues are squared, as if they were singular values."""
+    squares = (fit.spectrum[0] * fit.divisor) ** 2
+    return {"variances": squares[: fit.k], "ratios": squares[: fit.k] / squares.sum()}
+
+
+@mistake("ratios")
+def ratios_of_the_kept(fit: PCAFit) -> Array:
+    """the ratios divide by the variance of the k kept components instead of all d columns."""
+    return fit.spectrum[0][: fit.k] / fit.spectrum[0][: fit.k].sum()
+
+
+@mistake("ratios")
+def ratios_mix_divisors(fit: PCAFit) -> list[Array]:
+    """the ratios mix the divisors m and m - 1."""
+    return [fit.spectrum[0][: fit.k] / fit.total * stretch for stretch in _stretches(fit)[1:3]]
+
+
+@mistake("ratios")
+def ratios_cumulative(fit: PCAFit) -> Array:
+    """the ratios are cumulative."""
+    return fit.spectrum[0][: fit.k].cumsum() / fit.total
+
+
+@mistake("scores", "transformed")
+def signs_changed_later(fit: PCAFit) -> Values:
+    """the signs of the components and of the scores are chosen separately."""
+    rows = {"scores": fit.prepared()} | ({"transformed": fit.prepared(fit.X_new)} if "X_new" in fit else {})
+    right = {name: rows[name] @ fit.components.T for name in rows if name in fit}
+    return {
+        name: scores * np.sign((scores * getattr(fit, name)).sum(axis=0)) for name, scores in right.items()
+    }
+
+
+@mistake(*_SCORES)
+def scores_whitened(fit: PCAFit) -> bool:
+    """the scores are whitened, or lack their singular values."""
+    variances = fit.scores.var(axis=0)
+    return any(
+        alike(fit, variances, np.full(fit.k, value)) for value in (1, 1 - 1 / fit.m, 1 / fit.m)
+    ) and not alike(fit, variances, fit.spectrum[0][: fit.k])
+
+
+@mistake(*_SCORES)
+def scores_scaled_again(fit: PCAFit) -> bool:
+    """each column of scores is scaled by an eigenvalue or a singular value too many."""
+    values, got = fit.spectrum[0][: fit.k], fit.scores.var(axis=0)
+    sizes = (1, fit.m, fit.m - 1, fit.m / (fit.m - 1))
+    candidates = (values * (values * size) ** power for size in sizes for power in (1, 2))
+    of_unit_vectors = ((values * size) ** 2 / fit.m for size in sizes)
+    return any(instead(got, candidate, values) for candidate in (*candidates, *of_unit_vectors))

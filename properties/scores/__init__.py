@@ -1,1 +1,0 @@
-"""The silhouette and the Calinski-Harabasz index."""

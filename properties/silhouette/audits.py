@@ -1,0 +1,46 @@
+"""What it takes to judge saved silhouettes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.oracle import silhouette
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.auditing import Auditing, Sample
+from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT
+from unsupcheck.properties.silhouette.observation import Silhouette
+
+
+def _sampling_error(size: int) -> float:
+    """Hoeffding's bound for a mean of values in [-1, 1]."""
+    return float(np.sqrt(2 * np.log(2 / FALSE_ALARM) / size))
+
+
+def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample:
+    chosen = np.isin(np.arange(score.m), rng.choice(score.m, size, replace=False))
+
+    class Sampled(Silhouette):
+        def _block(self, rows: slice) -> tuple[Array, ...]:
+            """A row outside the sample is taken at its word."""
+            s = np.broadcast_to(self.values, self.m)[rows]
+            parts = np.array([s, np.ones_like(s), np.ones_like(s), np.zeros_like(s)])
+            for row in rows.start + np.flatnonzero(chosen[rows]):
+                parts[:, row - rows.start] = np.concatenate(super()._block(slice(row, row + 1)))
+            return tuple(parts)
+
+        def as_reported(self, per_row: Array) -> Any:
+            return per_row if np.ndim(self.values) else per_row[chosen].mean()
+
+        @cached_property
+        def reference(self) -> tuple[silhouette.Silhouettes, Array]:
+            truth, unit = super().reference
+            return truth, unit + (0 if np.ndim(self.values) else _sampling_error(size) / LIMIT)
+
+    note = "Each is measured against all the rows, and the other rows' values are not judged."
+    if not np.ndim(score.values):
+        note = f"Their mean settles the whole mean only to within {_sampling_error(size):.2g}."
+    return Sample(score.arguments, score.returned, size, note, observation=Sampled)
+
+
+AUDITING = Auditing(most_rows=50_000, sample=_some_rows)

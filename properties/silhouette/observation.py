@@ -1,0 +1,54 @@
+"""One call of the silhouette, and its definition's value."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from unsupcheck.oracle import silhouette
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.observation import EPSILON
+from unsupcheck.properties.progress import blocks
+from unsupcheck.properties.scoring import Score
+
+
+class Silhouette(Score):
+    def as_reported(self, per_row: Array) -> Any:
+        return per_row if np.ndim(self.values) else per_row.mean()
+
+    def _block(self, rows: slice) -> tuple[Array, ...]:
+        """s, a and b for some rows, and the largest error of any distance from each."""
+        distances, u = cdist(self.X[rows], self.X), self.squared_distance_error()
+        if self.conventions.get("distance") == "squared":
+            return *silhouette.from_distances(distances**2, self.groups[rows], self.groups), np.full(
+                len(distances), u
+            )
+        s, a, b = silhouette.from_distances(distances, self.groups[rows], self.groups)
+        error = np.full(len(s), self.eps * self.magnitude)
+        if self.raw:
+            # An expanded square is off by u, so its root by u / distance, and by sqrt(u) at the most.
+            # A row's distance to itself can be known to be 0; only float32 has no `fragile` to say so with.
+            if self.eps == EPSILON["float64"]:
+                np.fill_diagonal(distances[:, rows], np.inf)
+            error += u / np.maximum(distances.min(axis=1), np.sqrt(u) + 1e-300)
+        return s, a, b, error
+
+    @cached_property
+    def reference(self) -> tuple[silhouette.Silhouettes, Array]:
+        """The definition, and each value's rounding error."""
+        if len(self.sizes) < 2:
+            raise Undecided("one cluster has no silhouette")
+        s, a, b, error = map(np.concatenate, zip(*map(self._block, blocks(self.m, 256))))
+        larger = np.maximum(a, b)
+        exact = (self.sizes[self.groups] == 1) | ((larger == 0) & (not self.raw or self.one_point))
+        unit = self.eps * (self.m + self.d) + np.where(exact, 0, 2 * error / (larger + 1e-300))
+        if LIMIT * self.as_reported(unit).min() > 0.5:
+            raise Undecided("rounding could give any value")
+        return silhouette.Silhouettes(s, a, b), unit
+
+    @property
+    def one_point(self) -> bool:
+        """All rows are the same small whole numbers, which any formula finds to be 0 apart."""
+        return self.magnitude < 1000 and not (self.X % 1).any() and self.radius == 0

@@ -1,0 +1,1 @@
+"""PCA of the standardized columns. It builds on the folder `pca`."""

@@ -1,0 +1,43 @@
+"""The declaration of `standardized_pca`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from unsupcheck.properties.conventions import (
+    Convention,
+)
+from unsupcheck.properties.fields import Directions, Numbers
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.pca.contract import FUNCTION as PCA
+from unsupcheck.properties.pca.mistakes import standardized
+from unsupcheck.properties.pca.relations import invariance
+from unsupcheck.properties.standardized_pca import laws, mistakes
+from unsupcheck.properties.standardized_pca.observation import StandardizedFit, scale_ddof
+
+
+def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:
+    return {
+        name: replace(field, standardized=True) if isinstance(field, Directions) else field
+        for name, field in fields.items()
+    }
+
+
+FUNCTION = PCA.like(
+    "standardized_pca",
+    outputs=_standardized(PCA.outputs),
+    quantities=_standardized(PCA.quantities),
+    observation=StandardizedFit,
+    probes=[scale_ddof, *PCA.probes],
+    conventions=[
+        *PCA.conventions,
+        Convention("scale_ddof", (0, 1), "The columns' deviations divide by m - scale_ddof.", rescales=True),
+    ],
+    refusals="a constant column; k above the rank",
+    # Turning the data mixes the columns' deviations.
+    laws=[*(law for law in PCA.laws if law is not invariance), *declared_in(Law, laws)],
+    mistakes=[
+        *(known for known in PCA.mistakes if known is not standardized),
+        *declared_in(Mistake, mistakes),
+    ],
+)

@@ -1,0 +1,44 @@
+"""One PCA of the standardized columns, and the probe for the divisor of their deviations."""
+
+from functools import cached_property
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values, rank
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.law import Subject
+from unsupcheck.properties.pca.observation import PCAFit
+from unsupcheck.properties.probing import nearest
+
+
+class StandardizedFit(PCAFit):
+    nothing_to_divide = "a constant column"
+
+    def undefined(self) -> bool:
+        return self.constant_column
+
+    def excuse(self) -> str | None:
+        if self.undefined():
+            return "a constant column"
+        return "k above the rank" if self.k > rank(self.Z, np.sqrt(LIMIT * self.eps)) else None
+
+    @cached_property
+    def scale(self) -> Array:
+        return self.deviations * np.sqrt(self.m / (self.m - self.conventions.get("scale_ddof", 0)))
+
+
+def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
+    fit = fits[0]
+    shrunk, top = (fit.m - 1) / fit.m, fit.spectrum[0][0]
+    if "scores" in fit:
+        share = (fit.centered_scores[:, 0] ** 2).mean() / top
+    elif "transformed" in fit:
+        share = (fit.transformed[:, 0] ** 2).sum() / (
+            (fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2
+        ).sum()
+    elif "variances" in fit:  # only the two divisors' quotient shows
+        share = min(1, fit.variances[0] / (top * (fit.divisor if "ddof" in fit.conventions else 1)))
+    else:
+        return {}
+    return {"scale_ddof": nearest(share, {0: 1, 1: shrunk})}

@@ -1,0 +1,103 @@
+"""The cases that an experiment meets: fixed, generated, extreme, and ever larger ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from unsupcheck._engine.subject import Probed
+from unsupcheck._model.options import PROFILES, Options
+from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.draw import Choices, Recipe
+from unsupcheck.fixtures.families import ORDINARY
+from unsupcheck.fixtures.fixed import FIXED
+from unsupcheck.fixtures.strategies import stream_of_choices
+from unsupcheck.fixtures.stress import Stress, schedule
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.law import Experiment
+
+MOST_TRIALS = 200  # in one statistical case
+MOST_QUADRATIC_ROWS = 5000
+MOST_TABLE_ROWS = 50_000
+
+
+class Stressed(NamedTuple):
+    """What an extreme case is made from, so that it can be made again under a milder stress."""
+
+    choices: Choices
+    stress: Stress
+
+
+@dataclass(frozen=True)
+class Cases:
+    """They depend on the seed and the experiment alone, so neither `-j` nor `--only` changes them."""
+
+    probed: Probed
+    experiment: Experiment
+    options: Options
+
+    @property
+    def _function(self) -> Function:
+        return self.probed.variant.function
+
+    @property
+    def _single_precision(self) -> bool:
+        return self.probed.conventions.get("dtype") == "float32"
+
+    @property
+    def goal(self) -> int:
+        """The decided cases that each law should get."""
+        return self.options.goal(slow=self._function.slow) * self.experiment.effort
+
+    def made_from(self, choices: Choices, stress: Stress | None = None) -> Case:
+        trials, table = min(self.goal, MOST_TRIALS), self.options.table
+        case = self._function.case(self.experiment, choices, stress=stress, table=table, trials=trials)
+        case = self.probed.fitted(self.experiment, case)
+        return replace(case, stressed=Stressed(choices, stress)) if stress else case
+
+    def fixed(self) -> list[Case]:
+        if self.options.generated_only or self.options.table is not None:
+            return []
+        name = f"{self._function.name}.{self.experiment.name}"
+        cases = [fixed.case for fixed in FIXED if fixed.experiment == name]
+        held = [case for case in cases if not (self._single_precision and np.abs(case.X).max() > 1e5)]
+        return [self.probed.fitted(self.experiment, case) for case in held]
+
+    def generated(self) -> Iterator[Case]:
+        """Enough for a law that decides one case in six."""
+        most = 1 + 2 * self.goal // MOST_TRIALS if self.experiment.repeated else 6 * self.goal + 12
+        return map(self.made_from, islice(stream_of_choices(self.options.seed), most))
+
+    def extreme(self) -> Iterator[Stressed]:
+        if self.experiment.planted or not self.experiment.stressed or self.options.table is not None:
+            return iter(())
+        ordinary = (
+            chosen for chosen in stream_of_choices(self.options.seed) if chosen.recipe.family in ORDINARY
+        )
+        stresses = cycle(schedule(float32=self._single_precision))
+        return islice(map(Stressed, ordinary, stresses), max(5, round(self.goal * self.experiment.stressed)))
+
+    def large(self) -> Iterator[Case]:
+        if not self.experiment.climbs:
+            return
+        most = MOST_QUADRATIC_ROWS if self._function.quadratic else MOST_TABLE_ROWS
+        sizes = PROFILES[self.options.profile].sizes
+        if (table := self.options.table) is not None:
+            heights = sorted({min(rows, len(table), most) for rows in (200, 1000, 5000, len(table))})
+            sizes = tuple((rows, table.shape[1]) for rows in heights)
+        for rows, columns in sizes:
+            if rows <= most:
+                yield from self._of_size(Recipe("blobs", rows, columns, self.options.seed * 1_000_003 + rows))
+
+    def _of_size(self, recipe: Recipe) -> Iterator[Case]:
+        tier = "large" if self.options.table is None else "ordinary"
+        yield replace(self.made_from(Choices(recipe)), tier=tier)
+        if recipe.rows < 1000:
+            other = recipe._replace(family="unequal_sizes", seed=recipe.seed + 1)
+            yield replace(self.made_from(Choices(other)), tier=tier)
+        elif tier == "large" and not self._function.quadratic:
+            # The path for large data is often the one that expands its squares.
+            far = self.made_from(Choices(recipe), Stress("offset", 1e4 if self._single_precision else 1e9))
+            yield replace(far, stressed=None)  # too slow to repeat at each milder offset

@@ -1,0 +1,166 @@
+"""A whole run: which tasks there are, what earlier runs left for them, and what this one leaves."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+from time import perf_counter
+from typing import Any
+
+import hypothesis
+
+from unsupcheck._engine.engine import Engine, Task
+from unsupcheck._engine.parallel import Spread, engines
+from unsupcheck._engine.subject import Probed
+from unsupcheck._engine.variants import Variant, variants, warnings
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.known import LAST_RUN, Known, known_for
+from unsupcheck._model.options import Options
+from unsupcheck._model.results import Results
+from unsupcheck._model.saved import (
+    Saved,
+    describe,
+    path_for,
+    read_case,
+    replay_flags,
+    same_origin,
+    write_case,
+)
+from unsupcheck._model.source import Source
+from unsupcheck._model.text import suggestion
+from unsupcheck._model.verdict import Verdict, selected
+from unsupcheck._transport import Hello, Transport
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.law import Law
+
+Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
+
+
+class Check:
+    def __init__(self, subject: Source | Any, options: Options, worker: Transport | None = None) -> None:
+        """`worker` is one that was started for this subject ahead of time."""
+        if options.jobs > 1 and not isinstance(subject, Source):
+            raise UsageError("several jobs need the subject as a file or a module's name, not as an object")
+        if options.jobs > 1 and any(isinstance(law, Law) for law in options.laws):
+            raise UsageError("several jobs need your laws as a file, not as objects")
+        if isinstance(subject, Source) and subject.function and subject.function not in FUNCTIONS:
+            advice = suggestion(subject.function, FUNCTIONS, otherwise="")
+            raise UsageError(f"--as takes one of {', '.join(FUNCTIONS)}. {advice}".strip())
+        self.subject, self.options, self.engine = subject, options, Engine(worker or subject, options)
+        self.laws = self.engine.laws
+        self.origin = describe(subject, options.declared)
+        self.known: Known = known_for(subject, self.origin, options)
+        self.report = Results(
+            self.origin["name"],
+            options,
+            warnings=list(self.known.warnings),
+            hypothesis=hypothesis.__version__,
+        )
+        self.stopped_by: BaseException | None = None
+
+    def select(self, hello: Hello) -> list[Variant]:
+        offered, only = variants(hello, self.options.declared), self.options.only
+        self.report.warnings += warnings(hello)
+        self.report.versions = hello.versions
+        for pattern in only:
+            if not any(variant.laws(self.laws.values(), (pattern,)) for variant in offered):
+                own = [law.id for variant in offered for law in variant.laws(self.laws.values())]
+                exists = any(selected(law_id, None, (pattern,)) for law_id in self.laws)
+                functions = ", ".join(dict.fromkeys(variant.name for variant in offered))
+                advice = (
+                    f"The subject defines only: {functions}."
+                    if exists
+                    else suggestion(pattern, own, otherwise="See `unsupcheck laws`.")
+                )
+                raise UsageError(f"--only {pattern!r} selects no law. {advice}")
+        for law in self.laws.values():
+            if law.file and not any(variant.function_name == law.function for variant in offered):
+                self.report.warnings.append(
+                    f"your law {law.id} was not run: the subject defines no {law.function}."
+                )
+        return [variant for variant in offered if self.laws_of(variant)]
+
+    def laws_of(self, variant: Variant) -> list[Law]:
+        return variant.laws(self.laws.values(), self.options.only)
+
+    def _saved_before(self, law_id: str, variant: str | None) -> list[Saved]:
+        path = path_for(law_id, variant)
+        if self.options.generated_only or self.options.table is not None or not path.exists():
+            return []
+        try:
+            saved = read_case(path)
+        except UsageError as error:
+            self.report.warnings.append(f"a saved case was not run: {error}")
+            return []
+        return [saved] if same_origin(saved.origin, self.origin) else []
+
+    def tasks(self, probed: Probed) -> list[Task]:
+        label, tasks = probed.variant.label, []
+        for _, laws in groupby(self.laws_of(probed.variant), lambda law: law.on.name):
+            ids = tuple(law.id for law in laws)
+            known = [entry for entry in self.known.failures if entry.law in ids and entry.variant == label]
+            accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
+            saved = [case for i in ids for case in self._saved_before(i, label) if case.fault not in accepted]
+            tasks.append(Task(probed, ids, known, saved))
+        return tasks
+
+    def saved(self, verdict: Verdict) -> Saved:
+        assert verdict.failure
+        case, kind, law_file = verdict.failure.case, verdict.failure.kind, self.laws[verdict.id].file
+        return Saved(verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file)
+
+    def keep(self, verdict: Verdict) -> None:
+        """Save the verdict's case for `replay` and for the next run."""
+        if verdict.failure:
+            try:
+                verdict.replay = write_case(self.saved(verdict)).as_posix()
+                verdict.replay_flags = replay_flags(self.origin)
+            except UsageError as error:
+                self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
+
+    def _work(self, spread: Spread, progress: Progress) -> None:
+        report = self.report
+        hellos = spread("hello", [None] * self.options.jobs)  # so that all load the subject at once
+        chosen = self.select(next(hellos))
+        report.planned = [(law.id, variant.label) for variant in chosen for law in self.laws_of(variant)]
+        progress([], 0, len(report.planned))
+        found = {}
+        for probed, seconds in spread("probe", chosen):
+            found[probed.variant.key] = probed
+            report.subject_seconds += seconds
+        answered = [v.key for v in chosen if not (found[v.key].declined or found[v.key].fatal)]
+        report.conventions = {key: found[key].conventions for key in answered}
+        tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
+        if self.options.jobs > 1:  # the long ones first, so that no worker idles at the end
+            tasks.sort(
+                key=lambda task: (
+                    not (self.laws[task.law_ids[0]].on.repeated or self.laws[task.law_ids[0]].on.climbs)
+                )
+            )
+        for verdicts, seconds in spread("run", tasks):
+            report.subject_seconds += seconds
+            for verdict in verdicts:
+                self.keep(verdict)
+            report.laws += verdicts
+            progress(verdicts, len(report.laws), len(report.planned))
+
+    def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Results:
+        """The report says so if the run was interrupted, or if the subject could not be used."""
+        report, started = self.report, started or perf_counter()
+        with suppress(OSError):
+            LAST_RUN.unlink()  # this run overwrites the cases that it points to
+        try:
+            with engines(self.engine, self.subject) as spread:
+                self._work(spread, progress)
+            report.complete = True
+            report.regressions = self.known.regressions(report)
+        except UsageError as error:
+            self.stopped_by = error
+            report.abort(str(error))
+        except KeyboardInterrupt as interrupt:
+            self.stopped_by = interrupt
+            report.error = "interrupted: this report is incomplete"
+        report.finish(perf_counter() - started)
+        if report.complete and not self.options.generated_only:
+            with suppress(UsageError):  # `keep` has warned of a folder that cannot be written
+                self.known.remember(report)
+        return report

@@ -1,0 +1,99 @@
+"""From a law's failures to one that reads at a glance: small, confirmed, and with its cause."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unsupcheck._engine.cases import Cases
+from unsupcheck._engine.hints import Hint, hint_for, hint_from_stress
+from unsupcheck._engine.judging import examine, reexamine
+from unsupcheck._engine.live import LiveSubject
+from unsupcheck._engine.outcomes import Outcomes
+from unsupcheck._engine.shrinking import BUDGET, Shrinker
+from unsupcheck._model.verdict import Failure, Verdict
+from unsupcheck.fixtures.case import Case
+from unsupcheck.properties.law import Law
+
+
+@dataclass
+class Explainer:
+    subject: LiveSubject
+    cases: Cases
+    # A call that misbehaves is a failure of all the experiment's laws, and is shrunk once for them all.
+    shrunk: dict[tuple[int, str], Failure] = field(default_factory=dict)
+
+    def explain(self, verdict: Verdict, outcomes: Outcomes) -> None:
+        law, failures = outcomes.law, outcomes.open_failures()
+        first = failures[0]
+        alike = [other for other in failures if (other.kind, other.fragile) == (first.kind, first.fragile)]
+        shown = first if first is outcomes.saved else self._smallest(law, alike)
+        verdict.status = first.status
+        verdict.failure = replace(shown.plain(), case=replace(shown.case, tier=first.case.tier))
+
+        hint: Hint | None = None
+        if first.case.tier != "extreme":
+            hint = hint_for(
+                self.subject, law, [other for other in alike if other is not outcomes.saved], shown
+            )
+        else:
+            verdict.broken = outcomes.broken_extreme
+            if stressed := [failure for failure in failures if failure.case.stressed]:
+                verdict.breaking_point = self._breaking_point(law, stressed)
+            if len(stressed) >= 2:
+                hint = hint_from_stress({failure.case.stressed.stress.kind for failure in stressed})
+        verdict.mistake, verdict.hint = hint or (None, None)
+
+    def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
+        same_tier = (failure for failure in failures if failure.case.tier == failures[0].case.tier)
+        start = min(same_tier, key=lambda failure: failure.case.X.size)
+        key = id(start.case.values), law.id if start.evidence else ""
+        if key not in self.shrunk:
+            small = self._shrink(law, start, BUDGET / 16 if start.fragile else BUDGET)
+            self.shrunk[key] = small if start.fragile else self._confirmed(law, small)
+        return self.shrunk[key]
+
+    def _shrink(self, law: Law, failure: Failure, budget: float, *, fresh: bool = False) -> Failure:
+        def retry(case: Case) -> Failure | None:
+            if fresh:
+                self.subject.restart()
+            return examine(self.subject, law, case).failure
+
+        if law.on.planted:
+            return failure
+        function, required = self.subject.function, self.subject.variant.signature.required
+        spare = function.form.spare(failure.case.values, in_one_call=law.on is function.single)
+        with np.errstate(all="ignore"):
+            return Shrinker(failure, function, retry, budget).shrunk([n for n in spare if n not in required])
+
+    def _in_a_fresh_process(self, law: Law, case: Case) -> Failure | None:
+        self.subject.restart()
+        return reexamine(self.subject, law, case).failure
+
+    def _confirmed(self, law: Law, failure: Failure) -> Failure:
+        """A fault that needs an earlier call keeps that call in its case."""
+        case, key, stateless = failure.case, self.subject.variant.key, self.subject.connection.stateless
+        if key in stateless or failure.kind in ("hung", "crashed") or case.X.ndim > 2:
+            return failure
+        if self._in_a_fresh_process(law, case):
+            if not case.earlier:
+                stateless.add(key)
+            return failure
+        if again := self._in_a_fresh_process(law, case.after(np.roll(case.X, 1, axis=0) * 2 + 1)):
+            return self._shrink(law, again, budget=6, fresh=True)
+        return replace(failure, detail=f"{failure.detail}\nIt did not fail again in a fresh process.".strip())
+
+    def _breaking_point(self, law: Law, failures: list[Failure]) -> str:
+        """Lower the first kind of stress that broke cases, until none is more than slightly off."""
+        serious = [failure for failure in failures if failure.kind != "slight"] or failures
+        kind = serious[0].case.stressed.stress.kind
+        same = [failure.case.stressed for failure in serious if failure.case.stressed.stress.kind == kind]
+        stress = same[0].stress
+        for other in same:
+            stress = other.stress if other.stress.milder_than(stress) else stress
+        while milder := stress.milder():
+            cases = (self.cases.made_from(stressed.choices, milder) for stressed in same[:3])
+            kinds = {failure.kind for case in cases if (failure := examine(self.subject, law, case).failure)}
+            if kinds <= {"slight"} - {serious[0].kind}:
+                return f"right up to {milder}{' (to 7 digits)' if kinds else ''}, broken at {stress}"
+            stress = milder
+        return f"right on ordinary data, broken at {stress}"

@@ -1,0 +1,106 @@
+"""One case through one experiment and its laws. Only here does a ratio meet the limit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._engine.subject import BoundSubject
+from unsupcheck._model.verdict import Failure
+from unsupcheck.fixtures.case import Case, Values
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Undecided
+from unsupcheck.properties.law import Experiment, Law
+from unsupcheck.properties.observation import EPSILON, Observation
+from unsupcheck.properties.probing import may_vary
+
+# 1e-7 of the scale. A unit is at least about 4.5 eps times the scale, as each includes the growth of a sum.
+SLIGHT = 1e8
+_TRIES = 20  # for a subject with a generator of its own to go wrong again
+
+
+class Misfit(Undecided):
+    """A saved case lacks what the experiment or the subject now needs."""
+
+
+class Outcome(NamedTuple):
+    trials: int = 0  # decided
+    ratio: float | None = None  # None for a law that just holds or does not
+    failure: Failure | None = None
+    undecided: Exception | None = None  # why nothing was decided, if a reason was given
+
+
+def observe(subject: BoundSubject, experiment: Experiment, case: Case) -> Any:
+    """What the experiment saw, or else the exception that ended it."""
+    subject = subject.on(case)
+    with np.errstate(all="ignore"):
+        try:
+            if earlier := case.earlier:
+                subject(earlier)
+        except (Misbehaved, *UNDECIDABLE):
+            pass  # that call is only there to leave its state behind
+        try:
+            return experiment.perform(subject, case.values)
+        except (Misbehaved, *UNDECIDABLE) as problem:
+            return problem
+
+
+def judge(law: Law, case: Case, observed: Any) -> Outcome:
+    if isinstance(observed, Misbehaved):
+        return Outcome(1, np.inf, Failure.of(case.classified(), observed))
+    if isinstance(observed, Exception):
+        return Outcome(undecided=observed)
+    findings, reason = list[Evidence](), None
+    with np.errstate(all="ignore"):
+        try:
+            findings.extend(law(observed))
+        except UNDECIDABLE as error:  # what a law found before it gave up still stands
+            reason = error
+        findings = [evidence for evidence in findings if evidence.ratio == evidence.ratio]
+        if not findings:
+            return Outcome(undecided=reason)
+        measured = [evidence.ratio for evidence in findings if not evidence.yes_or_no or evidence.ratio]
+        return Outcome(
+            findings[0].trials, max(measured, default=None), _failure(law, case, observed, findings)
+        )
+
+
+def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> Failure | None:
+    broken = sorted((evidence for evidence in findings if evidence.ratio > LIMIT), key=lambda e: -e.ratio)
+    if not broken:
+        return None
+    kind = "slight" if not law.file and _slight(broken[0], observed) else "wrong"
+    returned = _returned(law, broken[0], observed)
+    return Failure(case.classified(), kind, tuple(broken), observed=observed, returned=returned)
+
+
+def _slight(evidence: Evidence, observed: Any) -> bool:
+    fit = observed[0] if isinstance(observed, tuple) else observed
+    if not isinstance(fit, Observation) or fit.eps != EPSILON["float64"] or evidence.yes_or_no:
+        return False
+    # Where the unit is generous, as between duplicates, a modest ratio can still be a gross error.
+    excess = np.where(evidence.ratios > LIMIT, evidence.excess, 0).max()
+    if excess >= 1e-7 * max(np.abs(evidence.expected).max(), fit.spread, 1):
+        return False
+    # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
+    return evidence.ratio * (1 if fit.raw else max(1, fit.magnitude / (100 * fit.spread + 1e-300))) < SLIGHT
+
+
+def _returned(law: Law, evidence: Evidence, observed: Any) -> Values:
+    outputs = observed.outputs if isinstance(observed, Observation) else {}
+    names = (*law.shows, *FUNCTIONS[law.function].field_of(evidence).follows)
+    return {name: outputs[name] for name in names if name in outputs}
+
+
+def examine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
+    return judge(law, case, observe(subject, law.on, case))
+
+
+def reexamine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
+    """A saved case again."""
+    try:
+        for _ in range(_TRIES if may_vary(subject) and not law.on.repeated else 1):
+            if (outcome := examine(subject, law, case)).failure:
+                break
+    except (LookupError, AttributeError, TypeError, ValueError) as error:
+        return Outcome(undecided=Misfit(f"{type(error).__name__}: {error}"))
+    return outcome

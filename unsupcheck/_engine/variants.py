@@ -1,0 +1,143 @@
+"""From what a subject offers to the variants that get verdicts, with the contract's names enforced."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.text import suggestion
+from unsupcheck._model.verdict import selected
+from unsupcheck._transport import Hello, Signature
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.conventions import Facts
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.law import Law
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str  # of the subject's function, with its suffix if it has one
+    choice: str | None  # the value of the argument that chooses what is computed
+    signature: Signature
+    declared: Values
+
+    @cached_property
+    def function_name(self) -> str:
+        return self.name.partition("__")[0]
+
+    @property
+    def function(self) -> Function:
+        return FUNCTIONS[self.function_name]
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}__{self.choice}" if self.choice else self.name
+
+    @property
+    def label(self) -> str | None:
+        return self.key.partition("__")[2] or None
+
+    def facts(self, conventions: Values) -> Facts:
+        chosen = (
+            {self.function.form.choice[0]: self.choice} if self.choice and self.function.form.choice else {}
+        )
+        return Facts(conventions, self.signature.required, chosen)
+
+    def traits(self, conventions: Values, outputs: Iterable[str]) -> frozenset[str]:
+        return frozenset(
+            {*self.signature.arguments, *outputs, *self.function.traits_of(self.facts(conventions))}
+        )
+
+    def laws(self, among: Iterable[Law], only: tuple[str, ...] = ()) -> list[Law]:
+        return [
+            law for law in among if law.function == self.function_name and selected(law.id, self.label, only)
+        ]
+
+
+def _allowed_values() -> dict[str, list[Any]]:
+    """Those of any function, since one declaration may be meant for several."""
+    allowed: dict[str, list[Any]] = {}
+    for function in FUNCTIONS.values():
+        for name, convention in function.all_conventions.items():
+            allowed[name] = list(dict.fromkeys([*allowed.get(name, ()), *convention.values]))
+    return allowed
+
+
+def checked_conventions(where: str, conventions: Any) -> dict[str, Any]:
+    if not isinstance(conventions, dict):
+        raise UsageError(f"{where} must be a dict of conventions, not {conventions!r}")
+    allowed = _allowed_values()
+    for name, value in conventions.items():
+        if name not in allowed:
+            raise UsageError(f"{where}: unknown convention {name!r}. {suggestion(str(name), allowed)}")
+        if not allowed[name] and not (isinstance(value, int | float) and 0 <= value < float("inf")):
+            raise UsageError(f"{where}: {name} must be a number from 0, not {value!r}")
+        if allowed[name] and value not in allowed[name]:
+            raise UsageError(
+                f"{where}: {name} must be one of {', '.join(map(repr, allowed[name]))}, not {value!r}"
+            )
+    return conventions
+
+
+def _check_signature(name: str, function: Function, signature: Signature) -> None:
+    contract = (*function.arguments, *function.controls)
+    for argument in sorted(signature.required - set(contract)):
+        raise UsageError(
+            f"{name} requires an unknown argument {argument!r}. {suggestion(argument, contract)}"
+        )
+    for argument in function.arguments:
+        if argument not in signature.arguments:
+            raise UsageError(
+                f"{name} must take the arguments ({', '.join(function.arguments)}); {argument} is missing"
+            )
+
+
+def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Variant]:
+    function, signature = FUNCTIONS[name.partition("__")[0]], hello.functions[name]
+    _check_signature(name, function, signature)
+    choice = function.form.choice
+    choices = choice[1].values if choice and choice[0] in signature.arguments else (None,)
+    shared = {key: value for key, value in declared.items() if key in function.all_conventions}
+    shared |= hello.conventions.get(name, {})
+    return [
+        Variant(name, value, signature, shared | hello.conventions.get(f"{name}__{value}", {}))
+        for value in choices
+    ]
+
+
+def warnings(hello: Hello) -> list[str]:
+    """Names that are nearly the contract's, and so probably meant to be."""
+    found = []
+    for name, signature in hello.functions.items():
+        base = name.partition("__")[0]
+        if base not in FUNCTIONS:
+            for near in get_close_matches(base.lower(), FUNCTIONS, n=1, cutoff=0.75):
+                found.append(f"{name} is not checked. Did you mean {near!r}?")
+            continue
+        contract = (*FUNCTIONS[base].arguments, *FUNCTIONS[base].controls)
+        for argument in sorted(signature.arguments - set(contract)):
+            for near in get_close_matches(argument, set(contract) - signature.arguments, n=1, cutoff=0.75):
+                found.append(f"{name} is never given {argument!r}. Did you mean {near!r}?")
+    return found
+
+
+def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
+    checked_conventions("--declare", declared)
+    for key, conventions in hello.conventions.items():
+        checked_conventions(f"CONVENTIONS[{key!r}]", conventions)
+    names = [
+        name for function in FUNCTIONS for name in hello.functions if name.partition("__")[0] == function
+    ]
+    if not names:
+        advice = " ".join(warnings(hello)) or f"Define one or more of: {', '.join(FUNCTIONS)}."
+        raise UsageError(f"the subject defines no function of the contract. {advice}")
+    found = [variant for name in names for variant in _variants_of(name, hello, declared)]
+    keys = {*names, *(variant.key for variant in found)}
+    for key in hello.conventions.keys() - keys - FUNCTIONS.keys():
+        raise UsageError(
+            f"CONVENTIONS names {key!r}, which the subject does not define. {suggestion(key, keys)}"
+        )
+    return found

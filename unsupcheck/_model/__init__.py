@@ -1,0 +1,1 @@
+"""Options, verdicts and stored files, as plain data."""

@@ -1,0 +1,155 @@
+"""A saved case: the data that broke a law, and which subject it was."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from unsupcheck import __version__
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import FORMAT, read_versioned, same_subject, write_json
+from unsupcheck._model.options import SAVED
+from unsupcheck._model.source import Source
+from unsupcheck._model.text import suggestion
+from unsupcheck.fixtures.case import TIERS, Case, Values, mapped
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
+from unsupcheck.properties.function import Function
+
+OWN_LAW = re.compile(r"\w+\.[A-Za-z0-9_-]{1,60}", re.ASCII)  # an id, which also names a file
+_DTYPES = ("float64", "float32", "int64")
+_TABLES = ("param", "declare")  # of an origin, whose other fields are strings
+
+
+@dataclass(frozen=True)
+class Saved:
+    law: str
+    variant: str | None
+    case: Case
+    kind: str
+    origin: dict[str, Any] = field(default_factory=dict)
+    reason: str = ""
+    law_file: str | None = None  # where the law is, if it is a user's own
+
+    @property
+    def fault(self) -> tuple[str, str | None, str, str]:
+        """The known file holds one case for each of these."""
+        return self.law, self.variant, self.case.tier, self.kind
+
+
+def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
+    """How to reach the subject again."""
+    if not isinstance(subject, Source):
+        name = getattr(subject, "__name__", type(subject).__name__)
+        fields = {"name": name, "subject": getattr(subject, "__file__", None)}
+    else:
+        fields = {
+            "name": subject.subject or subject.command,
+            "subject": subject.subject,
+            "as": subject.function,
+            "param": dict(subject.params),
+            "exec": subject.command,
+            "python": subject.python,
+        }
+    return {"name": ""} | {key: value for key, value in (fields | {"declare": declared}).items() if value}
+
+
+def same_origin(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether they lead to one subject, however its file is spelled."""
+    if "subject" in one and same_subject(one["subject"], other.get("subject")):
+        one = one | {name: other[name] for name in ("name", "subject")}
+    return one == other
+
+
+def replay_flags(origin: dict[str, Any]) -> str:
+    """What `replay` must hear from the user: a class to construct, a command or an interpreter to start."""
+    words = [origin.get("subject", ""), "--as", origin["as"]] if "as" in origin else []
+    for name, value in origin.get("param", {}).items():
+        words += ["--param", f"{name}={json.dumps(value)}"]
+    for name in ("exec", "python"):
+        words += [f"--{name}", origin[name]] if name in origin else []
+    return "".join(f" {shlex.quote(word)}" for word in words)
+
+
+def plain(values: Values) -> Values:
+    """Arrays as lists, and whole numbers without a decimal point."""
+
+    def listed(name: str, array: Any) -> Any:
+        whole = not (array % 1).any() and np.abs(array).max() < 2**53
+        return (array.astype(np.int64) if whole else array).tolist()
+
+    return mapped(values, listed)
+
+
+def to_json(saved: Saved) -> dict[str, Any]:
+    case = saved.case
+    return {
+        "law": saved.law,
+        **({"law_file": saved.law_file} if saved.law_file else {}),
+        "variant": saved.variant,
+        **({"reason": saved.reason} if saved.reason else {}),
+        "tier": case.tier,
+        "kind": saved.kind,
+        "budget": "raw" if case.raw else "centered",
+        "global_seed": case.seed,
+        "dtype": case.values["X"].dtype.name,
+        "case": plain(case.values),
+    }
+
+
+def _function_of(law: str, law_file: Any) -> Function:
+    if law not in LAWS and not (isinstance(law_file, str) and OWN_LAW.fullmatch(law)):
+        raise ValueError(f"unknown law {law!r}. {suggestion(law, LAWS, otherwise='')}")
+    if (name := law.partition(".")[0]) not in FUNCTIONS:
+        raise ValueError(f"unknown function {name!r}")
+    return FUNCTIONS[name]
+
+
+def from_json(fields: Any, where: Path) -> Saved:
+    try:
+        law, variant = fields["law"], fields.get("variant")
+        function = _function_of(law, law_file := fields.get("law_file"))
+        if (
+            fields["tier"] not in TIERS
+            or fields["dtype"] not in _DTYPES
+            or not isinstance(variant, str | None)
+        ):
+            raise ValueError("its tier, dtype or variant is not valid")
+        values = function.form.restored(fields["case"], fields["dtype"])
+        case = Case(values, fields["tier"], fields["budget"] == "raw", int(fields["global_seed"]))
+        origin = dict(fields.get("origin", {}))
+        for name, value in origin.items():
+            if not isinstance(value, dict if name in _TABLES else str):
+                raise ValueError(f"its origin has {value!r} for {name}")
+        return Saved(
+            law, variant, case, str(fields["kind"]), origin, str(fields.get("reason") or ""), law_file
+        )
+    except KeyError as error:
+        raise UsageError(f"{where} holds a case without {error}") from None
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise UsageError(f"{where} holds a case that is not valid: {error}") from None
+
+
+def path_for(law_id: str, variant: str | None) -> Path:
+    """A variant's name comes from the subject, so only its plain characters reach the file's."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "", variant or "")[:60]
+    suffix = (
+        f"__{safe}" if safe == variant else f"__{safe}-{crc32(ascii(variant).encode()):x}" if variant else ""
+    )
+    return SAVED / f"{law_id}{suffix}.json"
+
+
+def document(saved: Saved) -> dict[str, Any]:
+    return {"format": FORMAT, "version": __version__, "origin": saved.origin} | to_json(saved)
+
+
+def write_case(saved: Saved) -> Path:
+    return write_json(path_for(saved.law, saved.variant), document(saved))
+
+
+def read_case(path: Path) -> Saved:
+    return from_json(read_versioned(path, "a saved case", "case"), path)

@@ -1,0 +1,110 @@
+"""What the engine makes of one law on one variant. Plain data: every report is built from these."""
+
+import json
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Case, Values
+from unsupcheck.properties.catalogue import LAWS
+from unsupcheck.properties.evidence import Evidence, Misbehaved
+
+STATUSES = ("error", "failed", "fragile", "known", "undecided", "passed", "skipped")  # by precedence
+
+
+def title(law_id: str, variant: str | None) -> str:
+    return f"{law_id}[{variant}]" if variant else law_id
+
+
+def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
+    """A pattern matches a law's id, its id with the variant in brackets, or the name of its function."""
+    function = law_id.partition(".")[0]
+    names = (law_id, title(law_id, variant), function, f"{function}__{variant}" if variant else function)
+    return not only or any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in only for name in names)
+
+
+def declaration(key: str, conventions: Values) -> str:
+    """The line that a Python subject adds."""
+    pairs = (f'"{name}": {json.dumps(v) if isinstance(v, str) else v}' for name, v in conventions.items())
+    return f'CONVENTIONS = {{"{key}": {{{", ".join(pairs)}}}}}'
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A law broken on a case."""
+
+    case: Case
+    kind: str  # wrong, slight, invalid, raised, crashed, hung or exhausted
+    evidence: tuple[Evidence, ...] = ()  # what was past the limit, the worst first
+    message: str = ""
+    detail: str = ""
+    observed: Any = field(default=None, repr=False)  # dropped before the failure leaves the engine
+    returned: Values = field(default_factory=dict)  # the outputs from which `expected` was worked out
+
+    @classmethod
+    def of(cls, case: Case, problem: Misbehaved) -> "Failure":
+        return cls(case, problem.kind, message=str(problem), detail=problem.detail)
+
+    @property
+    def fragile(self) -> bool:
+        return self.kind == "slight" or self.case.tier == "extreme"
+
+    @property
+    def status(self) -> str:
+        return "fragile" if self.fragile else "failed"
+
+    @property
+    def ratio(self) -> float:
+        return self.evidence[0].ratio if self.evidence else np.inf
+
+    def plain(self) -> "Failure":
+        return replace(self, observed=None)
+
+
+@dataclass
+class Verdict:
+    id: str
+    variant: str | None
+    status: str
+    decided: int = 0
+    worst_ratio: float | None = None
+    reason: str = ""  # why it is skipped, undecided or known
+    broken: int = 0  # of the decided cases; for extreme data, of `extreme`
+    extreme: int = 0  # decided cases beyond the ordinary range
+    margin: float | None = None  # the worst ratio short of extreme data
+    refused: int = 0
+    declined: int = 0
+    rows: int = 0  # the most in a decided case
+    stopped_early: bool = False  # the subject was too slow for the larger cases
+    failure: Failure | None = None
+    counterexample: Values | None = None
+    hint: str | None = None
+    mistake: str | None = None  # the hint's name
+    breaking_point: str | None = None
+    replay: str | None = None
+    replay_flags: str = ""  # the command that a case file alone may not start
+    offending_rows: list[int] | None = None  # of an audited table, from 0
+    fixed: list[str] = field(default_factory=list)  # the reasons of known failures that now pass
+    statement: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.statement and self.id in LAWS:
+            self.statement = LAWS[self.id].statement
+
+    @property
+    def title(self) -> str:
+        return title(self.id, self.variant)
+
+    @property
+    def function(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def key(self) -> str:
+        """Of its variant, as conventions are keyed."""
+        return f"{self.function}__{self.variant}" if self.variant else self.function
+
+    def fails(self, *, strict: bool) -> bool:
+        return self.status == "failed" or (strict and self.status in ("fragile", "undecided"))
