@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.running import each, share, table
-from unsupcheck._engine.cases import Supply
-from unsupcheck._engine.engine import Bench, without_calls
-from unsupcheck._engine.judging import examine
-from unsupcheck._engine.variants import variants
+from unsupcheck._engine.cases import Cases
+from unsupcheck._engine.engine import Engine, OneCase, verdicts
 from unsupcheck._model.options import Options
+from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.law import by_experiment
 from unsupcheck.subjects import oracle
 
 _ELEMENTS = st.floats(-100, 100).map(lambda x: x * (abs(x) >= 1e-30))  # smaller values underflow when squared
@@ -30,22 +30,20 @@ def tables(count, seed):
     return drawn
 
 
-def outcomes(function, count, seed=0):
-    """(law, outcome) for one case of each experiment on each array."""
-    with closing(Bench(oracle, Options())) as bench:
+def judged(function, count, seed=0):
+    """The verdicts on one case of each experiment on each array."""
+    with closing(Engine(oracle, Options())) as engine:
         drawn = tables(count, seed)
-        for variant in (v for v in variants(bench.hello(), {}) if v.function.name == function):
-            probed = bench.probe(variant)[0]
-            laws = [law for law in variant.laws() if not law.on.planted and not without_calls(probed, law)]
-            for experiment in {law.on.name: law.on for law in laws}.values():
-                own, caller = [law for law in laws if law.on is experiment], probed.caller(bench.line)
-                for place, X in enumerate(drawn):
-                    case = Supply(caller, experiment, Options(seed=seed, table=X)).one(place)
-                    yield from zip(own, examine(caller, own, case))
+        for variant in (v for v in engine.variants() if v.function.name == function):
+            subject = engine.subject(variant)
+            for laws in by_experiment(law for law in variant.function.laws if not law.on.planted):
+                for X, choices in zip(drawn, stream_of_choices(seed)):
+                    case = Cases(subject.probed, laws[0].on, Options(table=X)).made_from(choices)
+                    yield from verdicts(subject, laws, OneCase(case))
 
 
 def _counted(task):
-    return Counter(law.id if outcome.failure else bool(outcome.trials) for law, outcome in outcomes(*task))
+    return Counter(verdict.id if verdict.failure else bool(verdict.decided) for verdict in judged(*task))
 
 
 def measure(count, jobs):

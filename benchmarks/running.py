@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,13 +14,11 @@ from rich.console import Console
 from rich.progress import track
 
 import unsupcheck
-from unsupcheck._engine.cases import Supply
-from unsupcheck._engine.engine import Bench, without_calls
-from unsupcheck._engine.outcomes import Tally
-from unsupcheck._engine.search import Job
-from unsupcheck._engine.variants import title, variants
+from unsupcheck._engine.engine import Engine, verdicts
+from unsupcheck._engine.search import Search
 from unsupcheck._model.options import Options
 from unsupcheck._model.verdict import Failure
+from unsupcheck.properties.law import by_experiment
 
 ROOT = Path(__file__).parent.parent
 _MOST_MEMORY = 6 * 2**30  # a mutant may allocate without end
@@ -55,20 +52,6 @@ COUNTS: dict[str, Callable[[Failure], bool]] = {
 }
 
 
-class _Caught(Exception):
-    pass
-
-
-@dataclass
-class _Watch(Tally):
-    wanted: str = "failed"
-
-    def record(self, case: Any, outcome: Any, *, counted: bool = True) -> None:
-        if outcome.failure and COUNTS[self.wanted](outcome.failure):
-            raise _Caught(self.law.id)
-        super().record(case, outcome, counted=counted)
-
-
 def first_catch(
     subject: Any, wanted: str = "failed", *, lead: str | None = None, **options: Any
 ) -> str | None:
@@ -76,26 +59,16 @@ def first_catch(
 
     These are the check's own cases, but nothing is shrunk and the run ends at once.
     """
-    with closing(Bench(subject, Options(**options))) as bench:
-        offered = variants(bench.hello(), {})
-        for only in [(lead,)] * bool(lead) + [bench.options.only]:
-            for variant in (variant for variant in offered if variant.laws(only)):
-                if law_id := _first_on(bench, variant, only, wanted):
-                    return title(law_id, variant.label)
-    return None
-
-
-def _first_on(bench: Bench, variant: Any, only: tuple[str, ...], wanted: str) -> str | None:
-    probed = bench.probe(variant)[0]
-    if probed.fatal:
-        return variant.laws(only)[0].id
-    laws = [law for law in variant.laws(only) if not without_calls(probed, law)]
-    for experiment in {law.on.name: law.on for law in laws}.values():
-        watches: list[Tally] = [_Watch(law, wanted=wanted) for law in laws if law.on is experiment]
-        try:
-            Job(Supply(probed.caller(bench.line), experiment, bench.options), watches).meet_all_cases()
-        except _Caught as caught:
-            return str(caught)
+    with closing(Engine(subject, Options(**options))) as engine:
+        search = Search(engine.options, until=COUNTS[wanted])
+        for only in [(lead,)] * bool(lead) + [engine.options.only]:
+            for variant in engine.variants():
+                selected = variant.laws(engine.laws.values(), only)
+                probed = selected and engine.subject(variant)
+                for laws in by_experiment(selected):
+                    for verdict in verdicts(probed, laws, search):
+                        if verdict.failure and (probed.probed.fatal or COUNTS[wanted](verdict.failure)):
+                            return verdict.title
     return None
 
 

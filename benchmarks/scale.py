@@ -88,7 +88,9 @@ def quadratic(folder: Path, rows: int, function: str, *options: str) -> None:
 
 
 def main() -> None:
-    from unsupcheck._audit.sizes import MOST_ROWS
+    from unsupcheck.properties.catalogue import FUNCTIONS
+
+    most_rows = {name: function.auditing.most_rows for name, function in FUNCTIONS.items()}
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5, help="for k-means, whose median is shown")
@@ -98,8 +100,8 @@ def main() -> None:
         for part in (10,) if arguments.tenth else (10, 1):
             print("One-tenth size" if part == 10 else "Full size")
             kmeans(Path(name), 1_000_000 // part, max(1, arguments.repeats))
-            quadratic(Path(name), MOST_ROWS["silhouette"] // part, "silhouette")
-            quadratic(Path(name), MOST_ROWS["linkage"] // part, "linkage", "--param", "method=ward")
+            quadratic(Path(name), most_rows["silhouette"] // part, "silhouette")
+            quadratic(Path(name), most_rows["linkage"] // part, "linkage", "--param", "method=ward")
 
 
 if __name__ == "__main__":

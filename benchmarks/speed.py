@@ -50,7 +50,7 @@ def check(*words, **options):
 def overhead():
     total, subject = check("sklearn")[2]["seconds"].values()
     figure = f"{total / subject:.2f} ({total:.0f} s over {subject:.0f} s)"
-    yield "Whole run over time inside the subject, `check sklearn`, serial", "at most 1.7", figure
+    yield "Whole run over time inside the subject, `check sklearn`, serial", figure
 
 
 def headline():
@@ -66,20 +66,35 @@ def headline():
             obvious.red_examples(prop, sklearn)
         theirs = perf_counter() - start - ours
     figure = f"{theirs / ours:.1f} times ({ours:.1f} s against {theirs:.1f} s)"
-    yield "The headline laws against the obvious suite, 100 cases each", "2 times faster", figure
+    yield "The headline laws against the obvious suite, 100 cases each", figure
 
 
 def everything():
-    yield "`check sklearn -j 2`", "60 s", f"{check('sklearn', '-j', '2')[0]:.0f} s"
+    yield "`check sklearn -j 2`", f"{check('sklearn', '-j', '2')[0]:.0f} s"
+
+
+def importing():
+    start = perf_counter()
+    subprocess.run([sys.executable, "-c", "import numpy, scipy.linalg, hypothesis"], check=True)
+    return perf_counter() - start
 
 
 def small_subject():
-    for profile, target in (("quick", "2 s"), ("standard", "8 s")):
-        right, wrong = (
-            median(check("subject.py", "--profile", profile, files={"subject.py": text})[0] for _ in range(3))
-            for text in (_RIGHT, _WRONG)
+    """Times are also given as multiples of a bare import, which lets machines be compared."""
+    for profile in ("quick", "standard"):
+        outside, imports, right, wrong = [], [], [], []
+        for _ in range(5):
+            seconds, _, report = check("subject.py", "--profile", profile, files={"subject.py": _RIGHT})
+            right.append(seconds)
+            outside.append(seconds - report["seconds"]["subject"])
+            imports.append(importing())
+            wrong.append(check("subject.py", "--profile", profile, files={"subject.py": _WRONG})[0])
+        name = f"A 20-line k-means, {profile} profile"
+        yield name, f"{median(right):.1f} s right, {median(wrong):.1f} s wrong"
+        figure = (
+            f"{median(outside) / median(imports):.1f} ({median(outside):.2f} s over {median(imports):.2f} s)"
         )
-        yield f"A 20-line k-means, {profile} profile", target, f"{right:.1f} s right, {wrong:.1f} s wrong"
+        yield f"{name}: time outside the subject, over the import", figure
 
 
 def two_workers():
@@ -92,21 +107,20 @@ def two_workers():
     for flag, run in runs.items():
         one, two = run("1")[0], run("2")[0]
         figure = f"{one / two:.2f} times ({one:.0f} s to {two:.0f} s)"
-        yield f"Two workers over one, deep profile, `{flag}`", "1.7 times", figure
+        yield f"Two workers over one, deep profile, `{flag}`", figure
 
 
 def ten_times():
     (few, low, _), (many, high, _) = (
         check("subject.py", "--cases", cases, files={"subject.py": _RIGHT}) for cases in ("100", "1000")
     )
-    yield "Ten times the cases: time", "at most 11 times", f"{many / few:.1f} times"
-    yield "Ten times the cases: memory", "flat, under 400 MB", f"{low:.0f} MB to {high:.0f} MB"
+    yield "Ten times the cases: time", f"{many / few:.1f} times"
+    yield "Ten times the cases: memory", f"{low:.0f} MB to {high:.0f} MB"
 
 
 def start_up():
     yield (
         "`unsupcheck --help`",
-        "0.2 s",
         f"{median(timed('unsupcheck', '--help')[0] for _ in range(5)):.2f} s",
     )
 
@@ -119,4 +133,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=list(PARTS), help="default: all")
     rows = [row for part in parser.parse_args().part or PARTS for row in PARTS[part]()]
-    print(table(("Measure", "Target", "Measured"), *rows))
+    print(table(("Measure", "Measured"), *rows))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import cleandoc
+from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
 from unsupcheck.fixtures.case import Values
@@ -112,3 +113,8 @@ def declared_in(kind: type[T], *modules: Any) -> list[T]:
     """The laws or the mistakes that the modules hold, in the order in which they are written."""
     found = (value for module in modules for value in vars(module).values() if isinstance(value, kind))
     return list({id(value): value for value in found}.values())
+
+
+def by_experiment(laws: Iterable[Law]) -> list[list[Law]]:
+    """One function's laws, in groups that can share their cases and calls."""
+    return [list(group) for _, group in groupby(laws, lambda law: law.on.name)]

@@ -11,8 +11,9 @@ import pytest
 from scipy.cluster import hierarchy, vq
 from sklearn import cluster, datasets, decomposition, metrics, mixture, preprocessing
 
-from unsupcheck._audit import files, sizes
+from unsupcheck._audit import files
 from unsupcheck._cli import main
+from unsupcheck.properties.catalogue import FUNCTIONS
 
 IRIS, SPECIES = datasets.load_iris(return_X_y=True)
 TABLES = {"iris": IRIS, "wine": datasets.load_wine().data, "digits": datasets.load_digits().data[:400]}
@@ -289,8 +290,8 @@ def test_labels_from_a_column_or_a_file(audit):
 
 
 def test_past_the_limit_a_sample_is_offered_and_labeled(audit, monkeypatch):
-    monkeypatch.setattr(sizes, "MOST_ROWS", {"silhouette": 100, "linkage": 100})
     for job in (silhouette, linkage):
+        monkeypatch.setitem(vars(FUNCTIONS[job.__name__].auditing), "most_rows", 100)
         assert "limit is 100 rows, and the data has 150. Add --sample" in audit(job, saved(job))["error"]
         report = audit(job, saved(job), "--sample", "60", "--seed", "3")
         assert statuses(report) == {"passed"}

@@ -38,6 +38,6 @@ def test_each_function_has_three_correct_subjects_beside_its_base(function):
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_oracle_holds_on_raw_arrays(function):
-    outcomes = list(raw_arrays.outcomes(function, 12))
-    assert [law.id for law, outcome in outcomes if outcome.failure] == []
-    assert any(outcome.trials for _, outcome in outcomes)
+    verdicts = list(raw_arrays.judged(function, 12))
+    assert [verdict.id for verdict in verdicts if verdict.failure] == []
+    assert any(verdict.decided for verdict in verdicts)

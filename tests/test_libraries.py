@@ -9,9 +9,8 @@ import pytest
 import unsupcheck
 from benchmarks.conformance import REPRODUCTIONS, reproduced
 from benchmarks.running import ROOT
-from unsupcheck._engine.engine import Bench
+from unsupcheck._engine.engine import Engine
 from unsupcheck._engine.judging import reexamine
-from unsupcheck._engine.variants import variants
 from unsupcheck._model.known import Known
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source, builtin_names
@@ -42,12 +41,12 @@ def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
     require(name)
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")  # kernels without fused multiply-add
     entries, kinds = Known.read(ROOT / f"unsupcheck/subjects/{name}.known.json").failures, {}
-    with closing(Bench(Source(name), Options())) as bench:
-        for variant in variants(bench.hello(), {}):
-            own = [e for e in entries if e.variant == variant.label and LAWS[e.law] in variant.laws()]
-            caller = own and bench.probe(variant)[0].caller(bench.line)
+    with closing(Engine(Source(name), Options())) as engine:
+        for variant in engine.variants():
+            own = [e for e in entries if e.variant == variant.label and LAWS[e.law] in variant.function.laws]
+            subject = own and engine.subject(variant)
             for entry in own:
-                failure = reexamine(caller, LAWS[entry.law], entry.case).failure
+                failure = reexamine(subject, LAWS[entry.law], entry.case).failure
                 kinds[entry.fault] = failure and failure.kind
     assert kinds == {entry.fault: entry.kind for entry in entries}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import groupby
 from time import perf_counter
 from typing import Any
 
@@ -30,7 +29,7 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected
 from unsupcheck._transport import Hello, Transport
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.law import Law
+from unsupcheck.properties.law import Law, by_experiment
 
 Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
 
@@ -95,7 +94,7 @@ class Check:
 
     def tasks(self, probed: Probed) -> list[Task]:
         label, tasks = probed.variant.label, []
-        for _, laws in groupby(self.laws_of(probed.variant), lambda law: law.on.name):
+        for laws in by_experiment(self.laws_of(probed.variant)):
             ids = tuple(law.id for law in laws)
             known = [entry for entry in self.known.failures if entry.law in ids and entry.variant == label]
             accepted = {entry.fault for entry in known}  # so that a known failure costs one replay

@@ -129,7 +129,7 @@ class _Searching:
         return observed
 
     def _record_where_wanted(self, case: Case, observed: Any) -> None:
-        """Each law stops at its own goal, so that selecting other laws does not change its counts."""
+        """Each law stops at its own goal, so its counts do not depend on which laws are selected."""
         self._record(case, observed, [outcomes for outcomes in self.laws if outcomes.decided < self.goal])
 
     def _record(self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True) -> None:
