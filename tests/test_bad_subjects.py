@@ -72,9 +72,9 @@ def test_a_subject_that_always_hangs_is_waited_for_less_than_a_minute(monkeypatc
     """With the default timeout, on every variant. The waits are added up, and cut short."""
     waits, exchange = [], process.Process.exchange
 
-    def impatient(self, request, timeout):
+    def impatient(self, request, timeout, *meanwhile):
         waits.append(timeout if request else 0)
-        return exchange(self, request, 0.01 if request else timeout)
+        return exchange(self, request, 0.01 if request else timeout, *meanwhile)
 
     monkeypatch.setattr(process.Process, "exchange", impatient)
     arguments = {name: ", ".join(function.arguments) for name, function in FUNCTIONS.items()}

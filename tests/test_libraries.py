@@ -21,7 +21,8 @@ from unsupcheck.properties.catalogue import LAWS
 @functools.cache
 def require(name):
     try:
-        connect(Source(name)).close()
+        with connect(Source(name)) as transport:
+            assert transport.hello.functions
     except unsupcheck.UsageError as error:
         if os.environ.get("UNSUPCHECK_REQUIRE_LIBRARIES"):
             raise

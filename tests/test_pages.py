@@ -43,7 +43,11 @@ def page_of(*laws, **fields):
 
 
 def drawn(values, evidence):
-    figure, caption = counterexample_plot._drawing("kmeans.one-step", values, evidence)
+    """Under a law of a function that has the start and the quantity in question."""
+    quantity = evidence.quantity if evidence else ""
+    mixture = quantity in ("means", "log-likelihood by step") or isinstance(values.get("init"), dict)
+    law = "gmm.one-step" if mixture else "pca.subspace" if quantity == "components" else "kmeans.one-step"
+    figure, caption = counterexample_plot._drawing(law, values, evidence)
     figure.savefig(io.BytesIO(), dpi=20)
     return figure.axes, caption
 

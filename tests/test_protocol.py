@@ -198,13 +198,13 @@ def test_an_endless_line_is_cut_off(tmp_path):
 )
 def test_a_broken_handshake_gets_one_message(tmp_path, hello, message):
     with pytest.raises(UsageError, match=message):
-        scripted(tmp_path, "", hello)
+        _ = scripted(tmp_path, "", hello).hello
 
 
 def test_a_silent_worker_is_told_to_speak_first(tmp_path, monkeypatch):
     monkeypatch.setattr(remote, "STARTUP_SECONDS", 0.2)
     with pytest.raises(UsageError, match="speaks first"):
-        scripted(tmp_path, "", hello="")
+        _ = scripted(tmp_path, "", hello="").hello
 
 
 def test_a_dead_worker_is_a_crash(tmp_path):

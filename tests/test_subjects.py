@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.project import cli
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.source import Source, builtin_names
 from unsupcheck._transport import InProcess, connect, load
@@ -51,12 +52,12 @@ def estimator(name, function, **params):
 def test_every_function_answers_in_the_contracts_shapes(name):
     try:
         transport = connect(Source(name))
+        assert transport.hello.versions
     except UsageError as error:
         if "Install" not in str(error) or os.environ.get("UNSUPCHECK_REQUIRE_LIBRARIES"):
             raise
         pytest.skip(str(error))
     with transport:
-        assert transport.hello.versions
         assert transport.hello.conventions.keys() <= transport.hello.functions.keys()
         for function in transport.hello.functions:
             reply = call(transport, function)
@@ -75,7 +76,7 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
         ("r", "install.packages"),
     ]:
         with pytest.raises(UsageError, match=command):
-            connect(Source(name))
+            _ = connect(Source(name)).hello
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,6 @@ def test_a_fixed_method_declines_the_others():
     [
         ("cluster:KMeans", "kmeans", {"algoritm": "elkan"}, "Did you mean 'algorithm'"),
         ("cluster:KMeans", "kmeans", {"n_clusters": 3}, "the checks choose k"),
-        ("cluster:KMeans", "kmean", {}, "Did you mean 'kmeans'"),
         ("cluster:KMeans", "silhouette", {}, "needs a function"),
         ("cluster:DBSCAN", "kmeans", {}, "needs a parameter named n_clusters"),
         ("cluster:Absent", "kmeans", {}, "has no Absent"),
@@ -125,3 +125,8 @@ def test_a_fixed_method_declines_the_others():
 def test_a_wrong_use_of_the_adapter_is_explained(name, function, params, message):
     with pytest.raises(UsageError, match=message):
         estimator(name, function, **params)
+
+
+def test_an_unknown_function_for_an_estimator_suggests_the_nearest(project):
+    result = cli("check", "sklearn.cluster:KMeans", "--as", "kmean")
+    assert result.code == 2 and "Did you mean 'kmeans'" in result.err

@@ -258,7 +258,7 @@ def test_an_unusable_subject_gets_one_message(source, message):
     Path("misdeclared.py").write_text("CONVENTIONS = {'ddof': 1}")
     Path("quits.py").write_text("import os; os._exit(4)")
     with pytest.raises(UsageError, match=message):
-        connect(source)
+        _ = connect(source).hello
 
 
 def test_the_debugger_stops_in_the_users_function_and_where_it_raises(source, monkeypatch, capsys):

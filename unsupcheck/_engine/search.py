@@ -102,7 +102,7 @@ class _Searching:
             self._try(self.cases.made_from(*stressed), standing)
 
     def grow(self) -> None:
-        """Ever larger cases, until the next would take too long. Time grows with the rows, or their square."""
+        """Ever larger cases, until the next is expected to take too long."""
         connection, standing = self.subject.connection, self._standing()
         patience = PROFILES[self.plan.options.profile].patience
         patient = replace(self.subject, timeout=min(2 * patience, max(connection.timeout, patience)))
