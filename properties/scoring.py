@@ -1,6 +1,7 @@
 """What the functions that score a given clustering share."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common_fields import DATA
 from unsupcheck.properties.common_laws import turning
 from unsupcheck.properties.conditions import jittered
-from unsupcheck.properties.evidence import first_seen
+from unsupcheck.properties.evidence import Findings, compare, first_seen
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.law import Experiment, Subject
 from unsupcheck.properties.mistake import Condition
@@ -59,6 +60,15 @@ def _as_is_and_changed(subject: Subject, values: Values) -> tuple[Score, Score]:
 
 single = Experiment("fit", cases, climbs=True, stressed=0.25)
 motion = Experiment("motion", cases, _as_is_and_changed)
+
+
+def same_after_motion(scores: tuple[Any, Any]) -> Findings:
+    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
+    nothing."""
+    first, second = scores
+    yield compare(
+        "index after the change", second.values, first.values, first.reference[1] + second.reference[1]
+    )
 
 
 def _alone(values: Values) -> Labels:

@@ -4,7 +4,7 @@ from unsupcheck.properties.allowances import approximation
 from unsupcheck.properties.calinski_harabasz.observation import Index
 from unsupcheck.properties.evidence import Findings, compare
 from unsupcheck.properties.law import law
-from unsupcheck.properties.scoring import motion, single
+from unsupcheck.properties.scoring import motion, same_after_motion, single
 
 
 @law("calinski_harabasz.matches-definition", on=single, on_sums=True)
@@ -15,11 +15,4 @@ def matches_definition(score: Index) -> Findings:
     yield compare("index", score.values, expected, unit, approximation(score) * expected)
 
 
-@law("calinski_harabasz.invariance", on=motion, needs="exact")
-def invariance(scores: tuple[Index, Index]) -> Findings:
-    """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
-    nothing."""
-    first, second = scores
-    yield compare(
-        "index after the change", second.values, first.values, first.reference[1] + second.reference[1]
-    )
+invariance = law("calinski_harabasz.invariance", on=motion, needs="exact")(same_after_motion)
