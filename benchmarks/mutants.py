@@ -10,7 +10,17 @@ from benchmarks.running import ROOT, each, first_catch, module_from, share, tabl
 from benchmarks.survivors import EXPLANATIONS
 from unsupcheck import UsageError, oracle
 
-_FILES = ("kmeans", "silhouette", "calinski_harabasz", "linkage", "gmm", "factor_analysis", "pca", "ica")
+_FILES = (
+    "kmeans",
+    "silhouette",
+    "calinski_harabasz",
+    "davies_bouldin",
+    "linkage",
+    "gmm",
+    "factor_analysis",
+    "pca",
+    "ica",
+)
 _ADAPTER = (ROOT / "unsupcheck/subjects/oracle.py").read_text(encoding="utf-8")
 
 

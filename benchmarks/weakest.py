@@ -8,6 +8,7 @@ _CUTS = {
     "kmeans": ("X, k", '{"labels": whole["labels"]}'),
     "silhouette": ("X, labels", "whole.mean()"),
     "calinski_harabasz": ("X, labels", "whole"),
+    "davies_bouldin": ("X, labels", "whole"),
     "linkage": ("X, method, k", '{"labels": whole["labels"]}'),
     "gmm": ("X, k", '{"labels": whole["labels"]}'),
     "factor_analysis": ("X, k", '{"scores": whole["scores"]}'),

@@ -3,6 +3,7 @@
 from unsupcheck.oracle import (
     calinski_harabasz,
     choosing_k,
+    davies_bouldin,
     factor_analysis,
     gmm,
     ica,
@@ -15,6 +16,7 @@ from unsupcheck.oracle import (
 __all__ = [
     "calinski_harabasz",
     "choosing_k",
+    "davies_bouldin",
     "factor_analysis",
     "gmm",
     "ica",

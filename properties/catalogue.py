@@ -9,6 +9,7 @@ _FOLDERS = (
     "kmeans",
     "silhouette",
     "calinski_harabasz",
+    "davies_bouldin",
     "linkage",
     "gmm",
     "factor_analysis",

@@ -80,7 +80,18 @@ def ica(X):
     return {"sources": model.transform(X), "unmixing": model.components_, "mixing": model.mixing_}
 
 
-JOBS = (kmeans, silhouette, calinski_harabasz, linkage, gmm, factor_analysis, pca, standardized_pca, ica)
+JOBS = (
+    kmeans,
+    silhouette,
+    calinski_harabasz,
+    davies_bouldin,
+    linkage,
+    gmm,
+    factor_analysis,
+    pca,
+    standardized_pca,
+    ica,
+)
 _fitted = cache(lambda job, table: job(TABLES[table]))
 
 

@@ -85,6 +85,7 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
         ("cluster:KMeans", "kmeans"),
         ("metrics:silhouette_samples", "silhouette"),
         ("metrics:calinski_harabasz_score", "calinski_harabasz"),
+        ("metrics:davies_bouldin_score", "davies_bouldin"),
         ("cluster:AgglomerativeClustering", "linkage"),
         ("mixture:GaussianMixture", "gmm"),
         ("decomposition:FactorAnalysis", "factor_analysis"),

@@ -2,6 +2,7 @@
 
 from . import (
     calinski_harabasz,
+    davies_bouldin,
     factor_analysis,
     fresh,
     gmm,
@@ -20,6 +21,7 @@ FAULTS = [
     *kmeans.FAULTS,
     *silhouette.FAULTS,
     *calinski_harabasz.FAULTS,
+    *davies_bouldin.FAULTS,
     *linkage.FAULTS,
     *gmm.FAULTS,
     *factor_analysis.FAULTS,

@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from unsupcheck.oracle import calinski_harabasz, factor_analysis, gmm, kmeans, linkage, pca, silhouette
+from unsupcheck.oracle import (
+    calinski_harabasz,
+    davies_bouldin,
+    factor_analysis,
+    gmm,
+    kmeans,
+    linkage,
+    pca,
+    silhouette,
+)
 
 mp = pytest.importorskip("mpmath").mp.clone()
 mp.dps = 50
@@ -93,6 +102,12 @@ def test_calinski_harabasz(X):
     between = scatter(fractions(X)) - within
     agree(calinski_harabasz.dispersions(X, LABELS), [between, within])
     agree(calinski_harabasz.score(X, LABELS), (between / 2) / (within / 5))
+
+
+def test_davies_bouldin_by_hand():
+    # The means are 1, 12 and 30, and the scatters 1, 2 and 0.
+    X, labels = [[0], [2], [10], [14], [30]], [4, 4, 0, 0, 7]
+    agree(davies_bouldin.score(X, labels), (3 / 11 + 3 / 11 + 2 / 18) / 3)
 
 
 def height(method, A, B):

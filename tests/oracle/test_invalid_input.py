@@ -6,6 +6,7 @@ import pytest
 from unsupcheck.oracle import (
     calinski_harabasz,
     choosing_k,
+    davies_bouldin,
     factor_analysis,
     gmm,
     ica,
@@ -24,6 +25,7 @@ FITS = [kmeans.fit, gmm.fit, factor_analysis.fit, pca.fit, ica.fastica, ica.maxi
 SECOND_ARGUMENTS = dict.fromkeys(FITS, 1) | {
     silhouette.silhouettes: LABELS,
     calinski_harabasz.score: LABELS,
+    davies_bouldin.score: LABELS,
     linkage.agglomerate: "ward",
     choosing_k.table: [1, 2],
 }
@@ -62,6 +64,7 @@ CALLS = {
     "labels hold NaN": lambda: silhouette.silhouettes(X, [0, 0, 1, np.nan]),
     "number of clusters .* not 1": lambda: silhouette.silhouettes(X, [0, 0, 0, 0]),
     "number of clusters .* 2 to 3, not 4": lambda: calinski_harabasz.score(X, [0, 1, 2, 3]),
+    "the same mean": lambda: davies_bouldin.score([[0], [2], [1]], [0, 0, 1]),
     "no spread within": lambda: calinski_harabasz.score([[0]] * 3 + [[0.1]] * 3, [0, 0, 0, 1, 1, 1]),
     "method must be one of ward, .* not 'median'": lambda: linkage.agglomerate(X, "median"),
     "number of rows": lambda: linkage.agglomerate(X[:1], "ward"),

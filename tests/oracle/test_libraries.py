@@ -7,7 +7,17 @@ from scipy import optimize, stats
 from scipy.cluster import hierarchy
 from sklearn import cluster, decomposition, metrics, mixture, preprocessing
 
-from unsupcheck.oracle import calinski_harabasz, factor_analysis, gmm, ica, kmeans, linkage, pca, silhouette
+from unsupcheck.oracle import (
+    calinski_harabasz,
+    davies_bouldin,
+    factor_analysis,
+    gmm,
+    ica,
+    kmeans,
+    linkage,
+    pca,
+    silhouette,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -34,6 +44,7 @@ def test_scores_of_labels_with_gaps_and_a_singleton(X):
     labels = np.array([-4, *[0, 7, 7] * 19, 9, 9])
     assert_allclose(silhouette.silhouettes(X, labels).s, metrics.silhouette_samples(X, labels), atol=1e-9)
     assert_allclose(calinski_harabasz.score(X, labels), metrics.calinski_harabasz_score(X, labels))
+    assert_allclose(davies_bouldin.score(X, labels), metrics.davies_bouldin_score(X, labels), rtol=1e-6)
 
 
 def test_silhouettes_in_several_blocks():

@@ -40,6 +40,10 @@ def calinski_harabasz(X: Array, labels: Labels) -> float:
     return oracle.calinski_harabasz.score(X, labels)
 
 
+def davies_bouldin(X: Array, labels: Labels) -> float:
+    return oracle.davies_bouldin.score(X, labels)
+
+
 def linkage(X: Array, method: str, k: int) -> Outputs:
     merges = oracle.linkage.agglomerate(X, method)
     return {"merges": merges, "labels": oracle.linkage.cut(merges, k)}

@@ -52,6 +52,10 @@ def calinski_harabasz(X: np.ndarray, labels: np.ndarray) -> Any:
     return metrics.calinski_harabasz_score(X, labels)
 
 
+def davies_bouldin(X: np.ndarray, labels: np.ndarray) -> Any:
+    return metrics.davies_bouldin_score(X, labels)
+
+
 def linkage(X: np.ndarray, method: str, k: int) -> dict[str, Any]:
     model = cluster.AgglomerativeClustering(k, linkage=method, compute_full_tree=True)
     model.compute_distances = True

@@ -1,0 +1,1 @@
+"""The Davies-Bouldin index."""
