@@ -35,6 +35,11 @@ def calinski_harabasz(X):
     return {"labels": labels, "values": metrics.calinski_harabasz_score(X, labels)}
 
 
+def davies_bouldin(X):
+    labels = kmeans(X)["labels"]
+    return {"labels": labels, "values": metrics.davies_bouldin_score(X, labels)}
+
+
 def linkage(X):
     merges = hierarchy.linkage(X, "ward")
     return {"merges": merges, "labels": hierarchy.fcluster(merges, 3, "maxclust")}
@@ -159,6 +164,7 @@ def test_a_float32_job_is_recognized_even_as_text(audit, job):
         (kmeans, "inertia", "reported-distortion"),
         (silhouette, "values", "matches-definition"),
         (calinski_harabasz, "values", "matches-definition"),
+        (davies_bouldin, "values", "matches-definition"),
         (gmm, "covariances", "moments"),
         (gmm, "log_likelihood", "reported-likelihood"),
         (factor_analysis, "scores", "scores"),

@@ -1,17 +1,27 @@
 """Which layer may import what."""
 
 import ast
+import inspect
+import re
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
 from tests.project import ROOT, python
+from unsupcheck.properties.catalogue import FUNCTIONS
 
-NUMERICAL = ("numpy", "scipy.linalg", "scipy.special", "scipy.spatial.distance")
+# Each imports only from those before it. docs/architecture.md says what they are for.
+LAYERS = (
+    *("oracle", "fixtures", "properties", "fixtures.strategies", "strategies", "evidence"),
+    *("_model", "subjects", "_transport", "_tables", "_engine", "_audit", "_explore", "_reports", "_new"),
+    *("_api", "_verify", "_pytest", "_cli", "__main__"),
+)
+NUMERICAL = ("numpy", "scipy.linalg", "scipy.special", "scipy.spatial.distance", "unsupcheck")
 ALLOWED = {
-    "oracle": (*NUMERICAL, "unsupcheck.oracle"),
-    "fixtures": (*NUMERICAL, "unsupcheck.oracle", "unsupcheck.fixtures", "hypothesis"),
-    "properties": (*NUMERICAL, "unsupcheck.oracle", "unsupcheck.fixtures", "unsupcheck.properties"),
+    "oracle": NUMERICAL,
+    "fixtures": (*NUMERICAL, "hypothesis"),
+    "properties": NUMERICAL,
     "unsupcheck/_transport/worker": ("numpy",),  # it runs where nothing of ours is installed
 }
 WRAPPED = {
@@ -27,7 +37,7 @@ WRAPPED = {
 def imports(folder):
     """Each file with each absolute name that it imports, in functions too."""
     for path in sorted((ROOT / folder).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())) if path.name != "test_laws.py" else ():
+        for node in ast.walk(ast.parse(path.read_bytes())) if not path.name.startswith("test_") else ():
             if isinstance(node, ast.Import):
                 yield from ((path, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -39,10 +49,64 @@ def within(name, packages):
 
 
 @pytest.mark.parametrize("layer", ALLOWED)
-def test_a_layer_imports_only_what_lies_below_it(layer):
+def test_a_layer_imports_only_its_own_few_libraries(layer):
     found, allowed = list(imports(layer)), (*sys.stdlib_module_names, *ALLOWED[layer])
     assert found
     assert [(path, name) for path, name in found if not within(name, allowed)] == []
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removeprefix("unsupcheck.")
+
+
+def own_imports():
+    """Each module of ours with those that it imports, named without `unsupcheck.`."""
+    folders = ("oracle", "fixtures", "properties", "unsupcheck")
+    graph = {module_of(path): set() for folder in folders for path in (ROOT / folder).rglob("*.py")}
+    for path, name in (pair for folder in folders for pair in imports(folder)):
+        name = name.removeprefix("unsupcheck.") if name.startswith("unsupcheck.") else ""
+        parent = name.rpartition(".")[0]
+        meant = [
+            found for found in (name, f"{name}.__init__", parent, f"{parent}.__init__") if found in graph
+        ]
+        graph[module_of(path)].update(meant[:1])
+    return {module: needed - {module} for module, needed in graph.items() if module != "__init__"}
+
+
+def test_the_layers_import_one_way():
+    def height(module):
+        return max(place for place, layer in enumerate(LAYERS) if within(module, [layer]))
+
+    pairs = [(module, other) for module, needed in own_imports().items() for other in needed]
+    assert len(pairs) > 500
+    assert [(module, other) for module, other in pairs if height(other) > height(module)] == []
+
+
+def test_no_imports_form_a_cycle():
+    assert list(TopologicalSorter(own_imports()).static_order())
+
+
+def test_only_the_adapters_name_a_function_or_a_field():
+    names = {n for f in FUNCTIONS.values() for n in (f.name, *f.form.inputs, *f.outputs)}
+    names -= {"X", "k", "seed", "values"}  # every case has its data and its seed, and k is also a size
+
+    def named(path):
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        texts = (
+            node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        )
+        return names & {text.partition(".")[0] for text in texts}
+
+    files = [path for path in (ROOT / "unsupcheck").rglob("*.py") if "subjects" not in path.parts]
+    assert {path.name: named(path) for path in files if named(path)}.keys() <= {
+        *("estimators.py", "fitting.py"),  # they translate other people's names
+        *("_explore.py", "explore_page.py"),  # it runs the oracle, not a subject
+    }
+
+
+def test_no_law_reads_a_convention():
+    laws = {law.id: law for function in FUNCTIONS.values() for law in function.laws}
+    assert [i for i, law in laws.items() if re.search(r"\.conventions", inspect.getsource(law.check))] == []
 
 
 def test_a_wrapped_library_is_imported_only_by_its_own_subject():

@@ -65,7 +65,7 @@ def _file_of(body: Body) -> str:
     return (path.relative_to(os.getcwd()) if path.is_relative_to(os.getcwd()) else path).as_posix()
 
 
-@dataclass
+@dataclass(eq=False)
 class _Check:
     law_id: str
     body: Body

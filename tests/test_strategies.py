@@ -1,0 +1,100 @@
+"""The public strategies, and `verify` in a user's own Hypothesis test."""
+
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import unsupcheck
+from benchmarks.running import module_from
+from tests.catalogue import EVERY_FAULT
+from unsupcheck import strategies
+from unsupcheck.fixtures.strategies import stream, stream_of_choices
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
+from unsupcheck.subjects import oracle
+
+SEEDED = settings(max_examples=40, deadline=None, derandomize=True, database=None, report_multiple_bugs=False)
+
+
+def run(subject, law, examples=40, **options):
+    test = given(strategies.cases(law))(lambda case: unsupcheck.verify(subject, case, **options))
+    settings(SEEDED, max_examples=examples)(test)()
+
+
+def test_shapes_are_spread_as_by_uniform_draws():
+    """Uniform draws give 23.5 shapes in 25, and a fifth of the cases to each number of columns."""
+    shapes = [{recipe[1:3] for recipe in islice(stream(seed), 25)} for seed in range(10)]
+    assert np.mean([len(found) for found in shapes]) >= 22.5
+    columns = Counter(recipe.columns for seed in range(10) for recipe in islice(stream(seed), 99))
+    assert sorted(columns) == [1, 2, 3, 4, 5] and 150 < min(columns.values()) <= max(columns.values()) < 250
+
+
+def test_small_cases_have_repeats_and_free_starts():
+    kmeans = FUNCTIONS["kmeans"]
+    cases = [kmeans.case(kmeans.single, choices).values for choices in islice(stream_of_choices(0), 200)]
+    small = [values for values in cases if len(values["X"]) <= 20 and not (values["X"] % 1).any()]
+    assert sum(len(np.unique(values["X"], axis=0)) < len(values["X"]) for values in small) > 40
+    starts = [values for values in small if "init" in values]
+    assert sum(values["init"].tolist()[0] not in values["X"].tolist() for values in starts) > 20
+    assert {values["k"] for values in cases} >= set(range(1, 7))
+
+
+@SEEDED
+@given(strategies.datasets(min_rows=30, max_rows=60, min_columns=3, max_columns=8))
+def test_datasets_keep_to_their_sizes(X):
+    assert 30 <= len(X) <= 60 and 3 <= X.shape[1] <= 8 and np.isfinite(X).all()
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: strategies.datasets(min_rows=9, max_rows=3), "min_rows <= max_rows"),
+        (lambda: strategies.datasets(max_columns=10**6), "1,000"),
+        (lambda: strategies.datasets("blob"), "unknown family 'blob'"),
+        (lambda: strategies.cases("kmeans.monotone"), "Did you mean 'kmeans.monotone-distortion'"),
+    ],
+)
+def test_a_wrong_option_is_explained(draw, message):
+    with pytest.raises(ValueError, match=message):
+        draw()
+
+
+@pytest.mark.parametrize("law", [law.id for law in LAWS.values() if not law.on.repeated])
+def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
+    """Its health check fails a test that rejects too many."""
+    run(getattr(oracle, LAWS[law].function), law, examples=10)
+
+
+def test_a_bug_fails_the_test_with_the_evidence():
+    subject = module_from(EVERY_FAULT["kmeans/manhattan-assignment"].source())
+    with pytest.raises(AssertionError, match=r"(?s)kmeans.nearest-center.*expected.*got"):
+        run(subject.kmeans, "kmeans.nearest-center", examples=300)
+
+
+def test_a_law_that_does_not_apply_is_an_error():
+    def labels_only(X, k):
+        return {"labels": oracle.kmeans(X, k, seed=0)["labels"]}
+
+    with pytest.raises(unsupcheck.UsageError, match=r"does not apply.*needs"):
+        run(labels_only, "kmeans.one-step")
+
+
+def test_a_subject_that_declines_every_case_does_not_pass():
+    def choosy(X, labels):
+        if X.shape != (11, 4):
+            raise NotImplementedError
+        return oracle.silhouette(X, labels)
+
+    with pytest.raises(Exception, match=r"filter|[Uu]nable to satisfy"):
+        run(choosy, "silhouette.range")
+
+
+def test_a_law_of_your_own_has_cases_too():
+    @unsupcheck.law("silhouette.positive")
+    def positive(values):
+        assert np.mean(values) > 0
+
+    with pytest.raises(AssertionError, match=r"silhouette\.positive"):
+        run(oracle.silhouette, positive)
