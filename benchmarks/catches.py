@@ -1,11 +1,12 @@
 """Write tests/catalogue/catches.json, which lets the tests go straight to a law and a fault that meet."""
 
+import argparse
 import json
 import os
 
 from benchmarks.running import each, first_catch, module_from
 from tests.catalogue import CATCHES, EVERY_FAULT
-from unsupcheck.properties.catalogue import LAWS
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
 
 def catch(fault, wanted, **options):
@@ -32,14 +33,17 @@ def _fault_for(task):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("functions", nargs="*", default=list(FUNCTIONS), help="default: all")
+    functions = parser.parse_args().functions
     before, jobs = json.loads(CATCHES.read_bytes()), os.cpu_count()
-    tasks = [(fault, before["faults"].get(name)) for name, fault in EVERY_FAULT.items()]
-    faults = dict(zip(EVERY_FAULT, each("faults", _law_for, tasks, jobs)))
-    leads = [
-        (law, {before["laws"].get(law)} - {None} or {n for n in faults if law in str(faults[n])})
-        for law in LAWS
-    ]
-    laws = dict(zip(LAWS, each("laws", _fault_for, leads, jobs)))
+    faults = {name: before["faults"].get(name) for name in EVERY_FAULT}
+    names = [name for name, fault in EVERY_FAULT.items() if fault.function in functions]
+    faults.update(zip(names, each("faults", _law_for, [(EVERY_FAULT[n], faults[n]) for n in names], jobs)))
+    laws = {law: before["laws"].get(law) for law in LAWS}
+    ids = [law for law in LAWS if LAWS[law].function in functions]
+    leads = [(law, {laws[law]} - {None} or {n for n in faults if law in str(faults[n])}) for law in ids]
+    laws.update(zip(ids, each("laws", _fault_for, leads, jobs)))
     CATCHES.write_text(json.dumps({"faults": faults, "laws": laws}, indent=1) + "\n", encoding="utf-8")
     print("Not caught:", [name for name, law in faults.items() if not law])
     print("Laws that catch nothing:", [law for law, name in laws.items() if not name])

@@ -46,12 +46,16 @@ class Experiment:
     name: str
     cases: Callable[[Draw], Values]
     perform: Callable[[Subject, Values], Any] = one_call
-    climbs: bool = False  # it also meets ever larger cases
+    grows: bool = False  # it also meets ever larger cases
     planted: bool = False  # its data is built for it, so is neither stressed, shrunk nor the user's
     stressed: float = 0.1  # extreme cases for each of the others
     repeated: bool = False  # one planted case holds all the trials
     fewest_trials: int = 30  # of a repeated case: with fewer, no count of misses would be rare enough
     effort: int = 1  # times the profile's cases
+
+    @property
+    def long(self) -> bool:
+        return self.repeated or self.grows
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def _as_is_and_changed(subject: Subject, values: Values) -> tuple[Score, Score]:
     return subject(values), subject(changed, labels=changed["labels"].max() - changed["labels"])
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25)
+single = Experiment("fit", cases, grows=True, stressed=0.25)
 motion = Experiment("motion", cases, _as_is_and_changed)
 
 

@@ -1,10 +1,13 @@
 """The manual says what the code does."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
 from benchmarks.running import ROOT
+from tests.project import check, run_pytest
 from unsupcheck._cli import main
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -24,3 +27,18 @@ def test_links_lead_to_files(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_examples_of_own_laws_catch_a_bug_and_pass_right_code(project):
+    page = (ROOT / "docs/own-laws.md").read_text(encoding="utf-8")
+    for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.S):
+        Path(name).write_text(code)
+    shutil.copy(ROOT / "examples/buggy_kmeans.py", "subject.py")
+    own = ("--laws=my_laws.py", "--laws=more_laws.py", "--only=*.sorted-centers", "--only=*.centers-within-*")
+    assert [law["status"] for law in check(*own, only=None).laws.values()] == ["failed", "passed"]
+    Path("conftest.py").write_text(
+        "from hypothesis import settings\n"
+        "settings.register_profile('seeded', derandomize=True, max_examples=200)\n"
+        "settings.load_profile('seeded')"
+    )
+    assert [outcome for outcome, _ in run_pytest()[1].values()] == ["failure", "passed"]

@@ -98,6 +98,7 @@ def test_only_the_adapters_name_a_function_or_a_field():
         return names & {text.partition(".")[0] for text in texts}
 
     files = [path for path in (ROOT / "unsupcheck").rglob("*.py") if "subjects" not in path.parts]
+    files = [path for path in files if "_tables" not in path.parts]  # there, "labels" is a table's heading
     assert {path.name: named(path) for path in files if named(path)}.keys() <= {
         *("estimators.py", "fitting.py"),  # they translate other people's names
         *("_explore.py", "explore_page.py"),  # it runs the oracle, not a subject

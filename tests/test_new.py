@@ -25,12 +25,12 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_new_subject_runs_and_agrees_with_the_oracle(function, language):
-    if runner := LANGUAGES[language].runner:
-        need(runner)
+    if interpreter := LANGUAGES[language].interpreter:
+        need(interpreter)
     path, command = write_subject(function, language, Path(f"my {function}{LANGUAGES[language].suffix}"))
     assert "YOUR CALL goes here" in path.read_text()
     target = shlex.split(command)[-1]
-    with connect(Source(command=target) if runner else Source(target)) as transport:
+    with connect(Source(command=target) if interpreter else Source(target)) as transport:
         assert list(transport.hello.functions) == [function]
         reply = call(transport, function)
     assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ())

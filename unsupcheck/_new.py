@@ -13,7 +13,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 
 class _Language(NamedTuple):
     suffix: str
-    runner: str | None
+    interpreter: str | None
 
 
 LANGUAGES = {
@@ -27,10 +27,10 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
     """Write a new subject file. Return its path and the command that checks it."""
     _require_known("function", function, FUNCTIONS)
     _require_known("language", language, LANGUAGES)
-    suffix, runner = LANGUAGES[language]
+    suffix, interpreter = LANGUAGES[language]
     path = path or Path(f"{function}_subject{suffix}")
     name = shlex.quote(("./" if str(path).startswith("-") else "") + path.as_posix())
-    target = f"--exec {shlex.quote(f'{runner} {name}')}" if runner else name
+    target = f"--exec {shlex.quote(f'{interpreter} {name}')}" if interpreter else name
     command = f"unsupcheck check {target}"
     text = _render(f"subject{suffix}.j2", function=function, command=command, declared=FUNCTIONS[function])
     try:

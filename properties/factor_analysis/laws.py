@@ -40,7 +40,7 @@ def cases(draw: Draw) -> Values:
     )
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25, effort=2)
+single = Experiment("fit", cases, grows=True, stressed=0.25, effort=2)
 
 
 def short_cases(draw: Draw) -> Values:

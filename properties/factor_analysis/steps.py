@@ -64,7 +64,7 @@ def _is_the_step(fit: FactorFit, origin: Factors, before: Assessed) -> Findings:
                 yield from either(same(fit, expected, error), same(fit, origin, before.error))
 
 
-step = Experiment("step", _started, climbs=True, stressed=0.25)
+step = Experiment("step", _started, grows=True, stressed=0.25)
 
 
 @law("factor_analysis.one-step", on=step, needs="init max_iter loadings|noise|scores|log_likelihood textbook")

@@ -52,7 +52,7 @@ def short_cases(draw: Draw) -> Values:
     return {"X": X, "k": k, "max_iter": 1, "n_init": draw.pick((1, 1, 1, 2)), **controls(draw, X)}
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25)
+single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
 @law("gmm.valid-parameters", on=single, needs="weights|covariances|responsibilities")

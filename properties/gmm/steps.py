@@ -78,7 +78,7 @@ def _is_the_step(fit: MixtureFit, origin: gmm.Mixture, before: Posterior) -> Fin
             )
 
 
-step = Experiment("step", _started, climbs=True, stressed=0.25)
+step = Experiment("step", _started, grows=True, stressed=0.25)
 
 
 @law("gmm.one-step", on=step, needs=f"init max_iter {RESULT} textbook")

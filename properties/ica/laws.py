@@ -19,7 +19,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": k} | sometimes(draw, seed=(0.9, draw.seed()))
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25, effort=3)
+single = Experiment("fit", cases, grows=True, stressed=0.25, effort=3)
 
 
 @law("ica.unmixes", on=single, needs="sources")

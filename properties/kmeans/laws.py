@@ -31,7 +31,7 @@ def cases(draw: Draw) -> Values:
     )
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25, effort=2)
+single = Experiment("fit", cases, grows=True, stressed=0.25, effort=2)
 
 
 def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:

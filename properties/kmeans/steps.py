@@ -28,7 +28,7 @@ def started(draw: Draw, max_iter: int, weighted: float = 0.25) -> Values:
     return values | {"seed": draw.seed()} | sometimes(draw, sample_weight=(weighted, draw.weights(X)))
 
 
-step = Experiment("step", lambda draw: started(draw, 1), climbs=True, stressed=0.25)
+step = Experiment("step", lambda draw: started(draw, 1), grows=True, stressed=0.25)
 path = Experiment("path", lambda draw: started(draw, draw.pick((2, 2, 3, UNCAPPED, UNCAPPED))), stressed=0.4)
 
 

@@ -18,7 +18,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": draw.k(X) if draw.chance(0.7) else draw.between(1, len(X))}
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25)
+single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
 @law("linkage.cheapest-merge", on=single, needs="merges exact")

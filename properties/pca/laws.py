@@ -17,7 +17,7 @@ def cases(draw: Draw) -> Values:
     return {"X": X, "k": k} | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
 
 
-single = Experiment("fit", cases, climbs=True, stressed=0.25)
+single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
 @law("pca.orthonormal", on=single, needs="components")

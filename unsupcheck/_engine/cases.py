@@ -80,7 +80,7 @@ class Cases:
         return islice(map(Stressed, ordinary, stresses), max(5, round(self.goal * self.experiment.stressed)))
 
     def large(self) -> Iterator[Case]:
-        if not self.experiment.climbs:
+        if not self.experiment.grows:
             return
         most = MOST_QUADRATIC_ROWS if self._function.quadratic else MOST_TABLE_ROWS
         sizes = PROFILES[self.options.profile].sizes

@@ -130,11 +130,7 @@ class Check:
         report.conventions = {key: found[key].conventions for key in answered}
         tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
         if self.options.jobs > 1:  # the long ones first, so that no worker idles at the end
-            tasks.sort(
-                key=lambda task: (
-                    not (self.laws[task.law_ids[0]].on.repeated or self.laws[task.law_ids[0]].on.climbs)
-                )
-            )
+            tasks.sort(key=lambda task: not self.laws[task.law_ids[0]].on.long)
         for verdicts, seconds in spread("run", tasks):
             report.subject_seconds += seconds
             for verdict in verdicts:
