@@ -1,0 +1,1 @@
+"""Bugs that other people reported, in the releases that had them."""
