@@ -60,7 +60,7 @@ def test_a_mixture_that_returns_only_labels_is_caught():
 
 
 def test_broken_steps_are_not_blamed_on_the_restarts():
-    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts", profile="quick")
+    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts")
     assert (found.status, found.hints) == ("failed", set())
 
 

@@ -11,8 +11,11 @@ from unsupcheck._engine.live import LiveSubject
 from unsupcheck._engine.outcomes import Outcomes
 from unsupcheck._engine.shrinking import BUDGET, Shrinker
 from unsupcheck._model.verdict import Failure, Verdict
-from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.case import SMALL, Case
 from unsupcheck.properties.law import Law
+
+_STARTS = 4
+_FEW_ROWS = 6  # enough to follow by hand
 
 
 @dataclass
@@ -44,8 +47,16 @@ class Explainer:
         verdict.mistake, verdict.hint = hint or (None, None)
 
     def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
+        """Shrinking can stall where every single edit hides the fault. Another start may get further."""
         same_tier = (failure for failure in failures if failure.case.tier == failures[0].case.tier)
-        start = min(same_tier, key=lambda failure: failure.case.X.size)
+        found = []
+        for start in sorted(same_tier, key=lambda failure: failure.case.X.size)[:_STARTS]:
+            found.append(self._shrunk_from(law, start))
+            if law.on.planted or not start.evidence or not _FEW_ROWS < len(found[-1].case.X) <= SMALL:
+                break
+        return min(found, key=lambda failure: len(failure.case.X))
+
+    def _shrunk_from(self, law: Law, start: Failure) -> Failure:
         key = id(start.case.values), law.id if start.evidence else ""
         if key not in self.shrunk:
             small = self._shrink(law, start, BUDGET / 16 if start.fragile else BUDGET)
