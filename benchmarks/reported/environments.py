@@ -16,7 +16,6 @@ def python(cache, version, pins):
 
     def install(folder):
         _run(base, "-m", "venv", folder)
-        _run(folder / "bin/python", "-m", "pip", "install", "--upgrade", "pip", "wheel")
         _run(folder / "bin/python", "-m", "pip", "install", "--prefer-binary", *pins)
 
     return _kept(cache, f"python{version}", pins, install) / "bin/python"
