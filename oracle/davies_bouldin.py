@@ -1,8 +1,8 @@
 """The Davies-Bouldin index: how much each cluster overlaps the one most like it, on average."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, data, groups, within
 from unsupcheck.oracle.pca import center
 

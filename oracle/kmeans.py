@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle._inputs import Array, Labels, Seed, data, finite, indices, row_weights, within
 
@@ -21,7 +20,11 @@ class Clustering(NamedTuple):
 def squared_distances(X: Array, centers: Array) -> Array:
     """|x_i - mu_j|^2, as (m, k)."""
     X = data(X)
-    return cdist(X, finite(centers, "centers", None, X.shape[1]), "sqeuclidean")
+    centers = finite(centers, "centers", None, X.shape[1])
+    table = np.zeros((len(X), len(centers)))
+    for x, mu in zip(X.T, centers.T):
+        table += (x[:, None] - mu) ** 2
+    return table
 
 
 def assign(X: Array, centers: Array) -> Labels:

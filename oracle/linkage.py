@@ -1,8 +1,8 @@
 """Agglomerative clustering: merge the cheapest pair of clusters until one is left."""
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
+from unsupcheck.oracle._distances import pdist
 from unsupcheck.oracle._inputs import Array, Labels, among, data, finite, within
 
 METHODS = ("ward", "average", "complete", "single")

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array, Labels, data, groups, within
 
 

@@ -17,7 +17,7 @@ LAYERS = (
     *("_model", "subjects", "_transport", "_tables", "_engine", "_audit", "_explore", "_reports", "_new"),
     *("_api", "_verify", "_pytest", "_cli", "__main__"),
 )
-NUMERICAL = ("numpy", "scipy.linalg", "scipy.special", "scipy.spatial.distance", "unsupcheck")
+NUMERICAL = ("numpy", "scipy", "unsupcheck")
 ALLOWED = {
     "oracle": NUMERICAL,
     "fixtures": (*NUMERICAL, "hypothesis"),
@@ -123,6 +123,7 @@ def test_a_wrapped_library_is_imported_only_by_its_own_subject():
     [
         ("unsupcheck.oracle", {"sklearn", "scipy.cluster", "hypothesis", "matplotlib", "pytest"}),
         ("unsupcheck._pytest.plugin", {"numpy", "hypothesis"}),  # every start of pytest loads it
+        ("unsupcheck._engine.check", {"scipy.spatial", "scipy.cluster"}),
         ("unsupcheck._cli.check", {"sklearn", "matplotlib", "pandas", "pytest"}),
     ],
 )

@@ -1,8 +1,8 @@
 """Mistakes in the Davies-Bouldin index."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.davies_bouldin.observation import Index
 from unsupcheck.properties.mistake import mistake

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle import gmm
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.observation import Observation

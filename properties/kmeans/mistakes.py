@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.oracle import kmeans
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.mistake import MISBEHAVIOR, alike, mistake

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.fixtures.case import SMALL, Values
 from unsupcheck.oracle import linkage
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided, first_seen
 from unsupcheck.properties.linkage.observation import WARD_HEIGHTS, LinkageFit

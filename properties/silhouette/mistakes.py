@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle import silhouette
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.mistake import mistake

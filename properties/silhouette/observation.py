@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from unsupcheck.oracle import silhouette
+from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.observation import EPSILON

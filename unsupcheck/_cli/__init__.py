@@ -1,5 +1,7 @@
 """The command line. Each command has a module with `run(arguments) -> exit code`, imported only when used."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -19,6 +21,8 @@ def _prepare(command: str) -> None:
         for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(name, "1")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(SAVED.absolute() / "hypothesis"))
+    gc.set_threshold(50_000)  # the imports make a million objects, and none is garbage
+    atexit.register(gc.freeze)  # nor is there need to look for any at the end
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job still leaves its report
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
