@@ -73,12 +73,14 @@ def check_side(bug, side, options):
         raise NoVerdict(f"{side} {error}") from error
 
 
-def compare(broken, control):
+def compare(broken, control, unrelated):
     def laws(on_broken, on_control):
         return [
             name
             for name, law in broken.items()
-            if law["status"] == on_broken and name in control and control[name]["status"] in on_control
+            if law["status"] == on_broken
+            and control.get(name, {}).get("status") in on_control
+            and law["id"] not in unrelated
         ]
 
     catching, fragile = laws("failed", {"passed", "fragile"}), laws("fragile", {"passed"})
@@ -95,10 +97,11 @@ def measure(bug, options):
     if "needs" in bug:
         return {**bug, "result": "outside"}
     try:
-        return bug | compare(check_side(bug, "broken", options), check_side(bug, "control", options))
+        broken, control = (check_side(bug, side, options) for side in ("broken", "control"))
     except NoVerdict as error:
         print(f"{bug['id']}: {error}", file=sys.stderr)
         return {**bug, "result": "no verdict", "error": str(error)}
+    return bug | compare(broken, control, bug.get("unrelated", []))
 
 
 def line(row):
