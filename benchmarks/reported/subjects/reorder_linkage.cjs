@@ -2,6 +2,9 @@
 
 const { hcluster } = require("reorder.js");
 
+// The default distance of 2.2.4 skips the first column, a second bug that would hide the reported one.
+const distance = (a, b) => Math.hypot(...a.map((x, j) => x - b[j]));
+
 function linkage(X, method) {
   const merges = [];
   const visit = ({ id, left, right, dist, size }) => {
@@ -9,7 +12,7 @@ function linkage(X, method) {
     merges[id - X.length] = [Math.min(left.id, right.id), Math.max(left.id, right.id), dist, size];
     [left, right].forEach(visit);
   };
-  visit(hcluster().linkage(method)(X));
+  visit(hcluster().distance(distance).linkage(method)(X));
   return { merges };
 }
 
