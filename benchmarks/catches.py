@@ -45,5 +45,6 @@ if __name__ == "__main__":
     leads = [(law, {laws[law]} - {None} or {n for n in faults if law in str(faults[n])}) for law in ids]
     laws.update(zip(ids, each("laws", _fault_for, leads, jobs)))
     CATCHES.write_text(json.dumps({"faults": faults, "laws": laws}, indent=1) + "\n", encoding="utf-8")
+    print(*(f"{law} catches {laws[law]}" for law in ids), f"Wrote {CATCHES.name}.", sep="\n")
     print("Not caught:", [name for name, law in faults.items() if not law])
     print("Laws that catch nothing:", [law for law, name in laws.items() if not name])

@@ -8,7 +8,7 @@ from collections import defaultdict
 import unsupcheck
 from benchmarks.running import ROOT, each, elsewhere, table
 from unsupcheck._model.source import builtin_names
-from unsupcheck._reports.text import by_variant, counts_text, heading
+from unsupcheck._reports.text import counts_text, heading
 
 REPRODUCTIONS = sorted(path for path in (ROOT / "examples/faults").iterdir() if path.is_file())
 _INTERPRETERS = {".py": [sys.executable, "-W", "ignore"], ".cjs": ["node"], ".R": ["Rscript"]}
@@ -48,7 +48,7 @@ def _library(name):
     with elsewhere():
         report = unsupcheck.check(name)
     rows = defaultdict(list)
-    for key, verdicts in by_variant(report).items():
+    for key, verdicts in report.by_variant.items():
         if key in report.conventions:
             unusual = (f"{c}={v}" for c, v in report.conventions[key].items() if _USUAL.get(c, ...) != v)
             point = next(

@@ -71,16 +71,21 @@ def lloyd(X: Array, centers: Array, *, max_iter: int = 300, weights: Array | Non
     return Clustering(centers, labels, trace)
 
 
+def plus_plus_odds(X: Array, centers: Array, weights: Array | None = None) -> Array:
+    """Each row's chance to be the next center: its weight times its squared distance to the nearest one."""
+    w = row_weights(weights, len(X))
+    gaps = w * squared_distances(X, centers).min(axis=1)
+    return gaps / gaps.sum() if gaps.any() else w / w.sum()  # every distinct row is a center already
+
+
 def plus_plus(X: Array, k: int, *, seed: Seed = None, weights: Array | None = None) -> Array:
-    """k-means++: draw each center with odds of its weight times its squared distance to the others."""
+    """k-means++: draw the first center by weight alone, and each further one by `plus_plus_odds`."""
     X, rng = data(X), np.random.default_rng(seed)
     within("k", k, 1, len(X))
-    odds = w = row_weights(weights, len(X))
-    chosen = []
-    for _ in range(k):
-        chosen.append(rng.choice(len(X), p=odds / odds.sum()))
-        gaps = w * squared_distances(X, X[chosen]).min(axis=1)
-        odds = gaps if gaps.any() else w  # every distinct row is a center already
+    w = row_weights(weights, len(X))
+    chosen = [rng.choice(len(X), p=w / w.sum())]
+    for _ in range(k - 1):
+        chosen.append(rng.choice(len(X), p=plus_plus_odds(X, X[chosen], w)))
     return X[chosen]
 
 

@@ -7,6 +7,7 @@ from unsupcheck.properties.function import Function
 # Each is a folder here, whose contract.py declares FUNCTION. Reports follow this order.
 _FOLDERS = (
     "kmeans",
+    "kmeans_plus_plus",
     "silhouette",
     "calinski_harabasz",
     "davies_bouldin",

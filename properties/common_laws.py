@@ -58,8 +58,8 @@ def inputs_untouched(fit: Observation) -> Findings:
 def well_behaved(function: str, single: Experiment) -> list[Law]:
     """The two laws that every function starts with."""
     return [
-        Law(f"{function}.valid-outputs", single, valid_outputs),
-        Law(f"{function}.inputs-untouched", single, inputs_untouched, stands_alone=True),
+        Law(f"{function}.valid-outputs", single, valid_outputs, on_values=False),
+        Law(f"{function}.inputs-untouched", single, inputs_untouched, stands_alone=True, on_values=False),
     ]
 
 
@@ -88,7 +88,9 @@ def seeded(function: str, cases: Callable[[Draw], Values]) -> Law:
         return cases(draw) | {"seed": draw.seed(), "between": draw.chance(0.3)}
 
     twice = Experiment("twice", with_seed, _twice, stressed=0)
-    return Law(f"{function}.seed-honored", twice, seed_honored, "seed own-start", stands_alone=True)
+    return Law(
+        f"{function}.seed-honored", twice, seed_honored, "seed own-start", stands_alone=True, on_values=False
+    )
 
 
 def trials(subject: Subject, values: Values, offset: int = 0, **changes: Any) -> list[Any]:
@@ -103,10 +105,6 @@ def trials(subject: Subject, values: Values, offset: int = 0, **changes: Any) ->
                 yield None
 
     return list(each())
-
-
-def trials_with_truth(subject: Subject, values: Values) -> list[tuple[Any, Array]]:
-    return list(zip(trials(subject, values), values["planted"]))
 
 
 def pairs(first: list[Any], second: list[Any]) -> list[tuple[Any, Any]]:
@@ -141,21 +139,13 @@ def uniform_trials(draw: Draw, m: int, d: int) -> Values:
     return {"X": draw.rng.uniform(0, 100, size=(draw.trials, m, d)).round(1), "seed": draw.seed()}
 
 
-def two_far_groups(draw: Draw, m: int, d: int) -> Values:
-    """Two equal groups, 20 of their deviations apart on a diagonal, at scales from 1 to 100."""
-    planted = draw.rng.permuted(np.tile(np.arange(m) % 2, (draw.trials, 1)), axis=1)
-    X = draw.rng.normal(size=(draw.trials, m, d)) + 20 * planted[:, :, None] / np.sqrt(d) + 5
-    scales = 10.0 ** draw.rng.integers(3, size=(draw.trials, 1, 1))
-    return {"X": (X * scales).round(2), "k": 2, "planted": planted, "seed": draw.seed()}
-
-
 def consecutive(subject: Subject, values: Values) -> tuple[Any, Any]:
     """The same call, capped at t steps and at t + 1."""
     return subject(values), subject(values, max_iter=values["max_iter"] + 1)
 
 
-def steps_within_cap(fit: Observation) -> Findings:
+def steps_within_cap(fit: Observation, fewest: int = 1) -> Findings:
     """n_iter counts steps, give or take the one that noticed convergence."""
     cap = fit.arguments.get("max_iter", np.inf)
     yield exactly("n_iter", fit.n_iter, cap + 1, fit.n_iter <= cap + 1, "<=")
-    yield exactly("n_iter", fit.n_iter, 0, fit.n_iter >= 0 and fit.n_iter % 1 == 0, ">=")
+    yield exactly("n_iter", fit.n_iter, fewest, fit.n_iter >= fewest and fit.n_iter % 1 == 0, ">=")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +22,10 @@ class Undecided(Exception):
 
 class Refused(Undecided):
     """The subject raised an exception where the contract allows one."""
+
+
+class WrongType(Refused):
+    """It raised on integer or float32 input, which it need not take."""
 
 
 class Declined(Undecided):
@@ -47,11 +52,12 @@ class Evidence:
     got: Any
     expected: Any
     ratios: Any  # one for each value compared
-    ratio: float  # the largest; NaN decides nothing
+    ratio: float  # the largest; NaN if no value could be compared
     relation: str = "="  # how `got` should stand to `expected`
     yes_or_no: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
     excess: Any = 0.0  # the errors in the values' own units
+    warning: str = ""  # of something that correct code may do, and that the user would still want to know
 
     @property
     def quantity(self) -> str:
@@ -70,8 +76,13 @@ class Range(NamedTuple):
 
 
 def _measured(what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str) -> Evidence:
-    ratios = np.maximum(excess, 0) / (unit + 1e-300)
-    return Evidence(what, got, expected, ratios, float(ratios.max()), relation, excess=excess)
+    ratios = np.asarray(np.maximum(excess, 0) / (unit + 1e-300))[()]
+    if not ratios.size:
+        return Evidence(what, got, expected, ratios, np.nan, relation)
+    if (ratio := float(ratios.max())) != ratio and not np.isnan(ratios).all():
+        ratios = np.where(np.isnan(ratios), 0, ratios)  # an entry that decides nothing hides no other
+        ratio = float(ratios.max())
+    return Evidence(what, got, expected, ratios, ratio, relation, excess=excess)
 
 
 def compare(what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
@@ -98,13 +109,18 @@ def choice(what: str, got: Any, best: Any, regret: Any, unit: Any) -> Evidence:
 
 def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:
     ratios = np.where(np.equal(got, expected) if holds is None else holds, 0.0, np.inf)
-    return Evidence(what, got, expected, ratios, float(ratios.max()), relation, yes_or_no=True)
+    return Evidence(what, got, expected, ratios, float(ratios.max(initial=0)), relation, yes_or_no=True)
+
+
+@cache
+def allowed_misses(trials: int, rate: float) -> int:
+    """Correct code that misses at this rate makes more with a probability under FALSE_ALARM."""
+    return int((bdtrc(np.arange(trials + 1), trials, rate) > FALSE_ALARM).sum())
 
 
 def rarely(what: str, misses: list[bool], rate: float) -> Findings:
     """Misses that correct code makes at no more than `rate`. Too few trials to tell decide nothing."""
-    trials = len(misses)
-    allowed = int((bdtrc(np.arange(trials + 1), trials, rate) > FALSE_ALARM).sum())
+    trials, allowed = len(misses), allowed_misses(len(misses), rate)
     if allowed < trials:
         ratio = 0.0 if sum(misses) <= allowed else np.inf
         yield Evidence(f"{what}, of {trials}", sum(misses), allowed, ratio, ratio, "<=", True, trials)

@@ -43,6 +43,12 @@ class Form:
         lengths = (field.length(values[name], size) for name, field in self.inputs.items() if name in values)
         return next((length for length in lengths if length is not None), 0)
 
+    def shape(self, values: Values) -> tuple[int, int, int]:
+        """The rows, the columns and k, which is 0 where the call has none."""
+        labels = (v for name, v in values.items() if isinstance(self[name], Clusters))
+        m, d = values["X"].shape[-2:]
+        return m, d, self.length(values, "k") or len(set(next(labels, ())))
+
     def keeping(self, values: Values, size: str, kept: Labels) -> Values:
         """With only these rows, columns, clusters or new rows, in this order."""
         return {name: self[name].keeping(value, size, kept) for name, value in values.items()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Case, Values, near_origin
 from unsupcheck.fixtures.draw import Choices, Draw
+from unsupcheck.fixtures.sizes import Size
 from unsupcheck.fixtures.stress import Stress
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
@@ -43,6 +44,7 @@ class Function:
     auditing: Auditing = field(default_factory=Auditing)
     conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
     most_k: Callable[[int, int], int] = lambda m, d: m
+    resized: Callable[[Size], Size] = lambda size: size  # makes a large case fit the function
     quadratic: bool = False  # its time grows with the square of the rows
     slow: bool = False  # the profile asks for fewer cases
 
@@ -102,16 +104,18 @@ class Function:
         stress: Stress | None = None,
         table: Array | None = None,
         trials: int = 0,
+        setting: Any = None,
     ) -> Case:
         """The case that Hypothesis's choices stand for, on the user's table if there is one."""
         draw = Draw.of(choices, f"{self.name}.{experiment.name}")
         draw.stress, draw.trials = stress, max(trials, experiment.fewest_trials)
+        draw.setting = draw.pick(experiment.settings) if experiment.settings and not setting else setting
         draw.table = None if experiment.planted else table
         values = experiment.cases(draw)
         if stress:
             values = self.form.in_single_precision(values) if stress.kind == "float32" else values
         elif not experiment.planted:
-            values = _in_some_form(values, draw)
+            values = _in_some_form(self.form, values, draw)
         tier = (
             "extreme"
             if stress
@@ -158,13 +162,17 @@ class Function:
         return replace(self, name=name, laws=laws, **changes)
 
 
-def _in_some_form(values: Values, draw: Draw) -> Values:
-    """Now and then column-major, integer, or after a call on other data of the same shape."""
+def _in_some_form(form: Form, values: Values, draw: Draw) -> Values:
+    """Now and then column-major, integer, float32, or after a call on other data of the same shape."""
     X, percent = values["X"], draw.between(1, 100)
+    if draw.size and draw.size.float32:
+        return form.in_single_precision(values)
     if percent > 90:
         return values | {"order": "F"}
     if percent > 84 and not draw.large:
         return values | {"earlier_X": draw.rng.permuted(X, axis=0) + X.std(axis=0)}
-    if percent > 68 and draw.table is None and (not (X % 1).any() or X.std(axis=0).min() > 8):
+    if draw.given_k or draw.table is not None:
+        return values
+    if percent > 68 and (not (X % 1).any() or X.std(axis=0).min() > 8):
         return values | {"X": X.round().astype(np.int64)}
-    return values
+    return form.in_single_precision(values) if 60 < percent <= 68 and not draw.large else values

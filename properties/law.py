@@ -51,6 +51,7 @@ class Experiment:
     stressed: float = 0.1  # extreme cases for each of the others
     repeated: bool = False  # one planted case holds all the trials
     fewest_trials: int = 30  # of a repeated case: with fewer, no count of misses would be rare enough
+    settings: tuple[Any, ...] = ()  # a repeated experiment may have one case for each of these
     effort: int = 1  # times the profile's cases
 
     @property
@@ -58,16 +59,20 @@ class Experiment:
         return self.repeated or self.grows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Law:
     id: str
     on: Experiment
     check: Check
     needs: str = ""  # all of these fields and traits; "a|b" is either, and "a+b" both
     on_sums: bool = False  # it compares sums over the rows, which lose digits as the rows grow
-    stands_alone: bool = False  # it says nothing of the values, so a report never groups it with others
+    stands_alone: bool = False  # a report never groups it with others
+    on_values: bool = True  # it judges the results, so that its cases count as covered
     shows: tuple[str, ...] = ()  # outputs that its counterexample always shows
     file: str | None = None  # where a user wrote it
+
+    def __repr__(self) -> str:
+        return f"Law({self.id!r})"
 
     @cached_property
     def function(self) -> str:
@@ -84,9 +89,6 @@ class Law:
     def __call__(self, observed: Any) -> Iterable[Evidence]:
         found = self.check(observed)
         return [found] if isinstance(found, Evidence) else found
-
-    def __repr__(self) -> str:
-        return f"<law {self.id}>"
 
     def lacks(self, traits: frozenset[str]) -> list[str]:
         """The needs that a subject with these traits does not meet."""

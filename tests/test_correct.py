@@ -19,7 +19,7 @@ RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds;
 def test_a_correct_subject_fails_no_law(project, path, seed):
     report = unsupcheck.check(module_from(path.read_text(encoding="utf-8")), profile="quick", seed=seed)
     assert report.ok, str(report)
-    assert report.counts["passed"] >= 3
+    assert sum(report.counts.get(status, 0) for status in ("passed", "fragile")) >= 3
 
 
 def test_labels_from_a_fit_that_stalls_on_a_plateau_raise_no_alarm(project):

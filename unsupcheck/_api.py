@@ -30,6 +30,8 @@ class Settings(TypedDict, total=False):
     jobs: int
     strict: bool
     timeout: float
+    start_timeout: float
+    max_time: float | None
     known: str | os.PathLike[str] | None
     generated_only: bool
     laws: Any  # a file of the user's own, one such law, or several of either

@@ -1,18 +1,19 @@
 """Statistical laws for factor analysis: each case holds all its trials."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import factor_analysis, pca
+from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.common_fields import UNCAPPED
-from unsupcheck.properties.common_laws import trials
-from unsupcheck.properties.evidence import Findings, decided, rarely
 from unsupcheck.properties.factor_analysis.observation import FactorFit
-from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.law import Law
+from unsupcheck.properties.trials import Missed, in_most_trials, planned_trials
 
 _ROWS = 200
 
@@ -29,18 +30,39 @@ def slow_cases(draw: Draw) -> Values:
     return _planted_factors(draw, 30) | {"longer": 3, "tol": 1e-12}
 
 
-planted = Experiment("planted", _planted_factors, trials, planted=True, repeated=True)
+def _many_factors(draw: Draw) -> Values:
+    """Each factor has four columns of its own, and leans on the others' a little."""
+    if (k := draw.setting) == 2:
+        return _planted_factors(draw)
+    trials, d = planned_trials(draw, 0.5), 4 * k
+    pattern = np.repeat(np.eye(k), 4, axis=0) + draw.rng.uniform(-0.15, 0.15, size=(d, k))
+    noise = np.sqrt(draw.rng.uniform(0.4, 1, size=d)) * draw.rng.normal(size=(trials, _ROWS, d))
+    X = draw.rng.normal(size=(trials, _ROWS, k)) @ pattern.T + noise + 5
+    return {"X": X.round(2), "k": k, "max_iter": UNCAPPED, "tol": 1e-5, "seed": draw.seed()}
 
 
-def _restless(fit: FactorFit) -> bool:
+def _over_factors(
+    law_id: str, what: str, rate_for_two: float, needs: str, **options: Any
+) -> Callable[[Missed], Law]:
+    def rate(values: Values) -> float:
+        return rate_for_two if values["k"] == 2 else 0.5
+
+    return in_most_trials(
+        law_id, what, cases=_many_factors, settings=(2, 1, 3, 5, 8), rate=rate, needs=needs, **options
+    )
+
+
+@_over_factors(
+    "factor_analysis.fixed-point",
+    "trials that stopped short of a fixed point",
+    0.15,
+    "loadings noise exact",
+    refusal_misses=False,
+)
+def fixed_point(fit: FactorFit, planted: Array) -> bool:
+    """At convergence one more EM step gains under 0.002 a row: in at least 85% of the trials with two
+    factors, and in half of those with 1 to 8."""
     return fit.assess(fit.step(fit.factors)).likelihood - fit.at_end.likelihood > 2e-3 * fit.m
-
-
-@law("factor_analysis.fixed-point", on=planted, needs="loadings noise exact")
-def fixed_point(fits: list[FactorFit | None]) -> Findings:
-    """At convergence one more EM step gains under 0.002 a row, in at least 85% of the trials."""
-    misses = decided(_restless, [fit for fit in fits if fit is not None])
-    yield from rarely("trials that stopped short of a fixed point", misses, rate=0.15)
 
 
 def _best_fit(fit: FactorFit) -> Factors:
@@ -49,10 +71,12 @@ def _best_fit(fit: FactorFit) -> Factors:
     return factor_analysis.em(fit.Z, start, tol=1e-5).factors
 
 
-def _astray(fit: FactorFit | None) -> bool:
-    """Each output against the maximum-likelihood fit, in terms that no rotation changes."""
-    if fit is None:
-        return True
+@_over_factors(
+    "factor_analysis.recovery", "trials far from the best fit", 0.2, "loadings|noise|scores|log_likelihood"
+)
+def recovery(fit: FactorFit, planted: Array) -> bool:
+    """On clear factors each output is within 12% of the maximum-likelihood fit, up to rotation: in at least
+    80% of the trials with two factors, and in half of those with 1 to 8. An approximate subject gets 30%."""
     best, variances = _best_fit(fit), fit.Z.var(axis=0)
     scale = np.sqrt(np.outer(variances, variances))
     errors: dict[str, Callable[[], float]] = {
@@ -72,10 +96,3 @@ def _score_error(fit: FactorFit, best: Factors) -> float:
     expected = factor_analysis.e_step(fit.plain, best).means
     left, _, right = np.linalg.svd(expected.T @ fit.scores)
     return float(np.linalg.norm(fit.scores - expected @ left @ right) / np.linalg.norm(expected))
-
-
-@law("factor_analysis.recovery", on=planted, needs="loadings|noise|scores|log_likelihood")
-def recovery(fits: list[FactorFit | None]) -> Findings:
-    """On two clear factors each output is within 12% of the maximum-likelihood fit, up to rotation, in
-    at least 80% of the trials. An approximate subject gets 30%."""
-    yield from rarely("trials far from the best fit", decided(_astray, fits), rate=0.2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unsupcheck.fixtures.sizes import with_few_components
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing
 from unsupcheck.properties.common_fields import DATA, MAX_ITER, SEED, TOL, K, log_likelihood
@@ -90,6 +91,7 @@ FUNCTION = Function(
         capped("factor_analysis", chance.slow_cases),
         *declared_in(Law, chance),
     ],
+    resized=with_few_components,
     mistakes=[
         *declared_in(Mistake, mistakes),
         constant_term,

@@ -20,7 +20,8 @@ def data_and_k(draw: Draw) -> tuple[Array, int]:
     """Mostly with more rows than columns and few factors, so that the likelihood has a maximum."""
     X = draw.data(rows=12, columns=draw.pick((3, 3, 5)))
     d = X.shape[1]
-    return X, min(len(X), draw.between(1, min(3, d - 1 if draw.chance(0.2) else (d - 1) // 2)))
+    k = draw.given_k or draw.between(1, min(3, d - 1 if draw.chance(0.2) else (d - 1) // 2))
+    return X, min(len(X), k)
 
 
 def start(draw: Draw, X: Array, k: int) -> Values:

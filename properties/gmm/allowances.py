@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.allowances import MOST_RIDGE
+from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.evidence import Range, Undecided
 from unsupcheck.properties.gmm.observation import MixtureFit
 from unsupcheck.properties.gmm.posterior import Posterior
@@ -15,7 +15,7 @@ _BORDER_STEP_BACK = 1000  # a row on a border slows EM, so the last step may be 
 _MOST_BORDER_SHIFT = 0.5  # in log-density, whatever that comes to
 
 
-def _faint_ridge(fit: MixtureFit) -> bool:
+def faint_ridge(fit: MixtureFit) -> bool:
     return bool(fit.ridge * fit.at_end.inverse_traces.max() < _FAINT_RIDGE)
 
 
@@ -23,7 +23,7 @@ def settled(fit: MixtureFit) -> bool:
     """Converged, far from a collapse: the last step was then no longer than a modest tolerance allows."""
     if not (fit.uncapped and fit.textbook and fit.at_end.counts.min() >= 2 * fit.d + 2):
         return False
-    return _faint_ridge(fit) and bool(fit.at_end.inverse_traces.max() * fit.spread**2 < 1 / _NARROWEST)
+    return faint_ridge(fit) and bool(fit.at_end.inverse_traces.max() * fit.spread**2 < 1 / _NARROWEST)
 
 
 def hidden_ridge(fit: MixtureFit) -> float:
@@ -48,6 +48,12 @@ def last_step_of_densities(fit: MixtureFit) -> Array:
     return min(_MOST_BORDER_SHIFT, _BORDER_STEP_BACK * change.max()) + STEP_BACK * change
 
 
+def gain_once_converged(fit: MixtureFit) -> float:
+    """A tolerance is in the subject's own terms, such as a share of the likelihood, hence the factor."""
+    per_row = 100 * fit.tol if "tol" in fit else STEP_BACK * MODEST_GAIN
+    return per_row * fit.m + ridge_loss(fit, fit.at_end)
+
+
 def last_step_of_likelihood(fit: MixtureFit) -> Range:
     """How far the reported log-likelihood may lie from that of the returned parameters."""
     end = fit.at_end
@@ -57,6 +63,6 @@ def last_step_of_likelihood(fit: MixtureFit) -> Range:
     if settled(fit):
         gain = last_gain(fit, fit.one_step_on.likelihood - end.likelihood)
         return Range(under=gain, over=min(gain, ridge_loss(fit, end)))
-    if fit.exact and _faint_ridge(fit) and not fit.emptied:
+    if fit.exact and faint_ridge(fit) and not fit.emptied:
         return Range(under=np.inf, over=ridge_loss(fit, end))
     raise Undecided("the log-likelihood may be one step old, and that step may have gone either way")

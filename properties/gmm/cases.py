@@ -14,6 +14,8 @@ def data_and_k(draw: Draw) -> tuple[Array, int]:
     X = draw.data(rows=draw.pick((4, 14, 14)))
     if not draw.large and not draw.degenerate and draw.table is None and draw.chance(0.6):
         X = X[:, :2]
+    if draw.given_k:
+        return X, draw.given_k
     k = draw.k(X, most=3)
     return X, min(k, 4) if draw.degenerate else min(k, 4, max(2, len(X) // (2 * X.shape[1] + 2)))
 

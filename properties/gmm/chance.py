@@ -4,20 +4,19 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import gmm, kmeans
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.allowances import MODEST_GAIN
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import (
     one_start_and_six,
-    trials,
-    trials_with_truth,
-    two_far_groups,
     uniform_trials,
 )
-from unsupcheck.properties.evidence import Findings, decided, first_seen, rarely
+from unsupcheck.properties.evidence import Findings, Undecided, decided, first_seen, rarely
 from unsupcheck.properties.gmm.observation import PARAMETERS, MixtureFit
 from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.trials import groups_told_apart, in_most_trials, planned_trials, planted_groups
 
 
 def slow_cases(draw: Draw) -> Values:
@@ -43,17 +42,14 @@ def restarts_keep_the_best(fits: list[tuple[MixtureFit, MixtureFit]]) -> Finding
     yield from rarely("trials where six starts did worse than one", decided(worse, fits), rate=0.2)
 
 
-def _overlapping_groups(draw: Draw) -> Values:
+def _slanted_groups(draw: Draw) -> Values:
     """A broad majority and a tight minority, slanted across each other, so that weights and covariances
     both move the border. A far third group tells the likeliest component from the least likely."""
     group = draw.rng.permutation(np.repeat([0, 1, 2], [60, 20, 10]))
     shapes = np.array([[[2, 2], [0, 0.6]], [[0.5, -0.5], [0, 0.25]], [[1, 0], [0, 1]]])
-    noise = draw.rng.normal(size=(draw.trials, 90, 1, 2))
+    noise = draw.rng.normal(size=(planned_trials(draw, 0.3), 90, 1, 2))
     X = (noise @ shapes[group])[:, :, 0] + np.array([[20, 10], [23, 8], [5, 25]])[group]
-    return {"X": X.round(2), "k": 3, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
-
-
-overlap = Experiment("overlap", _overlapping_groups, trials, planted=True, repeated=True)
+    return {"X": X.round(2) * draw.setting, "k": 3, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
 
 
 def _restless(fit: MixtureFit) -> bool:
@@ -68,32 +64,92 @@ def _restless(fit: MixtureFit) -> bool:
 
 
 # A constrained covariance can stall on a plateau, which labels alone do not tell from stopping too soon.
-@law("gmm.fixed-point", on=overlap, needs=f"{PARAMETERS}|responsibilities|labels+full exact")
-def fixed_point(fits: list[MixtureFit | None]) -> Findings:
+@in_most_trials(
+    "gmm.fixed-point",
+    "trials that stopped short of a fixed point",
+    cases=_slanted_groups,
+    settings=(1, 1000),  # scales
+    rate=lambda values: 0.3,
+    needs=f"{PARAMETERS}|responsibilities|labels+full exact",
+    refusal_misses=False,
+)
+def fixed_point(fit: MixtureFit, planted: Array) -> bool:
     """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by
     0.02, or one label. That holds in at least 70% of the trials."""
-    misses = decided(_restless, [fit for fit in fits if fit is not None])
-    yield from rarely("trials that stopped short of a fixed point", misses, rate=0.3)
+    return _restless(fit)
 
 
-def _easy_cases(draw: Draw) -> Values:
-    return two_far_groups(draw, 30, 2) | {"max_iter": UNCAPPED, "tol": 1e-6, "n_init": 1}
+def _to_the_end(draw: Draw, rate: float) -> Values:
+    return planted_groups(draw, rate) | {"max_iter": UNCAPPED, "tol": 1e-6, "n_init": 1}
 
 
-easy = Experiment("easy", _easy_cases, trials_with_truth, planted=True, repeated=True, fewest_trials=80)
+@in_most_trials(
+    "gmm.stationary",
+    "trials that ended away from a stationary point",
+    cases=lambda draw: _to_the_end(draw, 0.4),
+    settings=(
+        Groups(2, 1, 60, apart=1, unequal=True),
+        Groups(2, 2, 50, apart=1, unequal=True, correlated=True, scale=0.3),
+        Groups(3, 2, 40, apart=1.5, correlated=True, scale=1000),
+        Groups(3, 4, 40, apart=2, unequal=True, correlated=True, scale=100),
+        Groups(5, 2, 40, apart=1.5),
+    ),
+    rate=lambda values: 0.4,
+    needs=f"{PARAMETERS} exact",
+    refusal_misses=False,
+)
+def stationary(fit: MixtureFit, planted: Array) -> bool:
+    """On groups that overlap, at any scale, the parameters are at a stationary point of the likelihood: one
+    more EM step gains under 0.005 a row, in at least 60% of the trials."""
+    return _restless(fit)
 
 
-def _recovers(fit: MixtureFit, planted: Array) -> bool:
+def _recovery_rate(values: Values) -> float:
+    return 0.75 if values["k"] == 2 else 0.9
+
+
+def _partition(fit: MixtureFit) -> Labels:
     if "labels" in fit or "responsibilities" in fit or fit.has_mixture:
-        return bool((first_seen(fit.partition) == first_seen(planted)).all())
-    if "means" in fit:
-        return bool((first_seen(kmeans.assign(fit.X, fit.means)) == first_seen(planted)).all())
-    truth = gmm.log_likelihood(fit.X, fit.step(np.eye(2)[planted.astype(int)]))
-    return abs(fit.total_likelihood - truth) < MODEST_GAIN * fit.m
+        return fit.partition
+    return kmeans.assign(fit.X, fit.means)
 
 
-@law("gmm.recovery", on=easy, needs="labels|responsibilities|means|log_likelihood own-start")
-def recovery(fits: list[tuple[MixtureFit | None, Array]]) -> Findings:
-    """Two groups that lie far apart are found in at least a quarter of the trials."""
-    misses = decided(lambda trial: trial[0] is None or not _recovers(trial[0], trial[1]), fits)
-    yield from rarely("trials that missed the two groups", misses, rate=0.75)
+@in_most_trials(
+    "gmm.recovery",
+    "trials that missed the groups",
+    cases=lambda draw: _to_the_end(draw, _recovery_rate(draw.setting._asdict())),
+    settings=(
+        Groups(2, 2, 15),
+        Groups(2, 2, 15, unequal=True, scale=50),
+        Groups(3, 2, 15, unequal=True, correlated=True),
+        Groups(4, 4, 25),
+        Groups(5, 3, 20, unequal=True, scale=10),
+        Groups(8, 2, 15),
+    ),
+    rate=_recovery_rate,
+    needs="labels|responsibilities|means|log_likelihood own-start",
+)
+def recovery(fit: MixtureFit, planted: Array) -> bool:
+    """Two groups that lie far apart are found in at least a quarter of the trials. Of 3 to 8 such groups,
+    two thirds and no fewer than three are told apart in at least a tenth of the trials."""
+    if not {"labels", "responsibilities", "means"} & fit.outputs.keys():
+        if fit.k > 2:
+            raise Undecided("the log-likelihood alone does not say which groups were found")
+        truth = gmm.log_likelihood(fit.X, fit.step(np.eye(2)[planted.astype(int)]))
+        return abs(fit.total_likelihood - truth) >= MODEST_GAIN * fit.m
+    if fit.k == 2:
+        return bool((first_seen(_partition(fit)) != first_seen(planted)).any())
+    return groups_told_apart(_partition(fit), planted) < max(3, 2 * fit.k / 3)
+
+
+@in_most_trials(
+    "gmm.components-used",
+    "trials with a component that is a copy of another, or has no rows",
+    cases=lambda draw: _to_the_end(draw, 0.9) | {"max_iter": 30},
+    settings=(Groups(3, 2, 15), Groups(4, 3, 15), Groups(5, 6, 20), Groups(8, 3, 15)),
+    rate=lambda values: 0.9,
+    needs="labels|responsibilities|means own-start",
+)
+def components_used(fit: MixtureFit, planted: Array) -> bool:
+    """On k far groups, each component is the likeliest for some row in at least a tenth of the trials."""
+    return len(set(_partition(fit))) < fit.k

@@ -167,9 +167,9 @@ def reported_likelihood(fit: MixtureFit) -> Findings:
 
 @law("gmm.reported-steps", on=single, needs="n_iter|converged")
 def reported_steps(fit: MixtureFit) -> Findings:
-    """n_iter is at most max_iter, and a fit that has not converged ran to its cap, give or take one step."""
+    """n_iter is from 1 to max_iter, and a fit that has not converged ran to its cap, give or take a step."""
     if "n_iter" in fit:
-        yield from steps_within_cap(fit)
+        yield from steps_within_cap(fit, fewest=0 if "init" in fit else 1)
     if "converged" in fit:
         yield exactly("converged", fit.converged, "0 or 1", fit.converged in (0, 1))
     if fit.has("n_iter", "converged", "max_iter") and not fit.converged and not fit.undefined():

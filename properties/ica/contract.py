@@ -1,12 +1,13 @@
 """The declaration of `ica`."""
 
+from unsupcheck.fixtures.sizes import with_few_components
 from unsupcheck.properties.common_fields import DATA, SEED, K
 from unsupcheck.properties.common_laws import seeded, well_behaved
 from unsupcheck.properties.common_mistakes import works_in_place
 from unsupcheck.properties.conventions import DDOF, Convention, Trait
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.ica import laws, mistakes, probes
+from unsupcheck.properties.ica import chance, laws, mistakes, probes
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
@@ -38,7 +39,8 @@ FUNCTION = Function(
             reason="its sources are not whitened, as those of maximum likelihood need not be",
         )
     ],
-    laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws)],
+    laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws, chance)],
+    resized=with_few_components,
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     most_k=min,
     slow=True,

@@ -4,19 +4,17 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.oracle import pca
-from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.common_laws import sometimes, trials
-from unsupcheck.properties.evidence import LIMIT, Declined, Findings, compare, exactly, rarely
+from unsupcheck.properties.common_laws import sometimes
+from unsupcheck.properties.evidence import LIMIT, Findings, compare, exactly
 from unsupcheck.properties.ica.observation import ICAFit
-from unsupcheck.properties.law import Experiment, Subject, law
+from unsupcheck.properties.law import Experiment, law
 
 
 def cases(draw: Draw) -> Values:
     X = draw.data(rows=8, columns=draw.pick((1, 2, 2, 2)), family="correlated" if draw.large else None)
     most = min(max(1, rank(X)), 3 if draw.large else 5)
     k = most if draw.chance(0.6) else draw.between(1, most)
-    return {"X": X, "k": k} | sometimes(draw, seed=(0.9, draw.seed()))
+    return {"X": X, "k": draw.given_k or k} | sometimes(draw, seed=(0.9, draw.seed()))
 
 
 single = Experiment("fit", cases, grows=True, stressed=0.25, effort=3)
@@ -61,43 +59,3 @@ def distinct_sources(fit: ICAFit) -> Findings:
     """No source is constant, or a combination of the others."""
     independent = int((np.linalg.eigvalsh(fit.correlations) > min(LIMIT * fit.u, 1e-9)).sum())
     yield exactly("independent sources", independent, fit.k)
-
-
-_ROWS, _SOURCES = 1200, 4  # with three sources, a single FastICA step often does well enough
-
-
-def _laplace_mixtures(draw: Draw) -> Values:
-    """Heavy-tailed sources of equal variance, turned so that the principal axes are of no help."""
-    sources = draw.rng.laplace(size=(draw.trials, _ROWS, _SOURCES)).round(2)
-    left, _, right = np.linalg.svd(draw.rng.normal(size=(draw.trials, _SOURCES, _SOURCES)))
-    mixing = left * np.linspace(1.5, 0.6, _SOURCES) @ right
-    return {"X": (sources @ mixing.mT + 5).round(2), "k": _SOURCES, "planted": mixing, "seed": draw.seed()}
-
-
-def _separations(subject: Subject, values: Values) -> list[tuple[ICAFit | None, Array]]:
-    truths = values["X"] @ np.linalg.inv(values["planted"]).mT
-    try:
-        return list(zip(trials(subject, values), truths))
-    except Declined:  # it may want fewer sources than columns
-        wider = np.concatenate([values["X"], values["X"].sum(axis=2, keepdims=True) / 2], axis=2)
-        return list(zip(trials(subject, values | {"X": wider}), truths))
-
-
-def crosstalk(found: Array, truth: Array) -> float:
-    """The largest share of a wrong source in a found one, by amplitude; 1 unless each is found once."""
-    shares = np.abs(np.linalg.lstsq(pca.center(truth), pca.center(found))[0].T)
-    if len(set(shares.argmax(axis=1))) < len(shares):
-        return 1.0
-    ordered = np.sort(shares, axis=1)
-    return float((ordered[:, -2] / ordered[:, -1]).max())
-
-
-mixtures = Experiment("mixtures", _laplace_mixtures, _separations, planted=True, repeated=True)
-
-
-@law("ica.recovery", on=mixtures, needs="sources|unmixing|mixing")
-def recovery(fits: list[tuple[ICAFit | None, Array]]) -> Findings:
-    """From 1,200 mixed rows, four Laplace sources come back with under 25% crosstalk in at least 85% of the
-    trials."""
-    misses = [fit is None or not crosstalk(fit.S, truth) < 0.25 for fit, truth in fits]
-    yield from rarely("trials that left the sources mixed", misses, rate=0.15)

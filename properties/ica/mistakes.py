@@ -8,6 +8,7 @@ from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.mistake import alike, mistake
+from unsupcheck.properties.trials import Trials
 
 
 @mistake("sources", "mean of the sources", "correlations of the sources", "variances of the sources")
@@ -56,7 +57,7 @@ def same_source_twice(fit: ICAFit) -> bool:
 
 
 @mistake("trials that left the sources mixed", of_several=True)
-def only_whitens(fits: list[tuple[ICAFit | None, Array]]) -> bool:
+def only_whitens(trials: Trials) -> bool:
     """the data is whitened but never rotated to independence."""
 
     def whitened(fit: ICAFit) -> bool:
@@ -67,4 +68,4 @@ def only_whitens(fits: list[tuple[ICAFit | None, Array]]) -> bool:
         )
         return any((overlap.max(axis=0) > 0.9999).all() for overlap in overlaps)
 
-    return all(fit is not None and whitened(fit) for fit, _ in fits)
+    return bool(trials.examples) and all(map(whitened, trials.examples))

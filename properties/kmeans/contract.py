@@ -15,11 +15,12 @@ from unsupcheck.properties.conventions import (
     LABEL_BASE,
     OBJECTIVE,
     OBJECTIVE_AT,
+    Trait,
     declared,
 )
 from unsupcheck.properties.fields import Clusters, Numbers, Points, Sizes, Trace, Weights
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, steps
+from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, seeding, steps
 from unsupcheck.properties.kmeans.audits import AUDITING
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Law, declared_in
@@ -83,15 +84,25 @@ FUNCTION = Function(
         OBJECTIVE,
         ALGORITHM,
         declared("distance", "unsquared", "The inertia adds up distances, not their squares."),
-        declared("empty_cluster", "nan", "An empty cluster's center is NaN."),
+        declared("empty_cluster", "nan", "An empty cluster's center is NaN, or may be anywhere.", "anywhere"),
+        declared("early_stop", False, "The loop runs all of max_iter, even once nothing changes.", True),
+        declared("seeding", "k-means++", "Its own start is k-means++, plain or greedy, and is held to that."),
     ],
     refusals="k above the distinct rows; a given start that empties a cluster",
+    traits=[
+        Trait(
+            "plus-plus",
+            'Declared `seeding: "k-means++"`.',
+            lambda facts: facts.conventions.get("seeding") == "k-means++",
+            wanted='the declaration seeding: "k-means++"',
+        )
+    ],
     laws=[
         *well_behaved("kmeans", laws.single),
         seeded("kmeans", laws.cases),
         *declared_in(Law, laws, steps),
         capped("kmeans", chance.slow_cases),
-        *declared_in(Law, chance),
+        *declared_in(Law, chance, seeding),
     ],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place, cap_ignored, *FOR_RESTARTS],
     conditions=[

@@ -197,3 +197,16 @@ def labels_of_another_fit(fit: KMeansFit) -> bool | None:
         fit, fit.centers, kmeans.update(fit.X, kmeans.assign(fit.X, fit.centers), fit.centers, fit.w)
     )
     return centers_at_rest and not fit.to_means.regret.any() and fit.arguments.get("n_init") != 1
+
+
+@mistake("centers", declare={"empty_cluster": "anywhere"})
+def empty_center_at_the_origin(fit: KMeansFit) -> bool | None:
+    """an empty cluster's center goes to the origin."""
+    empty = fit.masses == 0
+    return bool((fit.centers[empty] == 0).all()) if empty.any() and "init" in fit and fit.init.any() else None
+
+
+@mistake("n_iter once nothing changes", declare={"early_stop": False})
+def never_stops(fit: KMeansFit) -> bool:
+    """the loop runs to max_iter although nothing changes. With tol = 0, `shift < tol` does that."""
+    return bool(fit.n_iter >= fit.max_iter - 1)

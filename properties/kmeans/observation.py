@@ -36,6 +36,15 @@ class KMeansFit(Observation):
                 self.outputs["centers"] = np.where(empty, self.box[1] + 1e3 * (1 + self.radius), self.centers)
 
     @property
+    def placed_centers(self) -> Array:
+        """Without those of empty clusters, if the subject has declared where these go."""
+        return self.centers[self.masses > 0] if "empty_cluster" in self.conventions else self.centers
+
+    @property
+    def stops_early(self) -> bool:
+        return self.conventions.get("early_stop", True)
+
+    @property
     def clusters(self) -> int:
         return len(self.centers) if "centers" in self else self.k
 

@@ -1,5 +1,6 @@
 """Laws that watch k-means move: one step, many steps, and related starts."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,21 @@ def start_honored(fit: KMeansFit) -> Findings:
 
 @law("kmeans.reported-steps", on=single, needs="n_iter")
 def reported_steps(fit: KMeansFit) -> Findings:
-    """n_iter is at most max_iter and at least the steps that Lloyd's loop needs, give or take one."""
-    yield from steps_within_cap(fit)
+    """n_iter is at least 1 and at most max_iter. From a given start it is the number of steps that Lloyd's
+    loop needs, give or take those that notice convergence."""
+    stops = []
     if fit.has("init", "max_iter") and fit.textbook and fit.m <= 50:
-        try:
-            needed = lloyd.stops(fit)[-1].steps
-        except Undecided:
-            return
-        needed -= needed < fit.max_iter  # the last of them only noticed convergence
-        yield exactly("n_iter", fit.n_iter, needed - 1, fit.n_iter >= needed - 1, ">=")
+        with suppress(Undecided):
+            stops = lloyd.stops(fit)
+    # A start that needs no step may be counted as 0.
+    at_rest = "init" in fit and not (stops and stops[-1].centers is not stops[-1].before)
+    yield from steps_within_cap(fit, fewest=0 if at_rest else 1)
+    if stops:
+        fewest, most = stops[-1].steps, stops[0].steps + 2
+        fewest -= fewest < fit.max_iter  # the last of them only noticed convergence
+        yield exactly("n_iter", fit.n_iter, fewest - 1, fit.n_iter >= fewest - 1, ">=")
+        if fit.stops_early:
+            yield exactly("n_iter once nothing changes", fit.n_iter, most, fit.n_iter <= most, "<=")
 
 
 def _descent_cases(draw: Draw) -> Values:

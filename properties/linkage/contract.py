@@ -12,7 +12,7 @@ from unsupcheck.properties.conventions import LABEL_BASE, Convention, declared
 from unsupcheck.properties.fields import Choice, Clusters, Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, Subject, declared_in
-from unsupcheck.properties.linkage import laws, mistakes
+from unsupcheck.properties.linkage import chance, laws, mistakes
 from unsupcheck.properties.linkage.audits import AUDITING
 from unsupcheck.properties.linkage.observation import WARD_HEIGHTS, LinkageFit
 from unsupcheck.properties.mistake import Mistake
@@ -61,7 +61,7 @@ FUNCTION = Function(
         declared("distance", "unsquared", "Ward's update is applied to unsquared distances."),
     ],
     refusals="k above the distinct rows",
-    laws=[*well_behaved("linkage", laws.single), *declared_in(Law, laws)],
+    laws=[*well_behaved("linkage", laws.single), *declared_in(Law, laws, chance)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     auditing=AUDITING,
     quadratic=True,

@@ -5,9 +5,9 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import linkage
-from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned, trials_with_truth, two_far_groups
-from unsupcheck.properties.evidence import Findings, at_most, compare, exactly, first_seen, rarely
+from unsupcheck.oracle._inputs import Labels
+from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned
+from unsupcheck.properties.evidence import Findings, at_most, compare, exactly, first_seen
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.linkage.observation import LinkageFit
 
@@ -87,19 +87,3 @@ def invariance(fits: tuple[LinkageFit, LinkageFit]) -> Findings:
         )
         unit = stretch * (first.heights(replay.costs + errors) - first.heights(replay.costs))
         yield compare("height after the change", second.merges[:, 2], stretch * first.merges[:, 2], unit)
-
-
-easy = Experiment(
-    "easy", lambda draw: two_far_groups(draw, 8, 2), trials_with_truth, planted=True, repeated=True
-)
-
-
-@law("linkage.recovery", on=easy, needs="merges|k+labels")
-def recovery(fits: list[tuple[LinkageFit | None, Array]]) -> Findings:
-    """Even an approximate linkage finds two groups that lie far apart, in at least 80% of the trials."""
-
-    def found(fit: LinkageFit) -> Labels:
-        return first_seen(fit.labels if "labels" in fit else linkage.cut(fit.merges, 2))
-
-    misses = [fit is None or bool((found(fit) != first_seen(planted)).any()) for fit, planted in fits]
-    yield from rarely("trials that missed the two groups", misses, rate=0.2)

@@ -10,7 +10,7 @@ from unsupcheck.properties.fields import Directions, Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
-from unsupcheck.properties.pca import laws, mistakes, probes, relations
+from unsupcheck.properties.pca import chance, laws, mistakes, probes, relations
 from unsupcheck.properties.pca.observation import PCAFit
 
 _STRETCHED = "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected)."
@@ -35,7 +35,8 @@ FUNCTION = Function(
         replace(DDOF, suggested=(None,)),
     ],
     refusals="k above the rank",
-    laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, relations)],
+    laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, relations, chance)],
+    resized=lambda size: size._replace(columns=max(size.columns, size.k or 1)),
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     most_k=min,
 )

@@ -14,7 +14,7 @@ from unsupcheck.properties.pca.observation import PCAFit
 def cases(draw: Draw) -> Values:
     X = draw.data()
     k = min(X.shape) if draw.chance(0.3) else draw.between(1, min(X.shape))
-    return {"X": X, "k": k} | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
+    return {"X": X, "k": draw.given_k or k} | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
 
 
 single = Experiment("fit", cases, grows=True, stressed=0.25)

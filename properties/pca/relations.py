@@ -1,14 +1,12 @@
-"""Laws that relate two PCA calls, and recovery for approximate solvers."""
-
-from collections.abc import Callable
+"""Laws that relate two PCA calls."""
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned, reflection, trials
-from unsupcheck.properties.evidence import Findings, at_least, compare, rarely
+from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned, reflection
+from unsupcheck.properties.evidence import Findings, at_least, compare
 from unsupcheck.properties.law import Experiment, Subject, law
 from unsupcheck.properties.pca.laws import cases, same_eigenspaces
 from unsupcheck.properties.pca.observation import PCAFit
@@ -67,35 +65,3 @@ def invariance(fits: Pair) -> Findings:
     """Turning the data turns the components, stretching it stretches the scores, and a shift changes
     nothing."""
     return unchanged(*fits, stretch=STRETCH, turn=reflection(fits[0].d))
-
-
-def _one_strong_direction(draw: Draw) -> Values:
-    direction = draw.rng.uniform(0.5, 2, size=(draw.trials, 1, 4)) * draw.rng.choice(
-        [-1, 1], (draw.trials, 1, 4)
-    )
-    X = 20 * draw.rng.normal(size=(draw.trials, 20, 1)) * direction + draw.rng.normal(
-        size=(draw.trials, 20, 4)
-    )
-    return {"X": (X + 30).round(1), "k": 1, "seed": draw.seed()}
-
-
-def _finds_the_direction(fit: PCAFit) -> bool:
-    value, axis = fit.spectrum[0][0], fit.spectrum[1][0]
-    shares: dict[str, Callable[[], float]] = {
-        "components": lambda: abs(fit.components[0] @ axis),
-        "variances": lambda: fit.variances[0] / (value * fit.divisor),
-        "ratios": lambda: fit.ratios[0] * fit.total / value,
-        "scores": lambda: abs(fit.scores[:, 0] @ fit.Z @ axis) / (fit.m * value),
-    }
-    return all(abs(share() - 1) < 0.02 for name, share in shares.items() if name in fit)
-
-
-easy = Experiment("easy", _one_strong_direction, trials, planted=True, repeated=True)
-
-
-@law("pca.recovery", on=easy, needs=RESULT)
-def recovery(fits: list[PCAFit | None]) -> Findings:
-    """Even an approximate solver finds one dominant direction and its variance to 2%, in at least 80% of the
-    trials."""
-    misses = [fit is None or not _finds_the_direction(fit) for fit in fits]
-    yield from rarely("trials that missed the direction", misses, rate=0.2)

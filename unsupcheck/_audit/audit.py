@@ -50,6 +50,7 @@ def audit(
     report.laws = judged.verdicts
     for verdict in report.laws:
         _in_the_users_terms(verdict, judged)
+        verdict.waivable = True  # one result cannot tell an approximation from a mistake
         if rows is not None and verdict.offending_rows:
             verdict.offending_rows = rows[verdict.offending_rows].tolist()
     report.conventions[report.laws[0].key] = judged.conventions

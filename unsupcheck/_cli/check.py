@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from unsupcheck._cli.config import with_config
+from unsupcheck._cli.config import misnamed_tables, with_config
 from unsupcheck._cli.progress import progress
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
@@ -17,7 +17,18 @@ if TYPE_CHECKING:
     from unsupcheck._engine.check import Check
     from unsupcheck._model.verdict import Verdict
 
-_PLAIN = ("profile", "cases", "seed", "jobs", "strict", "timeout", "known", "generated_only")
+_PLAIN = (
+    "profile",
+    "cases",
+    "seed",
+    "jobs",
+    "strict",
+    "timeout",
+    "start_timeout",
+    "max_time",
+    "known",
+    "generated_only",
+)
 
 
 def source(arguments: Namespace) -> Source:
@@ -25,6 +36,7 @@ def source(arguments: Namespace) -> Source:
         raise UsageError(
             "name a subject, or set one under [tool.unsupcheck] in this folder's pyproject.toml. "
             f"It is a file, a module, --exec COMMAND or one of: {', '.join(builtin_names())}"
+            + "".join(f". {warning}" for warning in misnamed_tables())
         )
     params = tuple(dict(arguments.param or ()).items())
     return Source(arguments.subject, arguments.python, arguments.exec, arguments.function, params)
@@ -34,7 +46,7 @@ def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
     given: dict[str, Any] = {name: v for name in _PLAIN if (v := getattr(arguments, name)) is not None}
     given |= {"only": tuple(arguments.only or ()), "laws": tuple(arguments.laws or ())}
     options, subject, note = Options(declared=dict(arguments.declare or ()), **given), source(arguments), None
-    worker = cleanup.enter_context(connect(subject)) if options.jobs == 1 else None
+    worker = cleanup.enter_context(connect(subject, options.start_timeout)) if options.jobs == 1 else None
     if arguments.data:
         from unsupcheck._tables import read_table
 
@@ -44,6 +56,7 @@ def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
 
     check = Check(subject, options, worker)
     check.report.data = note
+    check.report.warnings += misnamed_tables()
     return check
 
 

@@ -3,6 +3,7 @@
 import argparse
 import tomllib
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,12 +22,28 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{_WHERE}: {message.removeprefix('argument --')}")
 
 
-def _table() -> dict[str, Any]:
+def _document() -> dict[str, Any]:
     try:
-        document = tomllib.loads(_FILE.read_text(encoding="utf-8-sig")) if _FILE.exists() else {}
+        return tomllib.loads(_FILE.read_text(encoding="utf-8-sig")) if _FILE.exists() else {}
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"cannot read {_FILE}: {error}") from None
-    tools = document.get("tool", {})
+
+
+def misnamed_tables() -> list[str]:
+    """A warning for each table that is nearly ours, and so was probably meant to be."""
+    document = _document()
+    inner = [f"{top}.{name}" for top, table in document.items() if isinstance(table, dict) for name in table]
+    return [
+        f"[{name}] in {_FILE} is not read. Did you mean [tool.unsupcheck]?"
+        for name in [*document, *inner]
+        if name != "tool.unsupcheck"
+        and name.partition(".")[0].lower() in ("tool", "tools", name.lower())
+        and get_close_matches(name.rpartition(".")[2].lower(), ["unsupcheck"], cutoff=0.8)
+    ]
+
+
+def _table() -> dict[str, Any]:
+    tools = _document().get("tool", {})
     table = tools.get("unsupcheck", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise UsageError(f"{_WHERE} must be a table")

@@ -49,12 +49,15 @@ def _subject_options(parser: argparse.ArgumentParser) -> None:
     _assignments(add, "--declare", "pin a convention, as CONVENTIONS does")
     add("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
+    add("--start-timeout", type=float, metavar="SECONDS", help="the limit for loading it (default: 45)")
 
 
 def _verdict_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("verdicts and reports").add_argument
     add("--only", action="append", metavar="GLOB", help="laws to run, such as kmeans or 'gmm.*[diag]'")
-    add("--strict", action=argparse.BooleanOptionalAction, help="fail on fragile and undecided laws too")
+    add(
+        "--strict", action=argparse.BooleanOptionalAction, help="fail on gaps, fragile and undecided laws too"
+    )
     add("-v", "--verbose", action=argparse.BooleanOptionalAction, help="show every law and counterexample")
     for name in ("JSON", "JUnit", "HTML"):
         add(f"--{name.lower()}", type=Path, metavar="FILE", help=f"write the report as {name}")
@@ -65,6 +68,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("cases").add_argument
     add("--profile", choices=list(PROFILES), help="how hard to look (default: standard)")
     add("--cases", type=int, metavar="N", help="decided cases a law, in place of the profile's")
+    add("--max-time", type=float, metavar="SECONDS", help="a budget for the whole run")
     add("--seed", type=int, metavar="N", help="the same seed gives the same report (default: 0)")
     add("-j", "--jobs", type=_jobs, metavar="N", help="workers: a number or auto (default: 1)")
     add("--known", type=Path, metavar="FILE", help="accepted failures (default: unsupcheck-known.json)")

@@ -58,8 +58,12 @@ def run(arguments: Namespace) -> int:
     subject = source(arguments) if arguments.subject or arguments.exec else _from_the_file(saved, arguments)
     declared = dict(arguments.declare or ()) or saved.origin.get("declare", {})
     options = Options(declared=declared, laws=tuple(arguments.laws or filter(None, [saved.law_file])))
-    if arguments.timeout is not None:
-        options = replace(options, timeout=arguments.timeout)
+    limits = {
+        name: limit
+        for name in ("timeout", "start_timeout")
+        if (limit := getattr(arguments, name)) is not None
+    }
+    options = replace(options, **limits)
     if arguments.pdb and subject.python:
         raise UsageError("--pdb runs the subject in this interpreter, so it does not go with --python")
     verdict = replay(subject, options, saved, debug=arguments.pdb)

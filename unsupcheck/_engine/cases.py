@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unsupcheck._engine.subject import Probed
-from unsupcheck._model.options import PROFILES, Options
+from unsupcheck._model.options import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.fixtures.draw import Choices, Recipe
 from unsupcheck.fixtures.families import ORDINARY
 from unsupcheck.fixtures.fixed import FIXED
+from unsupcheck.fixtures.sizes import SIZES, Size
 from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.fixtures.stress import Stress, schedule
 from unsupcheck.properties.function import Function
@@ -49,11 +50,17 @@ class Cases:
     @property
     def goal(self) -> int:
         """The decided cases that each law should get."""
+        return len(self.experiment.settings) or self._effort
+
+    @property
+    def _effort(self) -> int:
         return self.options.goal(slow=self._function.slow) * self.experiment.effort
 
-    def made_from(self, choices: Choices, stress: Stress | None = None) -> Case:
-        trials, table = min(self.goal, MOST_TRIALS), self.options.table
-        case = self._function.case(self.experiment, choices, stress=stress, table=table, trials=trials)
+    def made_from(self, choices: Choices, stress: Stress | None = None, setting: Any = None) -> Case:
+        trials, table = min(self._effort, MOST_TRIALS), self.options.table
+        case = self._function.case(
+            self.experiment, choices, stress=stress, table=table, trials=trials, setting=setting
+        )
         case = self.probed.fitted(self.experiment, case)
         return replace(case, stressed=Stressed(choices, stress)) if stress else case
 
@@ -67,6 +74,9 @@ class Cases:
 
     def generated(self) -> Iterator[Case]:
         """Enough for a law that decides one case in six."""
+        if settings := self.experiment.settings:
+            drawn = zip(settings, stream_of_choices(self.options.seed))
+            return (self.made_from(choices, setting=setting) for setting, choices in drawn)
         most = 1 + 2 * self.goal // MOST_TRIALS if self.experiment.repeated else 6 * self.goal + 12
         return map(self.made_from, islice(stream_of_choices(self.options.seed), most))
 
@@ -79,25 +89,23 @@ class Cases:
         stresses = cycle(schedule(float32=self._single_precision))
         return islice(map(Stressed, ordinary, stresses), max(5, round(self.goal * self.experiment.stressed)))
 
-    def large(self) -> Iterator[Case]:
+    def sizes(self) -> list[Size]:
+        """Those of the large cases."""
         if not self.experiment.grows:
-            return
-        most = MOST_QUADRATIC_ROWS if self._function.quadratic else MOST_TABLE_ROWS
-        sizes = PROFILES[self.options.profile].sizes
-        if (table := self.options.table) is not None:
-            heights = sorted({min(rows, len(table), most) for rows in (200, 1000, 5000, len(table))})
-            sizes = tuple((rows, table.shape[1]) for rows in heights)
-        for rows, columns in sizes:
-            if rows <= most:
-                yield from self._of_size(Recipe("blobs", rows, columns, self.options.seed * 1_000_003 + rows))
+            return []
+        function, table = self._function, self.options.table
+        most = MOST_QUADRATIC_ROWS if function.quadratic else np.inf
+        if table is not None:
+            heights = {min(rows, len(table), most) for rows in (200, 1000, 5000, MOST_TABLE_ROWS)}
+            return [Size(int(rows), table.shape[1], family="blobs") for rows in sorted(heights)]
+        # The path for large data is often the one that expands its squares, but a quadratic one is too slow.
+        sizes = (size for size in SIZES[self.options.profile] if not (size.far and function.quadratic))
+        return [function.resized(size) for size in sizes if size.rows <= most]
 
-    def _of_size(self, recipe: Recipe) -> Iterator[Case]:
-        tier = "large" if self.options.table is None else "ordinary"
-        yield replace(self.made_from(Choices(recipe)), tier=tier)
-        if recipe.rows < 1000:
-            other = recipe._replace(family="unequal_sizes", seed=recipe.seed + 1)
-            yield replace(self.made_from(Choices(other)), tier=tier)
-        elif tier == "large" and not self._function.quadratic:
-            # The path for large data is often the one that expands its squares.
-            far = self.made_from(Choices(recipe), Stress("offset", 1e4 if self._single_precision else 1e9))
-            yield replace(far, stressed=None)  # too slow to repeat at each milder offset
+    def of_size(self, size: Size) -> Case:
+        seed = self.options.seed * 1_000_003 + size.rows + len(size.family)
+        choices = Choices(Recipe(size.family, size.rows, size.columns, seed), size=size)
+        if size.far:
+            far = self.made_from(choices, Stress("offset", 1e4 if self._single_precision else 1e9))
+            return replace(far, stressed=None)  # too slow to repeat at each milder offset
+        return replace(self.made_from(choices), tier="large" if self.options.table is None else "ordinary")

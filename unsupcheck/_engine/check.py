@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 import hypothesis
 
+from unsupcheck._engine.accepted import pin_of
 from unsupcheck._engine.engine import Engine, Task
 from unsupcheck._engine.parallel import Spread, engines
 from unsupcheck._engine.subject import Probed
@@ -29,7 +30,7 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected
 from unsupcheck._transport import Hello, Transport
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.law import Law, by_experiment
+from unsupcheck.properties.law import Experiment, Law, by_experiment
 
 Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
 
@@ -69,6 +70,7 @@ class Check:
                     f"The subject defines only: {functions}."
                     if exists
                     else suggestion(pattern, own, otherwise="See `unsupcheck laws`.")
+                    + " A law of your own needs --laws FILE." * (not self.options.laws)
                 )
                 raise UsageError(f"--only {pattern!r} selects no law. {advice}")
         for law in self.laws.values():
@@ -92,11 +94,19 @@ class Check:
             return []
         return [saved] if same_origin(saved.origin, self.origin) else []
 
+    def _known_for(self, variant: Variant, law_ids: tuple[str, ...]) -> list[Saved]:
+        """The entries of these laws, and one of each accepted crash of the variant's other laws."""
+        laws = {law.id for law in variant.laws(self.laws.values())}
+        entries = [e for e in self.known.failures if e.law in laws and e.variant == variant.label]
+        others = (e for e in entries if e.law not in law_ids and e.kind not in ("wrong", "slight"))
+        crashes = {(*entry.fault[2:], entry.reason): entry for entry in others}
+        return [entry for entry in entries if entry.law in law_ids] + list(crashes.values())
+
     def tasks(self, probed: Probed) -> list[Task]:
         label, tasks = probed.variant.label, []
         for laws in by_experiment(self.laws_of(probed.variant)):
             ids = tuple(law.id for law in laws)
-            known = [entry for entry in self.known.failures if entry.law in ids and entry.variant == label]
+            known = self._known_for(probed.variant, ids)
             accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
             saved = [case for i in ids for case in self._saved_before(i, label) if case.fault not in accepted]
             tasks.append(Task(probed, ids, known, saved))
@@ -105,7 +115,8 @@ class Check:
     def saved(self, verdict: Verdict) -> Saved:
         assert verdict.failure
         case, kind, law_file = verdict.failure.case, verdict.failure.kind, self.laws[verdict.id].file
-        return Saved(verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file)
+        pin = pin_of(verdict)
+        return Saved(verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file, pin)
 
     def keep(self, verdict: Verdict) -> None:
         """Save the verdict's case for `replay` and for the next run."""
@@ -115,6 +126,23 @@ class Check:
                 verdict.replay_flags = replay_flags(self.origin)
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
+
+    def _scheduled(self, tasks: list[Task]) -> list[Task]:
+        def experiment(task: Task) -> Experiment:
+            return self.laws[task.law_ids[0]].on
+
+        def applying(task: Task) -> int:
+            return sum(not self.laws[law_id].lacks(task.probed.traits) for law_id in task.law_ids)
+
+        if not self.options.max_time:  # the long ones first, so that no worker idles at the end
+            return sorted(tasks, key=lambda task: self.options.jobs > 1 and not experiment(task).long)
+        # A call tells the most where it feeds many laws, and the least where it is one trial of many.
+        tasks = sorted(tasks, key=lambda task: (experiment(task).planted, -applying(task)))
+        weights = [applying(task) + 1e-9 for task in tasks]
+        return [
+            task._replace(share=min(1, self.options.jobs * weight / sum(weights[place:])))
+            for place, (task, weight) in enumerate(zip(tasks, weights))
+        ]
 
     def _work(self, spread: Spread, progress: Progress) -> None:
         report = self.report
@@ -129,9 +157,7 @@ class Check:
         answered = [v.key for v in chosen if not (found[v.key].declined or found[v.key].fatal)]
         report.conventions = {key: found[key].conventions for key in answered}
         tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
-        if self.options.jobs > 1:  # the long ones first, so that no worker idles at the end
-            tasks.sort(key=lambda task: not self.laws[task.law_ids[0]].on.long)
-        for verdicts, seconds in spread("run", tasks):
+        for verdicts, seconds in spread("run", self._scheduled(tasks)):
             report.subject_seconds += seconds
             for verdict in verdicts:
                 self.keep(verdict)
@@ -141,6 +167,8 @@ class Check:
     def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Results:
         """The report says so if the run was interrupted, or if the subject could not be used."""
         report, started = self.report, started or perf_counter()
+        if budget := self.options.max_time:
+            self.engine.end = time() + budget - (perf_counter() - started)
         with suppress(OSError):
             LAST_RUN.unlink()  # this run overwrites the cases that it points to
         try:

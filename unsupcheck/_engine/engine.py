@@ -3,15 +3,16 @@
 A plan says which cases the laws meet: `Search` for a check, and `OneCase` for an audit or a single test.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from typing import Any, NamedTuple
 
+from unsupcheck._engine.accepted import same_kind
 from unsupcheck._engine.judging import Outcome, judge, observe
 from unsupcheck._engine.live import Connection, LiveSubject
-from unsupcheck._engine.outcomes import covers
 from unsupcheck._engine.own_laws import all_laws
 from unsupcheck._engine.probes import probe
 from unsupcheck._engine.search import Search
@@ -88,13 +89,15 @@ class Task(NamedTuple):
     law_ids: tuple[str, ...]
     known: list[Saved]
     saved: list[Saved]
+    share: float = 1.0  # of the time that is left
 
 
 class Engine:
     """One process's part of a run: it connects to a live subject, probes it and runs tasks."""
 
-    def __init__(self, subject: Source | Transport | Any, options: Options) -> None:
-        self._subject, self.options = subject, options
+    def __init__(self, subject: Source | Transport | Any, options: Options, end: float = math.inf) -> None:
+        """`end` is when --max-time runs out, by time.time()."""
+        self._subject, self.options, self.end = subject, options, end
 
     @cached_property
     def laws(self) -> dict[str, Law]:
@@ -102,10 +105,11 @@ class Engine:
 
     @cached_property
     def connection(self) -> Connection:
-        subject = connect(self._subject) if isinstance(self._subject, Source) else self._subject
-        return Connection(
-            subject if isinstance(subject, Transport) else InProcess(subject), self.options.timeout
-        )
+        subject = self._subject
+        if isinstance(subject, Source):
+            subject = connect(subject, self.options.start_timeout)
+        transport = subject if isinstance(subject, Transport) else InProcess(subject)
+        return Connection(transport, self.options.timeout, deadline=self.end, end=self.end)
 
     def hello(self, _: None = None) -> Hello:
         return self.connection.transport.hello
@@ -124,10 +128,11 @@ class Engine:
     def run(self, task: Task) -> tuple[list[Verdict], float]:
         before, fatal = self.connection.seconds, task.probed.fatal
         subject, laws = LiveSubject(task.probed, self.connection), [self.laws[i] for i in task.law_ids]
-        found = {v.id: v for v in verdicts(subject, laws, Search(self.options, task.known, task.saved))}
-        for entry in task.known if fatal else ():
-            verdict = found.get(entry.law)
-            if verdict and verdict.failure and covers(Failure(entry.case, entry.kind), verdict.failure):
+        known = [(self.laws[entry.law], entry) for entry in task.known]
+        search = Search(self.options, known, task.saved, share=task.share)
+        found = {verdict.id: verdict for verdict in verdicts(subject, laws, search)}
+        for entry, verdict in product(task.known if fatal else (), found.values()):
+            if verdict.failure and same_kind(Failure(entry.case, entry.kind), verdict.failure):
                 verdict.status, verdict.reason = "known", entry.reason
         return list(found.values()), self.connection.seconds - before
 

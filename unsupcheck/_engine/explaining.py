@@ -12,10 +12,27 @@ from unsupcheck._engine.outcomes import Outcomes
 from unsupcheck._engine.shrinking import BUDGET, Shrinker
 from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import SMALL, Case
+from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.law import Law
 
+_APPROXIMATE = 0.25
 _STARTS = 4
 _FEW_ROWS = 6  # enough to follow by hand
+
+
+def _like_an_approximation(failures: list[Failure]) -> bool:
+    """Whether, on most of the failing cases, few labels are wrong or the values are not far off."""
+
+    def near(evidence: Evidence) -> bool:
+        broken = np.asarray(evidence.ratios) > LIMIT
+        if evidence.yes_or_no:
+            return bool(broken.mean() <= _APPROXIMATE)
+        return bool(
+            np.nanmax(np.abs(evidence.got - evidence.expected))
+            <= _APPROXIMATE * np.abs(evidence.expected).max()
+        )
+
+    return 2 * sum(bool(f.evidence) and near(f.evidence[0]) for f in failures) > len(failures)
 
 
 @dataclass
@@ -28,10 +45,16 @@ class Explainer:
     def explain(self, verdict: Verdict, outcomes: Outcomes) -> None:
         law, failures = outcomes.law, outcomes.open_failures()
         first = failures[0]
-        alike = [other for other in failures if (other.kind, other.fragile) == (first.kind, first.fragile)]
+        alike = [
+            other
+            for other in failures
+            if (other.kind, other.fragile, other.symptom) == (first.kind, first.fragile, first.symptom)
+        ]
         shown = first if first is outcomes.saved else self._smallest(law, alike)
         verdict.status = first.status
         verdict.failure = replace(shown.plain(), case=replace(shown.case, tier=first.case.tier))
+
+        verdict.slight_errors = _like_an_approximation(alike)
 
         hint: Hint | None = None
         if first.case.tier != "extreme":
@@ -69,9 +92,10 @@ class Explainer:
                 self.subject.restart()
             return examine(self.subject, law, case).failure
 
-        if law.on.planted:
-            return failure
         function, required = self.subject.function, self.subject.variant.signature.required
+        # Each crash costs a new process, and the report shows it for the plain call only.
+        if law.on.planted or (failure.kind == "crashed" and law.on is not function.single):
+            return failure
         spare = function.form.spare(failure.case.values, in_one_call=law.on is function.single)
         with np.errstate(all="ignore"):
             return Shrinker(failure, function, retry, budget).shrunk([n for n in spare if n not in required])

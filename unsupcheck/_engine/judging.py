@@ -27,6 +27,7 @@ class Outcome(NamedTuple):
     ratio: float | None = None  # None for a law that just holds or does not
     failure: Failure | None = None
     undecided: Exception | None = None  # why nothing was decided, if a reason was given
+    warnings: tuple[str, ...] = ()
 
 
 def observe(subject: BoundSubject, experiment: Experiment, case: Case) -> Any:
@@ -59,9 +60,11 @@ def judge(law: Law, case: Case, observed: Any) -> Outcome:
         if not findings:
             return Outcome(undecided=reason)
         measured = [evidence.ratio for evidence in findings if not evidence.yes_or_no or evidence.ratio]
-        return Outcome(
-            findings[0].trials, max(measured, default=None), _failure(law, case, observed, findings)
+        failure, warnings = (
+            _failure(law, case, observed, findings),
+            (e.warning for e in findings if e.warning),
         )
+        return Outcome(findings[0].trials, max(measured, default=None), failure, warnings=tuple(warnings))
 
 
 def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> Failure | None:

@@ -1,22 +1,36 @@
 """Calling a live subject: how long a call may take, and what its reply amounts to."""
 
+import math
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
 from unsupcheck._engine.subject import BoundSubject
+from unsupcheck._model.coverage import OUT_OF_TIME
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.text import suggestion
 from unsupcheck._transport import Reply, Transport
 from unsupcheck._transport.interface import Work
 from unsupcheck.fixtures.case import SMALL, Values
-from unsupcheck.properties.evidence import Declined, Misbehaved, Refused, Undecided
+from unsupcheck.properties.evidence import Declined, Misbehaved, Refused, Undecided, WrongType
 from unsupcheck.properties.function import BARE
 from unsupcheck.properties.observation import Observation
+
+# These come from a slip in the code, never from a case that has no answer.
+_PROGRAMMING_ERRORS = ("IndexError", "NameError", "UnboundLocalError", "TypeError")
 
 
 class TooLarge(Undecided):
     """The subject ran out of time or memory on data where correct code may."""
+
+    def __init__(self, problem: Misbehaved) -> None:
+        super().__init__(str(problem))
+        self.problem = problem
+
+
+class OutOfTime(Undecided):
+    """The budget of --max-time is used up."""
 
 
 @dataclass
@@ -29,6 +43,8 @@ class Connection:
     slowest: float = 0.0  # of the calls on small data
     hung: set[str] = field(default_factory=set)
     stateless: set[str] = field(default_factory=set)  # variants whose failure a fresh process repeated
+    deadline: float = math.inf  # by time.time(), after which no call begins
+    end: float = math.inf  # and after which none is waited for
     postponed: deque[Work] = field(default_factory=deque)  # until the subject is busy with the next call
 
     def limit(self, key: str) -> float:
@@ -54,14 +70,19 @@ class LiveSubject(BoundSubject):
     def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
         fit, connection = self.unanswered(values | changes), self.connection
         small = fit.m <= SMALL
+        timeout = self.timeout or (connection.limit(self.variant.key) if small else connection.timeout)
+        if (now := time.time()) >= connection.deadline:
+            raise OutOfTime(OUT_OF_TIME)
         reply = connection.transport.call(
             self.variant.name,
             fit.arguments,
             seed=(self.case.seed + entropy) % 2**31,
-            timeout=self.timeout or (connection.limit(self.variant.key) if small else connection.timeout),
+            timeout=min(timeout, max(connection.end - now, 0.1)),
             meanwhile=connection.catch_up,
         )
         connection.seconds += reply.seconds
+        if reply.status == "hung" and connection.end - now < timeout:
+            raise OutOfTime(OUT_OF_TIME)
         if reply.status != "ok":
             raise self._problem(fit, reply)
         if small:
@@ -75,16 +96,15 @@ class LiveSubject(BoundSubject):
     def _problem(self, fit: Observation, reply: Reply) -> Exception:
         if reply.status == "declined":
             return Declined(reply.message)
+        if reply.status == "raised" and (refusal := _refusal(fit, reply.message.partition(":")[0])):
+            return refusal
+        printed = reply.stderr.strip() and f"The end of its stderr:\n{reply.stderr.strip()}"
+        problem = Misbehaved(reply.status, reply.message, detail=f"{reply.where}\n{printed}".strip("\n"))
         if reply.status in ("hung", "exhausted") and fit.m > SMALL:
-            return TooLarge(reply.message)
-        if reply.status == "raised":
-            excuse = "integer dtype" if fit.arguments["X"].dtype.kind == "i" else fit.excuse()
-            if excuse:
-                return Refused(excuse)
+            return TooLarge(problem)
         if reply.status == "hung":
             self.connection.hung.add(self.variant.key)
-        printed = reply.stderr.strip() and f"The end of its stderr:\n{reply.stderr.strip()}"
-        return Misbehaved(reply.status, reply.message, detail=f"{reply.where}\n{printed}".strip("\n"))
+        return problem
 
     def _check_keys(self, outputs: Values) -> None:
         name, known = self.variant.name, self.function.outputs.keys()
@@ -98,3 +118,14 @@ class LiveSubject(BoundSubject):
             raise UsageError(f"{name} must return a dict with one or more of: {', '.join(known)}")
         key = min(outputs.keys() - known)
         raise UsageError(f"{name} returned an unknown key {key!r}. {suggestion(key, known)}")
+
+
+def _refusal(fit: Observation, exception: str) -> Refused | None:
+    if exception not in _PROGRAMMING_ERRORS and (excuse := fit.excuse()):
+        return Refused(excuse)
+    # TypeError is how Python turns down a dtype.
+    if fit.arguments["X"].dtype != float and (
+        exception == "TypeError" or exception not in _PROGRAMMING_ERRORS
+    ):
+        return WrongType(f"{fit.arguments['X'].dtype} input")
+    return None

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from unsupcheck._engine.accepted import Accepted
 from unsupcheck._engine.judging import Outcome
+from unsupcheck._engine.live import OutOfTime, TooLarge
+from unsupcheck._model.coverage import DECLINED, NOT_DECIDED, OUT_OF_TIME, REFUSED, TOO_SLOW, Coverage, Shape
 from unsupcheck._model.saved import Saved
 from unsupcheck._model.verdict import Failure
 from unsupcheck.fixtures.case import TIERS, Case
-from unsupcheck.properties.evidence import Declined, Refused
+from unsupcheck.properties.evidence import Declined, Refused, WrongType, allowed_misses
 from unsupcheck.properties.law import Law
 
 _KEPT = 24  # failures of each tier and kind: enough to test a hint on
@@ -17,14 +20,9 @@ def _larger(current: float | None, new: float | None) -> float | None:
     return new if current is None or (new is not None and new > current) else current
 
 
-def covers(known: Failure, failure: Failure) -> bool:
-    """A known failure excuses its own kind, on its own tier of data and on harder ones, and mere
-    fragility."""
-    if failure.fragile:
-        return not known.fragile or known.case.tier != "extreme" or failure.case.tier == "extreme"
-    if known.fragile or known.kind != failure.kind:
-        return False
-    return known.case.tier in ("ordinary", failure.case.tier)
+def _why_not(undecided: Exception | None) -> str:
+    reasons = {Declined: DECLINED, WrongType: REFUSED, TooLarge: TOO_SLOW, OutOfTime: OUT_OF_TIME}
+    return reasons.get(type(undecided), NOT_DECIDED)
 
 
 @dataclass
@@ -36,15 +34,18 @@ class Outcomes:
     broken_extreme: int = 0
     refused: int = 0
     declined: int = 0
-    rows: int = 0
+    wrong: int = 0  # of the broken cases, those with a wrong value
+    coverage: Coverage = field(default_factory=Coverage)
+    warnings: list[str] = field(default_factory=list)
     worst: float | None = None
     margin: float | None = None
-    failures: dict[tuple[str, str], list[Failure]] = field(default_factory=lambda: defaultdict(list))
-    known: list[tuple[Saved, Failure]] = field(default_factory=list)  # entries that still fail
+    failures: dict[tuple[object, ...], list[Failure]] = field(default_factory=lambda: defaultdict(list))
+    known: list[Accepted] = field(default_factory=list)  # entries that still fail
+    known_elsewhere: list[Accepted] = field(default_factory=list)  # crashes, accepted under any law
     fixed: list[Saved] = field(default_factory=list)
     saved: Failure | None = None  # the last run's counterexample, if it still fails
 
-    def record(self, case: Case, outcome: Outcome, *, counted: bool = True) -> None:
+    def record(self, case: Case, shape: Shape, outcome: Outcome, *, counted: bool = True) -> None:
         """Large cases are not counted, because how many there are depends on the clock."""
         failure = outcome.failure
         if counted and case.tier == "extreme":
@@ -53,27 +54,45 @@ class Outcomes:
         elif counted:
             self.decided += outcome.trials
             self.broken += failure is not None
+            self.wrong += failure is not None and failure.kind == "wrong"
             self.refused += isinstance(outcome.undecided, Refused)
             self.declined += isinstance(outcome.undecided, Declined)
             self.margin = _larger(self.margin, outcome.ratio)
         if counted or failure:
             self.worst = _larger(self.worst, outcome.ratio)
-        if outcome.trials:
-            self.rows = max(self.rows, case.X.shape[-2])
-        if failure and len(kept := self.failures[failure.case.tier, failure.kind]) < _KEPT:
-            kept.append(failure)
+        if case.tier != "extreme" and outcome.trials:
+            self.coverage.decided.add(shape)
+        elif case.tier != "extreme":
+            self.coverage.missed.add((shape, _why_not(outcome.undecided)))
+        self.warnings += outcome.warnings
+        if failure:
+            # Excused failures must not crowd out one that is not.
+            kept = self.failures[failure.case.tier, failure.kind, failure.symptom, self.excused(failure)]
+            kept += [failure] * (len(kept) < _KEPT)
 
-    def recall(self, entry: Saved, outcome: Outcome) -> None:
-        """A known case again. Going wrong in another way is a new failure, and deciding nothing is no fix."""
-        if outcome.failure and covers(Failure(entry.case, entry.kind), outcome.failure):
-            self.known.append((entry, outcome.failure))
-        elif outcome.failure:
-            self.saved = self.saved or outcome.failure
-        elif outcome.trials or isinstance(outcome.undecided, Refused):
+    def recall(self, entry: Saved, now: Accepted | Outcome) -> None:
+        """A known case that goes wrong in another way is a new failure, and deciding nothing is no fix."""
+        if isinstance(now, Accepted):
+            self.known.append(now)
+        elif now.failure:
+            self.saved = self.saved or now.failure
+        elif now.trials or isinstance(now.undecided, Refused):
             self.fixed.append(entry)
 
     def excused(self, failure: Failure) -> bool:
-        return any(covers(known, failure) for _, known in self.known)
+        known = self.known if failure.fragile else self.known + self.known_elsewhere
+        return any(one.excuses(failure) and not self._outgrown(one) for one in known)
+
+    def excusing(self) -> list[tuple[Saved, Failure]]:
+        """The entries that make this law known, each with a failure of the law to show for it."""
+        found = [failure for kept in self.failures.values() for failure in kept if not failure.fragile]
+        borrowed = [(known.entry, f) for known in self.known_elsewhere for f in found if known.excuses(f)]
+        return [(known.entry, known.failure) for known in self.known] or borrowed
+
+    def _outgrown(self, known: Accepted) -> bool:
+        """Whether far more values are wrong than when the fault was accepted."""
+        share = known.entry.pin.share
+        return share is not None and self.wrong > allowed_misses(self.decided, share)
 
     def open_failures(self) -> list[Failure]:
         """Those that no known failure covers, the most telling first: a wrong value on ordinary data."""

@@ -46,8 +46,8 @@ def serve() -> None:
 
 
 class _Job:
-    def __init__(self, subject: Any, options: Options) -> None:
-        self._unsent = [(subject, options)]  # a large table would block until the process is up
+    def __init__(self, subject: Any, options: Options, end: float) -> None:
+        self._unsent = [(subject, options, end)]  # a large table would block until the process is up
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -75,7 +75,7 @@ class _Job:
 
 
 @contextmanager
-def _several(subject: Any, options: Options) -> Iterator[Spread]:
+def _several(subject: Any, options: Options, end: float) -> Iterator[Spread]:
     idle: SimpleQueue[_Job] = SimpleQueue()
 
     def apply(method: str, item: Any) -> Any:
@@ -91,7 +91,7 @@ def _several(subject: Any, options: Options) -> Iterator[Spread]:
     # In reverse: ending the processes frees the threads that wait for them, and then their pipes can close.
     with ExitStack() as pipes, ThreadPoolExecutor(options.jobs) as threads, ExitStack() as processes:
         for _ in range(options.jobs):
-            job = pipes.enter_context(closing(_Job(subject, options)))
+            job = pipes.enter_context(closing(_Job(subject, options, end)))
             processes.callback(job.process.terminate)
             idle.put(job)
         yield spread
@@ -104,5 +104,5 @@ def engines(engine: Engine, subject: Any) -> Iterator[Spread]:
         with closing(engine):
             yield lambda method, items: map(getattr(engine, method), items)
     else:
-        with _several(subject, engine.options) as spread:
+        with _several(subject, engine.options, engine.end) as spread:
             yield spread

@@ -1,23 +1,29 @@
 """One experiment on one variant: all its cases, through all its selected laws."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from unsupcheck._engine.accepted import Accepted, recall
 from unsupcheck._engine.cases import Cases
 from unsupcheck._engine.explaining import Explainer
+from unsupcheck._engine.growing import Pace, jump
 from unsupcheck._engine.judging import judge, observe, reexamine
-from unsupcheck._engine.live import LiveSubject, TooLarge
+from unsupcheck._engine.live import LiveSubject, OutOfTime, TooLarge
 from unsupcheck._engine.outcomes import Outcomes
-from unsupcheck._model.options import PROFILES, Options
+from unsupcheck._model.coverage import OUT_OF_TIME, TOO_SLOW, Shape
+from unsupcheck._model.options import Options
 from unsupcheck._model.saved import Saved
 from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.sizes import Size
 from unsupcheck.properties.evidence import Misbehaved
 from unsupcheck.properties.law import Law
 
+_FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
 # Each of these costs a new process, and a hang the timeout too. After so many, a tier of data is given up.
 _MOST_DEATHS = {"hung": 1, "exhausted": 1, "crashed": 3}
 
@@ -31,24 +37,28 @@ class Search:
     """The plan of a check: look for a failure of each law, and explain those that turn up."""
 
     options: Options
-    known: Sequence[Saved] = ()
+    known: Sequence[tuple[Law, Saved]] = ()
     saved: Sequence[Saved] = ()  # by the last run
     until: Callable[[Failure], bool] | None = None  # end with the first such failure, as it was found
+    share: float = 1.0  # of what is left of --max-time
 
     def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
         search = _Searching(
             self, subject, Cases(subject.probed, laws[0].on, self.options), list(map(Outcomes, laws))
         )
+        connection, started = subject.connection, time.time()
+        seconds = self.share * (connection.end - started)
         try:
             search.repeat_earlier_failures()
-            search.generate()
-            search.stress()
-            search.grow()
+            for stage, share in ((search.generate, 0.7), (search.grow, 0.8), (search.stress, 1.0)):
+                connection.deadline = started + share * seconds
+                stage()
         except _Found as found:
             yield found.args[0]
             return
         finally:
-            subject.connection.postponed.clear()
+            connection.postponed.clear()
+            connection.deadline = connection.end
         yield from map(search.verdict, search.laws)
 
 
@@ -59,18 +69,24 @@ class _Searching:
     cases: Cases
     laws: list[Outcomes]
     deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # their kinds, by tier
-    stopped_early: bool = False
+    calls: int = 0
+    out_of_time: bool = False
 
     def __post_init__(self) -> None:
         self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
 
     def repeat_earlier_failures(self) -> None:
         """They are not counted, so that a second run reports what the first did."""
-        for outcomes in self.laws:
-            for entry in (entry for entry in self.plan.saved if entry.law == outcomes.law.id):
-                outcomes.saved = reexamine(self.subject, outcomes.law, entry.case).failure
-            for entry in (entry for entry in self.plan.known if entry.law == outcomes.law.id):
-                outcomes.recall(entry, reexamine(self.subject, outcomes.law, entry.case))
+        own = {outcomes.law.id: outcomes for outcomes in self.laws}
+        for entry in self.plan.saved:
+            own[entry.law].saved = reexamine(self.subject, own[entry.law].law, entry.case).failure
+        for law, entry in self.plan.known:
+            now = recall(self.subject, law, entry)
+            if law.id in own:
+                own[law.id].recall(entry, now)
+            if isinstance(now, Accepted) and not now.failure.evidence:
+                for outcomes in self.laws:  # a call that goes wrong does so under any law
+                    outcomes.known_elsewhere.append(now)
 
     def generate(self) -> None:
         """While the subject works on one case, the last is judged and the next is made."""
@@ -80,7 +96,7 @@ class _Searching:
         upcoming = [next(cases, None)]
         while (
             (wanted := self._most_wanted()) > 0
-            and not self._given_up("ordinary")
+            and not (self._given_up("ordinary") or self.out_of_time)
             and (drawn := upcoming.pop())
         ):
             # The last case, or one that holds all the trials, decides whether there is a next.
@@ -102,19 +118,29 @@ class _Searching:
             self._try(self.cases.made_from(*stressed), standing)
 
     def grow(self) -> None:
-        """Ever larger cases, until the next is expected to take too long."""
-        connection, standing = self.subject.connection, self._standing()
-        patience = PROFILES[self.plan.options.profile].patience
+        """The large cases that the subject is fast enough for."""
+        connection, patience = self.subject.connection, self.plan.options.patience
         patient = replace(self.subject, timeout=min(2 * patience, max(connection.timeout, patience)))
-        power, took, last = 1 + self.subject.function.quadratic, 0.0, (1, 1)
-        for case in self.cases.large() if standing else ():
-            (m, d), before = case.X.shape, connection.seconds
-            expected = took * (m / last[0]) ** power * max(1, d / last[1]) ** 0.5
-            if expected > patience or isinstance(observed := self._observe(case, patient), TooLarge):
-                self.stopped_early = True
+        pace = Pace(power=1 + self.subject.function.quadratic)
+        for size in self.cases.sizes():
+            if not (standing := self._standing()):
                 return
-            self._record(case, observed, standing, counted=False)
-            took, last = connection.seconds - before, (m, d)
+            if pace.expected(size) > patience and not size.far:
+                self._leave_out(size, standing)
+            elif pace.expected(size) <= patience:
+                case, before, started = self.cases.of_size(size), connection.seconds, time.time()
+                observed = self._observe(case, patient)
+                pace.note(size, connection.seconds - before)
+                if isinstance(observed, TooLarge):
+                    pace.note(size, max(time.time() - started, 2 * patience))
+                    case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
+                self._record(case, observed, standing, counted=False)
+
+    def _leave_out(self, size: Size, laws: list[Outcomes]) -> None:
+        k = (size.k or 0) * any(shape.k for outcomes in laws for shape in outcomes.coverage.decided)
+        shape = Shape(size.rows, size.columns, k, "float32" if size.float32 else "float64")
+        for outcomes in laws:
+            outcomes.coverage.missed.add((shape, TOO_SLOW))
 
     def _try(self, case: Case, laws: list[Outcomes]) -> None:
         self._record(case, self._observe(case, self.subject), laws)
@@ -124,6 +150,8 @@ class _Searching:
         if self.deaths and self._given_up(case.classified().tier):
             return None
         observed = observe(subject, self.cases.experiment, case)
+        self.calls += 1
+        self.out_of_time |= isinstance(observed, OutOfTime)
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
             self.deaths[case.classified().tier].append(observed.kind)
         return observed
@@ -133,13 +161,14 @@ class _Searching:
         self._record(case, observed, [outcomes for outcomes in self.laws if outcomes.decided < self.goal])
 
     def _record(self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True) -> None:
+        shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
         for outcomes in laws if observed is not None else ():
             outcome = judge(outcomes.law, case, observed)
             if (failure := outcome.failure) and self.plan.until and self.plan.until(failure):
                 raise _Found(
                     Verdict(outcomes.law.id, self.subject.variant.label, failure.status, failure=failure)
                 )
-            outcomes.record(case, outcome, counted=counted)
+            outcomes.record(case, shape, outcome, counted=counted)
 
     def _most_wanted(self) -> int:
         return self.goal - min(outcomes.decided for outcomes in self.laws)
@@ -153,7 +182,15 @@ class _Searching:
 
         if not self.deaths:
             return False
+        crashes = sum(kinds.count("crashed") for kinds in self.deaths.values())
+        if crashes >= _MOST_DEATHS["crashed"] and 2 * crashes > self.calls:
+            return True
         return too_many("ordinary") or too_many(tier) or (too_many("degenerate") and not self._standing())
+
+    def _enough(self) -> float:
+        """Decided cases for a pass. Settings that decide nothing show as gaps instead."""
+        experiment = self.cases.experiment
+        return 1 if experiment.settings else self.goal // experiment.effort / 2
 
     def verdict(self, outcomes: Outcomes) -> Verdict:
         verdict = Verdict(
@@ -167,16 +204,19 @@ class _Searching:
             margin=outcomes.margin,
             refused=outcomes.refused,
             declined=outcomes.declined,
-            rows=outcomes.rows,
-            stopped_early=self.stopped_early,
+            coverage=outcomes.coverage,
+            out_of_time=self.out_of_time,
+            warnings=outcomes.warnings,
             fixed=[entry.reason for entry in outcomes.fixed],
         )
         if outcomes.open_failures():
             self.explainer.explain(verdict, outcomes)
-        elif outcomes.known:
-            verdict.status, verdict.failure = "known", outcomes.known[0][1].plain()
-            verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in outcomes.known))
-        elif 2 * outcomes.decided < self.goal // self.cases.experiment.effort:
+        elif known := outcomes.excusing():
+            verdict.status, verdict.failure = "known", known[0][1].plain()
+            verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in known))
+        elif self.out_of_time and outcomes.decided < min(_FEWEST_CASES, self.goal):
+            verdict.status, verdict.reason = "undecided", OUT_OF_TIME
+        elif not self.out_of_time and outcomes.decided < self._enough():
             verdict.status = "undecided"
             verdict.reason = (
                 f"{outcomes.decided} of the {self.goal} cases wanted could be decided"

@@ -63,7 +63,7 @@ class Shrinker:
             return False
         failure = self.retry(self.case.having(values))
         self.budget -= _COSTS.get(failure.kind if failure else "", 1 + values["X"].size / 4000)
-        if failure and failure.kind == self.best.kind:
+        if failure and (failure.kind, failure.symptom) == (self.best.kind, self.best.symptom):
             self.best = failure
         return self.best is failure
 

@@ -1,6 +1,6 @@
 """From what a subject offers to the variants that get verdicts, with the contract's names enforced."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -15,6 +15,8 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conventions import Facts
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law
+
+_CONSTANTS = ("CONVENTIONS", "VERSIONS")
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,17 @@ def warnings(hello: Hello) -> list[str]:
         for argument in sorted(signature.arguments - set(contract)):
             for near in get_close_matches(argument, set(contract) - signature.arguments, n=1, cutoff=0.75):
                 found.append(f"{name} is never given {argument!r}. Did you mean {near!r}?")
-    return found
+    return found + list(_unread(hello))
+
+
+def _unread(hello: Hello) -> Iterator[str]:
+    defined = {name.partition("__")[0] for name in hello.functions}
+    for name, kind in hello.unread.items():
+        if kind == "imported" and name.partition("__")[0] in FUNCTIONS.keys() - defined:
+            yield f"{name} is imported, so it is not checked. To check it, wrap it or list it in __all__."
+        elif kind == "dict" and name not in _CONSTANTS:
+            for near in get_close_matches(name.upper(), _CONSTANTS, n=1, cutoff=0.85):
+                yield f"{name} is not read. Did you mean {near!r}?"
 
 
 def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from unsupcheck import __version__
+from unsupcheck._model.coverage import Coverage, gap_sentences, is_baseline
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import FORMAT, read_versioned, same_subject, write_json
 from unsupcheck._model.options import DEFAULT_KNOWN, SAVED, Options
 from unsupcheck._model.results import Results
-from unsupcheck._model.saved import Saved, from_json, read_case, to_json
+from unsupcheck._model.saved import Pin, Saved, from_json, read_case, to_json
 from unsupcheck._model.source import BUILTIN_FOLDER, Source
 from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected, title
@@ -28,6 +29,14 @@ def _parts(name: str) -> tuple[str, str | None]:
     return law, variant or None
 
 
+def whole_coverage(report: Results) -> dict[str, Coverage]:
+    """Of the variants that met all their laws on our own data: fewer laws leave gaps of their own."""
+    whole = [
+        key for key, own in report.by_variant.items() if len(own) >= len(FUNCTIONS[own[0].function].laws)
+    ]
+    return {key: now for key, now in report.coverage.items() if key in whole and report.options.table is None}
+
+
 @dataclass
 class Known:
     path: Path = DEFAULT_KNOWN
@@ -35,6 +44,7 @@ class Known:
     failures: list[Saved] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)  # laws, each with its variant in brackets
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    covered: dict[str, dict[str, Any]] = field(default_factory=dict)  # keyed as the conventions are
     own_laws: list[str] = field(default_factory=list)  # the ids among `checked` that users wrote
     warnings: list[str] = field(default_factory=list)
 
@@ -53,15 +63,20 @@ class Known:
             and all(isinstance(name, str) for name in checked + own_laws)
             and isinstance(conventions, dict)
             and all(isinstance(entry, dict) for entry in conventions.values())
+            and isinstance(covered := document.get("covered", {}), dict)
+            and all(map(is_baseline, covered.values()))
         )
         if not well_formed:
-            raise UsageError(f"{path}: failures and checked must be lists, and conventions a table of tables")
+            raise UsageError(
+                f"{path}: failures and checked must be lists, and the others as `accept` writes them"
+            )
         known = cls(
             path,
             document.get("subject"),
             [from_json(entry, path) for entry in failures],
             checked,
             conventions,
+            covered,
             own_laws,
         )
         for entry in known.failures:
@@ -76,6 +91,7 @@ class Known:
             "subject": self.subject,
             "failures": [to_json(entry) for entry in self.failures],
             "conventions": self.conventions,
+            "covered": self.covered,
             "checked": sorted(self.checked),
             **({"own_laws": self.own_laws} if self.own_laws else {}),
         }
@@ -95,6 +111,10 @@ class Known:
             for name in sorted(names)
             if before.get(name) != now.get(name)
         ]
+
+    def new_gaps(self, key: str, now: Coverage) -> list[str]:
+        lost = now.lost_since(self.covered[key]) if key in self.covered else {}
+        return [f"{key} has a gap where it was checked before: {gap}" for gap in gap_sentences(lost)]
 
     def missing(self, offered: set[str], only: tuple[str, ...]) -> list[str]:
         gone = [
@@ -116,6 +136,7 @@ class Known:
             *(line for verdict in report.laws for line in self.lapse(verdict)),
             *self.missing({verdict.title for verdict in report.laws}, report.options.only),
             *(line for key, now in report.conventions.items() for line in self.changes(key, now)),
+            *(line for key, now in whole_coverage(report).items() for line in self.new_gaps(key, now)),
         ]
 
     def forget(self, run: dict[str, Any]) -> None:
@@ -130,6 +151,7 @@ class Known:
         self.failures = [e for e in self.failures if (e.law, e.variant, e.reason) not in fixed]
         self.checked = [name for name in self.checked if not selected(*_parts(name), tuple(run["only"]))]
         self.conventions = (self.conventions if run["only"] else {}) | run["conventions"]
+        self.covered = (self.covered if run["only"] else {}) | run.get("covered", {})
 
     def remember(self, report: Results) -> None:
         """Leave what `accept` needs of this run."""
@@ -143,6 +165,7 @@ class Known:
             "only": list(report.options.only),
         }
         fields["named"] = report.options.known == self.path
+        fields["covered"] = {key: now.to_baseline() for key, now in whole_coverage(report).items()}
         write_json(LAST_RUN, {"format": FORMAT, **fields, "conventions": report.conventions, "laws": laws})
 
 
@@ -203,12 +226,13 @@ def accept(
     added = _accepted(run, patterns, reason)
     if baseline:
         known.forget(run)
-    replaced = {entry.fault for entry in added}
+    replaced = {fault for entry in added for fault in (entry.fault, replace(entry, pin=Pin()).fault)}
     known.failures = [entry for entry in known.failures if entry.fault not in replaced] + added
     checked = (title(law["id"], law["variant"]) for law in run["laws"] if law["status"] in _CHECKED)
     known.checked = sorted({*known.checked, *checked})
     own = {*known.own_laws, *(law["id"] for law in run["laws"] if law["id"] not in LAWS)}
     known.own_laws = sorted(own & {_parts(name)[0] for name in known.checked})
     known.conventions = run["conventions"] | known.conventions
+    known.covered = run.get("covered", {}) | known.covered
     known.write()
     return known, added

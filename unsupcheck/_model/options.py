@@ -10,22 +10,17 @@ from unsupcheck._model.text import suggestion
 SAVED = Path(".unsupcheck")
 DEFAULT_KNOWN = Path("unsupcheck-known.json")
 MOST_CASES = 1_000_000
+TIMEOUT, START_TIMEOUT = 10.0, 45.0
 
 
 @dataclass(frozen=True)
 class Profile:
     cases: int  # decided cases a law
     slow_cases: int  # for factor analysis and ICA
-    sizes: tuple[tuple[int, int], ...]  # rows and columns
-    patience: float  # seconds: the sizes stop growing before a call that would take longer
+    patience: float  # seconds: a large case is left out if its call is expected to take longer
 
 
-_SIZES = ((60, 8), (80, 64), (200, 3), (600, 5), (1300, 12), (2000, 64))
-PROFILES = {
-    "quick": Profile(25, 8, _SIZES[:1], 1),
-    "standard": Profile(200, 30, _SIZES, 4),
-    "deep": Profile(2000, 300, (*_SIZES, (700, 600), (5000, 8), (20_000, 8)), 60),
-}
+PROFILES = {"quick": Profile(25, 8, 1), "standard": Profile(200, 30, 4), "deep": Profile(2000, 300, 60)}
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,9 @@ class Options:
     seed: int = 0
     jobs: int = 1
     strict: bool = False
-    timeout: float = 10.0
+    timeout: float = TIMEOUT
+    start_timeout: float = START_TIMEOUT
+    max_time: float | None = None
     known: Path | None = None
     generated_only: bool = False  # no fixed, saved or known cases
     declared: dict[str, Any] = field(default_factory=dict)  # conventions for every function that has them
@@ -51,8 +48,14 @@ class Options:
             value = getattr(self, name)
             if value is not None and not (type(value) is int and low <= value <= high):
                 raise UsageError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
-        if not (isinstance(self.timeout, int | float) and 0 < self.timeout <= 86_400):
-            raise UsageError(f"timeout must be above 0 and at most 86,400 seconds, not {self.timeout!r}")
+        for name in ("timeout", "start_timeout", *["max_time"] * (self.max_time is not None)):
+            if not (isinstance(value := getattr(self, name), int | float) and 0 < value <= 86_400):
+                raise UsageError(f"{name} must be above 0 and at most 86,400 seconds, not {value!r}")
+
+    @property
+    def patience(self) -> float:
+        """A user who raises the timeout is willing to wait for large cases too."""
+        return PROFILES[self.profile].patience * max(1, self.timeout / TIMEOUT)
 
     def goal(self, *, slow: bool) -> int:
         profile = PROFILES[self.profile]

@@ -1,20 +1,46 @@
 """The result of a run, and its JSON."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from unsupcheck import __version__
+from unsupcheck._model.coverage import OUT_OF_TIME, TOO_SLOW, Coverage, gap_sentences
 from unsupcheck._model.files import FORMAT
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import plain
 from unsupcheck._model.verdict import STATUSES, Verdict
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
 
 def counted(verdicts: list[Verdict]) -> dict[str, int]:
     counts = Counter(verdict.status for verdict in verdicts)
     return {status: counts[status] for status in STATUSES if counts[status]}
+
+
+def coverage_of(verdicts: list[Verdict]) -> Coverage:
+    """Of one variant. That a call returned covers nothing, unless no other law was asked for."""
+    run = [verdict for verdict in verdicts if verdict.status != "skipped"]
+    on_values = [verdict for verdict in run if verdict.id not in LAWS or LAWS[verdict.id].on_values]
+    return Coverage.of(verdict.coverage for verdict in on_values or run)
+
+
+def gaps_of(verdicts: list[Verdict]) -> list[str]:
+    short = sum(verdict.out_of_time for verdict in verdicts)
+    unfinished = [f"some or all cases of {short} law{'s' * (short > 1)}: {OUT_OF_TIME}"] * bool(short)
+    return gap_sentences(coverage_of(verdicts).gaps) + unfinished
+
+
+def _waivable(verdicts: list[Verdict]) -> bool:
+    """Whether the failures are all of laws that a method of another kind is spared, and look like its own."""
+    traits = FUNCTIONS[verdicts[0].function].all_traits
+    for verdict in (verdict for verdict in verdicts if verdict.status == "failed"):
+        needs = LAWS[verdict.id].needs.split() if verdict.id in LAWS else []
+        waived = [need for need in needs if need in traits and traits[need].waiver]
+        if not waived or ("exact" in waived and not verdict.slight_errors):
+            return False
+    return True
 
 
 @dataclass
@@ -48,6 +74,12 @@ class Results:
         for verdict in self.laws:
             if verdict.status == "fragile" and verdict.key in failing:  # a guess at rounding would mislead
                 verdict.hint = verdict.mistake = None
+        for verdicts in self.by_variant.values():
+            self.warnings += [f"{v.key}: {warning}" for v in verdicts for warning in v.warnings]
+            # With only some of the laws, those that would speak against a declaration have not run.
+            waivable = len(verdicts) >= len(FUNCTIONS[verdicts[0].function].laws) and _waivable(verdicts)
+            for verdict in verdicts:
+                verdict.waivable = waivable
         decided = {v.function for v in self.laws if v.status not in ("skipped", "undecided")}
         for verdict in self.laws if self.complete else ():
             if verdict.function not in decided and not self.regressions:
@@ -55,10 +87,30 @@ class Results:
                 break
 
     @property
+    def by_variant(self) -> dict[str, list[Verdict]]:
+        groups = defaultdict(list)
+        for verdict in self.laws:
+            groups[verdict.key].append(verdict)
+        return groups
+
+    @property
+    def coverage(self) -> dict[str, Coverage]:
+        """Keyed as the conventions are. An audit has its one case, and so no regions."""
+        answered = {} if self.audit else self.by_variant
+        return {key: coverage_of(verdicts) for key, verdicts in answered.items() if key in self.conventions}
+
+    @property
+    def gaps(self) -> dict[str, list[str]]:
+        return {key: gaps for key, verdicts in self.by_variant.items() if (gaps := gaps_of(verdicts))}
+
+    @property
     def exit_code(self) -> int:
         if self.error or not self.complete:
             return 2
-        return int(bool(self.regressions) or any(v.fails(strict=self.options.strict) for v in self.laws))
+        strict = self.options.strict
+        return int(
+            bool(self.regressions or (strict and self.gaps)) or any(v.fails(strict=strict) for v in self.laws)
+        )
 
     @property
     def ok(self) -> bool:
@@ -72,6 +124,7 @@ class Results:
         return counted(self.laws)
 
     def to_json(self) -> dict[str, Any]:
+        gaps = self.gaps
         return {
             "format": FORMAT,
             "version": __version__,
@@ -87,6 +140,10 @@ class Results:
             "versions": self.versions,
             "data": self.data,
             "conventions": self.conventions,
+            "functions": {
+                key: {"covered": coverage.largest, "gaps": gaps.get(key, [])}
+                for key, coverage in self.coverage.items()
+            },
             "seconds": {"total": round(self.total_seconds, 3), "subject": round(self.subject_seconds, 3)},
             "laws": [_row(verdict) for verdict in self.laws],
         }
@@ -98,6 +155,7 @@ def _finite(ratio: float | None) -> float | None:
 
 def _row(verdict: Verdict) -> dict[str, Any]:
     failure = verdict.failure
+    too_slow = any(reason == TOO_SLOW for _, reason in verdict.coverage.missed)
     return {
         "id": verdict.id,
         "variant": verdict.variant,
@@ -114,7 +172,7 @@ def _row(verdict: Verdict) -> dict[str, Any]:
         "tier": failure and failure.case.tier,
         "message": (failure and "\n".join(filter(None, (failure.message, failure.detail)))) or None,
         "breaking_point": verdict.breaking_point,
-        "checked_up_to_rows": verdict.rows if verdict.stopped_early else None,
+        "checked_up_to_rows": verdict.coverage.largest["rows"] if too_slow else None,
         "rows": verdict.offending_rows,
         "fixed": verdict.fixed,
     }

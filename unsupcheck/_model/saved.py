@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -25,6 +25,14 @@ _DTYPES = ("float64", "float32", "int64")
 _TABLES = ("param", "declare")  # of an origin, whose other fields are strings
 
 
+class Pin(NamedTuple):
+    """What a failure looked like, so that another is not taken for it. Older files have none."""
+
+    symptom: str | None = None  # of a call that gave no valid outputs
+    error: float | None = None  # of a wrong value
+    share: float | None = None  # of the cases: more than this do not break by the same fault
+
+
 @dataclass(frozen=True)
 class Saved:
     law: str
@@ -34,11 +42,12 @@ class Saved:
     origin: dict[str, Any] = field(default_factory=dict)
     reason: str = ""
     law_file: str | None = None  # where the law is, if it is a user's own
+    pin: Pin = field(default_factory=Pin)
 
     @property
-    def fault(self) -> tuple[str, str | None, str, str]:
+    def fault(self) -> tuple[str, str | None, str, str, str]:
         """The known file holds one case for each of these."""
-        return self.law, self.variant, self.case.tier, self.kind
+        return self.law, self.variant, self.case.tier, self.kind, self.pin.symptom or ""
 
 
 def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
@@ -94,6 +103,7 @@ def to_json(saved: Saved) -> dict[str, Any]:
         **({"reason": saved.reason} if saved.reason else {}),
         "tier": case.tier,
         "kind": saved.kind,
+        "pin": {name: value for name, value in saved.pin._asdict().items() if value is not None},
         "budget": "raw" if case.raw else "centered",
         "global_seed": case.seed,
         "dtype": case.values["X"].dtype.name,
@@ -125,9 +135,11 @@ def from_json(fields: Any, where: Path) -> Saved:
         for name, value in origin.items():
             if not isinstance(value, dict if name in _TABLES else str):
                 raise ValueError(f"its origin has {value!r} for {name}")
-        return Saved(
-            law, variant, case, str(fields["kind"]), origin, str(fields.get("reason") or ""), law_file
+        reason, pinned = str(fields.get("reason") or ""), fields.get("pin", {})
+        pin = Pin(
+            *(kind(pinned[n]) if n in pinned else None for n, kind in zip(Pin._fields, (str, float, float)))
         )
+        return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin)
     except KeyError as error:
         raise UsageError(f"{where} holds a case without {error}") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -1,15 +1,17 @@
 """What the engine makes of one law on one variant. Plain data: every report is built from these."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
+from unsupcheck._model.coverage import Coverage
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import LAWS
-from unsupcheck.properties.evidence import Evidence, Misbehaved
+from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
 
 STATUSES = ("error", "failed", "fragile", "known", "undecided", "passed", "skipped")  # by precedence
 
@@ -59,6 +61,22 @@ class Failure:
     def ratio(self) -> float:
         return self.evidence[0].ratio if self.evidence else np.inf
 
+    @property
+    def symptom(self) -> str:
+        """What sets one crash apart from another: the exception, and the function that raised it."""
+        if self.kind == "raised":
+            function = re.findall(r'^File ".*, in (\S+)$', self.detail, re.MULTILINE)[-1:]
+            return " in ".join([re.split(r"[:(\d]", self.message)[0], *function])
+        return re.split(r"[:(\d]", self.message)[0] if self.kind == "invalid" else ""
+
+    @property
+    def error(self) -> float | None:
+        """How wrong the values are: the largest difference, or the number of wrong labels."""
+        if not self.evidence:
+            return None
+        worst = self.evidence[0]
+        return float((np.asarray(worst.ratios) > LIMIT).sum() if worst.yes_or_no else np.nanmax(worst.excess))
+
     def plain(self) -> "Failure":
         return replace(self, observed=None)
 
@@ -76,8 +94,11 @@ class Verdict:
     margin: float | None = None  # the worst ratio short of extreme data
     refused: int = 0
     declined: int = 0
-    rows: int = 0  # the most in a decided case
-    stopped_early: bool = False  # the subject was too slow for the larger cases
+    coverage: Coverage = field(default_factory=Coverage)
+    out_of_time: bool = False  # so that it got fewer cases than were wanted
+    warnings: list[str] = field(default_factory=list)
+    slight_errors: bool = False  # they look like those of an approximation
+    waivable: bool = False  # a declaration would leave its variant without a failure
     failure: Failure | None = None
     counterexample: Values | None = None
     hint: str | None = None

@@ -80,6 +80,8 @@ def items(subject: Any, settings: Settings) -> list[Item]:
     try:
         if "jobs" in settings:
             raise UsageError("jobs= does not apply under pytest; use pytest -n")
+        if "max_time" in settings:
+            raise UsageError("max_time= does not apply under pytest, which sets the pace; use cases=")
         suite = Suite(prepare(subject, settings))
     except UsageError as error:
         return [Item(error, "subject")]

@@ -1,6 +1,5 @@
 """Broken laws grouped by root cause, so that one mistake is shown once."""
 
-import re
 from collections import defaultdict
 
 from unsupcheck._model.verdict import Verdict
@@ -18,7 +17,7 @@ def _symptom(verdict: Verdict) -> str | None:
     if verdict.status == "fragile":
         return None
     if verdict.failure and _misbehaved(verdict):
-        return verdict.failure.kind + re.split(r"[:(\d]", verdict.failure.message)[0]
+        return verdict.failure.kind + verdict.failure.symptom.partition(" in ")[0]
     return verdict.mistake
 
 

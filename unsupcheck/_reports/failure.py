@@ -20,7 +20,7 @@ _MISBEHAVIORS = {
     "hung": "The call hung",
     "exhausted": "The call ran out of memory",
 }
-_TIERS = {"degenerate": "degenerate data", "large": "large data"}
+_TIERS = {"degenerate": "an edge case, with ties, repeated rows or the like", "large": "large data"}
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:
@@ -106,7 +106,7 @@ def _excuse(verdict: Verdict) -> list[str]:
         FUNCTIONS[verdict.function].all_traits,
     )
     waivers = [waiver for need in needs if need in traits and (waiver := traits[need].waiver)]
-    if not (waivers and verdict.failure and verdict.failure.evidence):
+    if not (waivers and verdict.waivable and verdict.failure and verdict.failure.evidence):
         return []
     method, conventions = waivers[0]
     return [f"  If the method is {method} by design, add: {declaration(verdict.key, conventions)}"]

@@ -31,6 +31,9 @@ def _law(report: Results, verdict: Verdict) -> ET.Element:
 
 def _cases(report: Results) -> Iterator[ET.Element]:
     yield from (_law(report, verdict) for verdict in report.laws)
+    for key, gaps in report.gaps.items():
+        outcome = "failure" if report.options.strict else "skipped"
+        yield _case("unsupcheck", f"gaps[{key}]", outcome, f"gap: {gaps[0]}", "\n".join(gaps))
     if report.regressions:
         yield _case("unsupcheck", "baseline", "failure", report.regressions[0], "\n".join(report.regressions))
     if report.exit_code == 2:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from unsupcheck._model.results import Results, counted
+from unsupcheck._model.results import Results, counted, coverage_of, gaps_of
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.causes import causes
@@ -20,11 +20,11 @@ def conventions_text(report: Results, key: str) -> str:
     return ", ".join(f"{name}={value}" for name, value in report.conventions.get(key, {}).items())
 
 
-def by_variant(report: Results) -> dict[str, list[Verdict]]:
-    groups = defaultdict(list)
-    for verdict in report.laws:
-        groups[verdict.key].append(verdict)
-    return groups
+def covered_text(verdicts: list[Verdict]) -> str:
+    largest = coverage_of(verdicts).largest
+    forms = {"rows": "{:,} rows", "columns": "{:,} columns", "k": "k = {:,}"}
+    sizes = [forms[size].format(length) for size, length in largest.items() if length]
+    return f"covered: up to {', '.join(sizes)}" if sizes else ""
 
 
 def remark(verdict: Verdict) -> str:
@@ -44,8 +44,9 @@ def _variant(report: Results, key: str, verdicts: list[Verdict], listed: bool) -
     yield f"{key}: {counts_text(verdicts)}"
     if conventions := conventions_text(report, key):
         yield from wrapped(f"conventions: {conventions}")
-    if stopped := [verdict.rows for verdict in verdicts if verdict.stopped_early]:
-        yield f"  checked up to {max(stopped):,} rows: the subject is too slow for more"
+    yield from wrapped(covered_text(verdicts))
+    for gap in gaps_of(verdicts):
+        yield from wrapped(f"GAP: {gap}")
     width = max(len(verdict.id) for verdict in verdicts)
     for verdict in verdicts if listed else ():
         yield f"  {verdict.status:<9} {verdict.id:<{width}}  {remark(verdict)}"
@@ -76,14 +77,15 @@ def conclusion(report: Results) -> str:
     word = ("OK", "NOT OK", "INCOMPLETE")[report.exit_code]
     strict = " under --strict" if report.exit_code == 1 and report.options.strict else ""
     gate = f", {len(report.regressions)} against the baseline" if report.regressions else ""
-    counts = counts_text(report.laws) or "nothing checked"
+    counts, gaps = counts_text(report.laws) or "nothing checked", sum(map(len, report.gaps.values()))
+    counts += f", {gaps} gap{'s' * (gaps > 1)}" if gaps else ""
     return f"{word}{strict}: {counts}{gate} in {report.total_seconds:.1f} s"
 
 
 def report_text(report: Results, *, verbose: bool = False) -> str:
     listed, options = verbose or len(report.laws) <= _MOST_LISTED, report.options
     blocks = ["\n".join([heading(report) + settings(report), *wrapped(report.data or "", 0)])]
-    variants = ["\n".join(_variant(report, *group, listed)) for group in by_variant(report).items()]
+    variants = ["\n".join(_variant(report, *group, listed)) for group in report.by_variant.items()]
     blocks += variants if listed else ["\n".join(variants), "\n".join(_unchecked(report))]
     blocks += [f"WARNING: {warning}" for warning in report.warnings]
     for verdict in report.laws:

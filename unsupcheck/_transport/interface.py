@@ -26,6 +26,9 @@ class Hello:
     functions: dict[str, Signature]
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    unread: dict[str, str] = field(
+        default_factory=dict
+    )  # a Python module's other names: "imported" or "dict"
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ def parse_hello(message: dict[str, Any]) -> Hello:
         {name: _signature(name, fields) for name, fields in functions.items()},
         {name: _object(value, f"conventions for {name!r}") for name, value in conventions.items()},
         {name: str(version) for name, version in versions.items()},
+        _object(message.get("unread"), "unread"),
     )
 
 

@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import START_TIMEOUT
 from unsupcheck._model.source import Source
 from unsupcheck._transport import parsing, sources
 from unsupcheck._transport.interface import Hello, Reply, Transport, Work, idle
@@ -15,19 +16,19 @@ from unsupcheck._transport.printed import tail
 from unsupcheck._transport.process import Process
 from unsupcheck._transport.worker import errors, wire
 
-STARTUP_SECONDS = 45.0
+_IF_SILENT = ". A worker speaks first, and must flush each line. If it is only slow, raise --start-timeout"
 
 
-def connect(source: Source) -> Transport:
+def connect(source: Source, start_timeout: float = START_TIMEOUT) -> Transport:
     """Start a worker for the source. It loads the subject while the caller goes on."""
-    return Remote(source)
+    return Remote(source, start_timeout)
 
 
 class Remote(Transport):
     _hello: Hello | None  # read when it is first needed
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, start_timeout: float) -> None:
+        self._source, self._start_timeout = source, start_timeout
         self._command = sources.command_for(source)
         self._cwd = Path.cwd()
         self._start()
@@ -71,10 +72,10 @@ class Remote(Transport):
         self._hello = None
 
     def _shake_hands(self) -> Hello:
-        line = self._process.exchange(b"", STARTUP_SECONDS)
+        line = self._process.exchange(b"", self._start_timeout)
         if not line:
             status, reason = self._process.ending()
-            advice = ". A worker speaks first, and must flush each line" if status == "hung" else ""
+            advice = _IF_SILENT if status == "hung" else ""
             raise ProtocolError(f"gave no handshake: {reason}{advice}")
         message = parsing.parse_line(line)
         parsing.check_version(message)

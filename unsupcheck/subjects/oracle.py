@@ -5,6 +5,7 @@ from typing import Any
 from unsupcheck import __version__, oracle
 from unsupcheck.oracle._inputs import Array, Labels
 
+CONVENTIONS = {"kmeans": {"seeding": "k-means++"}}
 VERSIONS = {"unsupcheck": __version__}
 Outputs = dict[str, Any]
 
@@ -30,6 +31,10 @@ def kmeans(
         "n_iter": len(fit.trace) - 1,
         "predicted": None if X_new is None else oracle.kmeans.assign(X_new, fit.centers),
     }
+
+
+def kmeans_plus_plus(X: Array, k: int, seed: int | None = None, sample_weight: Array | None = None) -> Array:
+    return oracle.kmeans.plus_plus(X, k, seed=seed, weights=sample_weight)
 
 
 def silhouette(X: Array, labels: Labels) -> Array:

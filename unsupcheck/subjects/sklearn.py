@@ -10,9 +10,9 @@ import sklearn
 from sklearn import cluster, decomposition, metrics, mixture, preprocessing
 
 VERSIONS = {"scikit-learn": sklearn.__version__}
-CONVENTIONS = {
+CONVENTIONS: dict[str, dict[str, Any]] = {
     "kmeans__minibatch": {"approximate": True},
-    "factor_analysis": {"algorithm": "other"},
+    "factor_analysis": {"approximate": True},  # its default solver is randomized
     "factor_analysis__lapack": {"algorithm": "other"},
     "pca__randomized": {"approximate": True},
 }
@@ -134,7 +134,7 @@ def pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None, **options: Any) 
     if model.svd_solver == "arpack" and k == min(X.shape):
         raise NotImplementedError("ARPACK needs k below min(m, d)")
     scores = model.fit_transform(X)
-    if model.svd_solver == "auto" and model._fit_svd_solver == "randomized":
+    if model.svd_solver == "auto" and model._fit_svd_solver == "randomized" and k > 4:
         raise NotImplementedError("the library picked its randomized solver, which pca__randomized covers")
     return {
         "components": model.components_,
@@ -167,6 +167,15 @@ ica__deflation = partial(ica, algorithm="deflation")
 _RELEASE = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 if _RELEASE >= (1, 2):
     ica__eigh = partial(ica, whiten_solver="eigh")
+if _RELEASE >= (1, 3):  # from here on the seeding heeds the weights
+    CONVENTIONS["kmeans"] = {"seeding": "k-means++"}
+
+    def kmeans_plus_plus(
+        X: np.ndarray, k: int, seed: int | None = None, sample_weight: np.ndarray | None = None
+    ) -> Any:
+        return cluster.kmeans_plusplus(X, k, random_state=seed, sample_weight=sample_weight)[0]
+
+
 if _RELEASE >= (1, 5):
     pca__covariance_eigh = partial(pca, svd_solver="covariance_eigh")
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
@@ -11,10 +13,18 @@ import numpy as np
 import numpy.random  # now, or a seeded first call would pay for the import
 
 from .arrays import as_array
-from .errors import last_frames, summary
+from .errors import last_frames, raised_by_the_subject, summary
 from .wire import MAX_LINE
 
 _MAX_OUTPUT_BYTES = MAX_LINE * 7 // 10  # base64 needs a third more
+# How to seed each array library that has a global generator.
+_SEEDERS: dict[str, Callable[[Any, int], object]] = {
+    "torch": lambda torch, seed: torch.manual_seed(seed),
+    "cupy": lambda cupy, seed: cupy.random.seed(seed),
+    "tensorflow": lambda tensorflow, seed: tensorflow.random.set_seed(seed),
+    "mlx.core": lambda mlx, seed: mlx.random.seed(seed),
+    "cv2": lambda cv2, seed: cv2.setRNGSeed(seed),
+}
 
 
 def invoke(
@@ -30,8 +40,7 @@ def invoke(
         for name, value in arguments.items()
         for original, copy in zip(_arrays(value), _arrays(copies[name]))
     ]
-    np.random.seed(seed % 2**31)
-    random.seed(seed % 2**31)
+    _seed_generators(seed % 2**31)
     start, end = perf_counter(), None
     reply: dict[str, Any]
     try:
@@ -48,6 +57,15 @@ def invoke(
     if changed:
         reply["overwritten"] = sorted(changed)
     return reply
+
+
+def _seed_generators(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed)
+    for name, set_seed in _SEEDERS.items():
+        if name in sys.modules:
+            with suppress(Exception):  # a library may be loaded without a device to seed
+                set_seed(sys.modules[name], seed)
 
 
 def _copy(value: Any) -> Any:
@@ -79,6 +97,6 @@ def _outputs(result: Any) -> dict[str, np.ndarray]:
 
 
 def _status(error: BaseException) -> str:
-    if isinstance(error, NotImplementedError):
+    if isinstance(error, NotImplementedError) and raised_by_the_subject(error):
         return "declined"
     return "exhausted" if isinstance(error, MemoryError) else "raised"

@@ -19,6 +19,7 @@ def describe(subject: Any) -> dict[str, Any]:
         "functions": {name: _signature(function) for name, function in _functions(subject).items()},
         "conventions": _as_json(getattr(subject, "CONVENTIONS", {})),
         "versions": _as_json(getattr(subject, "VERSIONS", {})),
+        "unread": _unread(subject),
     }
 
 
@@ -30,6 +31,18 @@ def _functions(subject: Any) -> dict[str, Any]:
         for name, value in public.items()
         if callable(value) and (name in exported or _is_function_of(subject, value))
     }
+
+
+def _unread(subject: Any) -> dict[str, str]:
+    """Its other public names that may have been meant for us: imported functions, and dicts."""
+    own = _functions(subject)
+    values = {
+        name: getattr(subject, name, None) for name in dir(subject) if name[:1] != "_" and name not in own
+    }
+    imported = {
+        name: "imported" for name, value in values.items() if callable(value) and not inspect.isclass(value)
+    }
+    return {**imported, **{name: "dict" for name, value in values.items() if isinstance(value, dict)}}
 
 
 def _is_function_of(subject: Any, value: Any) -> bool:

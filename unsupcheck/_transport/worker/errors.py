@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dis
 import os
 import re
 import traceback
 
 _FOLDER = os.path.dirname(__file__)
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,}\b")
+_INSTALLED = re.compile(r"(site|dist)-packages")
 MAX_MESSAGE = 1000
 FRAMES_SHOWN = 3
 
@@ -37,6 +39,24 @@ def last_frames(error: BaseException) -> str:
         f'File "{frame.filename}", line {frame.lineno}, in {frame.name}\n  {frame.line or ""}'.rstrip()
         for frame in shown
     )
+
+
+def raised_by_the_subject(error: BaseException) -> bool:
+    """Whether a `raise` in the subject's own code raised it, and not a library that the subject calls."""
+    steps, step = [], error.__traceback__
+    while step:
+        steps.append(step)
+        step = step.tb_next
+    code = steps[-1].tb_frame.f_code
+    if code.co_code[steps[-1].tb_lasti] != dis.opmap["RAISE_VARARGS"]:
+        return False  # compiled code raised it, and has no frame of its own
+    theirs = [step.tb_frame for step in steps if not is_ours(step.tb_frame.f_code.co_filename)]
+    if is_ours(code.co_filename) or not _INSTALLED.search(code.co_filename):
+        return True
+    first, last = (
+        str(frame.f_globals.get("__name__")).partition(".")[0] for frame in (theirs[0], theirs[-1])
+    )
+    return first == last
 
 
 def cannot_load(error: BaseException) -> dict[str, str]:

@@ -1,0 +1,52 @@
+"""Statistical laws for linkage, which hold for approximate methods too."""
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.planted import Groups
+from unsupcheck.oracle import linkage
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import first_seen
+from unsupcheck.properties.linkage.observation import LinkageFit
+from unsupcheck.properties.trials import in_most_trials, planned_trials, planted_groups
+
+_RATE = 0.2
+_ROUGH = 1.25  # times the cheapest distance
+
+
+@in_most_trials(
+    "linkage.recovery",
+    "trials that missed the groups",
+    cases=lambda draw: planted_groups(draw, _RATE),
+    settings=(
+        Groups(2, 2, 4),
+        Groups(3, 1, 3, unequal=True),
+        Groups(5, 3, 3, correlated=True),
+        Groups(8, 2, 2),
+    ),
+    rate=lambda values: _RATE,
+    needs="merges|k+labels",
+)
+def recovery(fit: LinkageFit, planted: Array) -> bool:
+    """Cut into k clusters, the tree of k far groups gives those groups in at least 80% of the trials."""
+    labels = fit.labels if "labels" in fit else linkage.cut(fit.merges, len(set(planted)))
+    return bool((first_seen(labels) != first_seen(planted)).any())
+
+
+def _scattered(draw: Draw) -> Values:
+    X = draw.rng.uniform(0, 100, size=(planned_trials(draw, _RATE), draw.setting, 2)).round(1)
+    return {"X": X, "k": 3, "seed": draw.seed()}
+
+
+@in_most_trials(
+    "linkage.nearly-cheapest",
+    "trials with a merge far from the cheapest",
+    cases=_scattered,
+    settings=(20,),  # rows
+    rate=lambda values: _RATE,
+    needs="merges",
+)
+def nearly_cheapest(fit: LinkageFit, planted: Array) -> bool:
+    """Even an approximate method joins no pair that is 25% farther apart than one of the two is from another
+    cluster, in at least 80% of the trials on 20 rows."""
+    costs, rivals, _, _ = fit.replay
+    return bool((costs > _ROUGH ** (1 + fit.squared) * rivals).any())

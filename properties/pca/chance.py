@@ -1,0 +1,54 @@
+"""The statistical law for PCA, which holds for approximate methods too."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.planted import rotations
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.allowances import APPROXIMATION
+from unsupcheck.properties.pca.observation import PCAFit
+from unsupcheck.properties.trials import in_most_trials, planned_trials
+
+_ROWS, _RATE = 60, 0.2
+
+
+def _clear_axes(draw: Draw) -> Values:
+    """k strong directions, each with well under the variance of the one before, over faint noise."""
+    k, d = draw.setting
+    trials = planned_trials(draw, _RATE)
+    deviations = np.r_[np.geomspace(8, 8 / min(2 ** (k - 1), 8), k), np.full(d - k, 0.1)]
+    X = (draw.rng.normal(size=(trials, _ROWS, d)) * deviations) @ rotations(draw.rng, trials, d) + 5
+    return {"X": X.round(2), "k": k, "seed": draw.seed()}
+
+
+def _shares(fit: PCAFit) -> list[Array]:
+    """Each output's account of the share of the variance along each component."""
+    found = [fit.ratios] if "ratios" in fit else []
+    if "variances" in fit:
+        found.append(fit.variances / fit.divisor / fit.total)
+    if "scores" in fit:
+        found.append(fit.scores.var(axis=0) / fit.total)
+    if "components" in fit:
+        found.append(((fit.components @ fit.C) * fit.components).sum(axis=1) / fit.total)
+    return found
+
+
+@in_most_trials(
+    "pca.recovery",
+    "trials far from the principal axes",
+    cases=_clear_axes,
+    settings=((1, 3), (2, 4), (3, 8), (5, 6), (8, 12)),  # components and columns
+    rate=lambda values: _RATE,
+    needs="components|scores|variances|ratios",
+)
+def recovery(fit: PCAFit, planted: Array) -> bool:
+    """Where the principal axes stand out clearly, the first j components hold the share of the variance that
+    the first j axes do, within 0.1, or 0.02 for a lone axis. None holds under half its share. That is so in
+    80% of the trials."""
+    right = fit.spectrum[0][: fit.k] / fit.total
+    within = 0.02 if fit.k == 1 else APPROXIMATION
+    return any(
+        np.abs(np.cumsum(shares - right)).max() > within or (shares < right / 2).any()
+        for shares in _shares(fit)
+    )
