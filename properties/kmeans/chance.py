@@ -129,4 +129,4 @@ def no_cluster_lost(fits: list[KMeansFit | None]) -> Findings:
         "Starts that are drawn with replacement do that."
     )
     for evidence in rarely("trials with an empty cluster", lost, rate=0.5):
-        yield replace(evidence, warning=warning * (not evidence.ratio and 10 * sum(lost) >= len(lost)))
+        yield replace(evidence, warning=warning) if not evidence.ratio and np.mean(lost) >= 0.1 else evidence

@@ -15,7 +15,12 @@ _REASONS = (DECLINED, REFUSED, TOO_SLOW, OUT_OF_TIME, NOT_DECIDED)  # the first 
 
 # The bands of each size: where each ends, and its name.
 _BANDS = {
-    "rows": {50: "up to 50 rows", 1500: "51 to 1,500 rows", 5000: "1,501 to 5,000 rows"},
+    "rows": {
+        50: "up to 50 rows",
+        500: "51 to 500 rows",
+        1500: "501 to 1,500 rows",
+        5000: "1,501 to 5,000 rows",
+    },
     "columns": {1: "1 column", 2: "2 columns", 5: "3 to 5 columns", 64: "6 to 64 columns"},
     "k": {1: "k = 1", 2: "k = 2", 4: "k = 3 and 4", 16: "k from 5 to 16"},
 }
