@@ -4,7 +4,11 @@ import argparse
 import os
 
 from benchmarks import baselines, false_alarms, mutants, planted, raw_arrays, weakest
-from tests.catalogue import FAULTS, fresh
+from tests.catalogue import FAULTS, escapes, fresh
+
+_ON_WHOLE_BASES = [
+    fault for fault in FAULTS if fault not in escapes.FAULTS
+]  # those have wrappers of their own
 
 
 def _unseen(count):
@@ -17,9 +21,9 @@ PARTS = {
     "raw": lambda a: raw_arrays.measure(100, a.jobs),
     "catalogue": lambda a: planted.measure("The catalogue", FAULTS, range(20), a.jobs),
     "fresh": lambda a: planted.measure("The second batch", fresh.FAULTS, range(5), a.jobs),
-    "weakest": lambda a: weakest.measure(FAULTS, a.jobs),
+    "weakest": lambda a: weakest.measure(_ON_WHOLE_BASES, a.jobs),
     "mutants": lambda a: mutants.measure(a.jobs),
-    "baselines": lambda a: baselines.measure(FAULTS, a.jobs),
+    "baselines": lambda a: baselines.measure(_ON_WHOLE_BASES, a.jobs),
 }
 
 if __name__ == "__main__":

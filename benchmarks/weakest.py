@@ -6,6 +6,7 @@ from tests.catalogue import BASES
 
 _CUTS = {
     "kmeans": ("X, k", '{"labels": whole["labels"]}'),
+    "kmeans_plus_plus": ("X, k", "whole"),
     "silhouette": ("X, labels", "whole.mean()"),
     "calinski_harabasz": ("X, labels", "whole"),
     "davies_bouldin": ("X, labels", "whole"),

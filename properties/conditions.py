@@ -29,6 +29,13 @@ def common_conditions(form: Form) -> list[Condition]:
             decisive=True,
         ),
         Condition(
+            "single_precision",
+            "float32 input is mishandled: the law holds for the same numbers in float64.",
+            lambda values: values["X"].dtype == np.float32 and values["X"].ndim == 2,
+            lambda values: values | {"X": values["X"].astype(float)},
+            decisive=True,
+        ),
+        Condition(
             "memory_order",
             "X is assumed to lie in memory row by row.",
             lambda values: "order" in values,

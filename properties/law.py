@@ -106,8 +106,9 @@ def law(law_id: str, *, on: Experiment, needs: str = "", on_sums: bool = False) 
 
 def in_words(needs: Iterable[str], names: Mapping[str, str] | None = None) -> str:
     """A law's needs as a phrase."""
-    named = (" or ".join((names or {}).get(option, option) for option in need.split("|")) for need in needs)
-    return "; ".join(named).replace("+", " with ")
+    spelled = names or {}
+    named = (" or ".join(spelled.get(o, o.replace("+", " with ")) for o in need.split("|")) for need in needs)
+    return "; ".join(named)
 
 
 def sentence(function: Callable[..., Any]) -> str:

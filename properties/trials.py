@@ -72,7 +72,8 @@ def in_most_trials(
             allowed, hits, misses, refusals = allowed_misses(len(datasets), rate(values)), 0, 0, 0
             examples: list[Any] = []
             for index, X in enumerate(datasets):
-                seed, planted = values["seed"] + 2 * index, values.get("planted", datasets)[index]
+                seed = values["seed"] + 2 * index
+                planted = values["planted"][index] if "planted" in values else None
                 try:
                     fit = call(subject, values, X=X, seed=seed, entropy=seed)
                 except Refused:

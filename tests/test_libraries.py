@@ -65,7 +65,6 @@ def test_a_reproduction_stands_alone(path):
         ("kmeans.nearest-center", "failed"),
         ("ica.whiteness", "failed"),
         ("ica.valid-outputs", "failed"),
-        ("factor_analysis.monotone-likelihood", "failed"),
         ("pca.variances", "fragile"),
         ("silhouette.matches-definition", "fragile"),
         ("kmeans.new-rows", "fragile"),

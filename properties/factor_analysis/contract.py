@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unsupcheck.fixtures.sizes import with_few_components
+from unsupcheck.fixtures.sizes import Size, with_few_components
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing
 from unsupcheck.properties.common_fields import DATA, MAX_ITER, SEED, TOL, K, log_likelihood
@@ -51,6 +51,11 @@ class Variances(Numbers):
         yield np.ones_like
 
 
+def _resized(size: Size) -> Size:
+    """Far groups leave so little noise that in float32 no bound on the rounding decides anything."""
+    return with_few_components(size._replace(family="unequal_sizes") if size.float32 else size)
+
+
 _FACTORS = {
     "loadings": Loadings("d k"),
     "noise": Variances("d", about="variances", slips={"d d": "Return the diagonal of the noise matrix."}),
@@ -91,7 +96,7 @@ FUNCTION = Function(
         capped("factor_analysis", chance.slow_cases),
         *declared_in(Law, chance),
     ],
-    resized=with_few_components,
+    resized=_resized,
     mistakes=[
         *declared_in(Mistake, mistakes),
         constant_term,

@@ -31,7 +31,9 @@ def start(draw: Draw, X: Array, k: int, narrow: float = 0.0) -> Values:
     return {
         "weights": weights / weights.sum(),
         "means": draw.start(X, k),
-        "covariances": shapes * np.outer(deviations, deviations) * (1e-3 if draw.chance(narrow) else 1),
+        "covariances": shapes
+        * np.outer(deviations, deviations)
+        * (1e-3 if draw.chance(narrow) and not draw.given_k else 1),
     }
 
 

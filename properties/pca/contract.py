@@ -36,7 +36,7 @@ FUNCTION = Function(
     ],
     refusals="k above the rank",
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, relations, chance)],
-    resized=lambda size: size._replace(columns=max(size.columns, size.k or 1)),
+    resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     most_k=min,
 )

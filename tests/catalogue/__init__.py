@@ -3,11 +3,13 @@
 from . import (
     calinski_harabasz,
     davies_bouldin,
+    escapes,
     factor_analysis,
     fresh,
     gmm,
     ica,
     kmeans,
+    kmeans_plus_plus,
     linkage,
     pca,
     silhouette,
@@ -19,6 +21,7 @@ __all__ = ["BASES", "CATCHES", "EVERY_FAULT", "FAULTS", "Fault", "fresh"]
 
 FAULTS = [
     *kmeans.FAULTS,
+    *kmeans_plus_plus.FAULTS,
     *silhouette.FAULTS,
     *calinski_harabasz.FAULTS,
     *davies_bouldin.FAULTS,
@@ -28,6 +31,7 @@ FAULTS = [
     *pca.FAULTS,
     *standardized_pca.FAULTS,
     *ica.FAULTS,
+    *escapes.FAULTS,
 ]
 EVERY_FAULT = {fault.name: fault for fault in FAULTS} | {
     f"fresh {fault.name}": fault for fault in fresh.FAULTS

@@ -74,7 +74,7 @@ class Coverage:
             regions = [region for region in _regions(shape) if region not in covered]
             for region in regions or [_OTHER_CALLS] * (reason in (DECLINED, REFUSED)):
                 gaps.setdefault(region, reason)
-        return gaps
+        return dict(sorted(gaps.items(), key=lambda gap: gap[0] == _OTHER_CALLS))
 
     def to_baseline(self) -> dict[str, Any]:
         whole = [_OTHER_CALLS] * (_OTHER_CALLS not in self.gaps)

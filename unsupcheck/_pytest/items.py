@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Unpack
 import pytest
 
 from unsupcheck._api import Settings, listed, prepare
+from unsupcheck._engine.variants import Variant
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.saved import document
 from unsupcheck._model.text import printable
@@ -31,13 +32,16 @@ def _fail(*lines: str) -> NoReturn:
 class Item:
     suite: Suite | UsageError
     name: str
+    variant: Variant | None = None  # whose gaps it stands for
 
     def run(self, request: pytest.FixtureRequest) -> None:
         if isinstance(suite := self.suite, UsageError):
             _fail(f"error: {suite}")
         request.config.add_cleanup(suite.engine.close)
         try:
-            if self.name != _BASELINE:
+            if self.variant:
+                _judge_gaps(suite, self.variant)
+            elif self.name != _BASELINE:
                 self._judge(suite, request)
             elif regressions := suite.regressions():
                 _fail(*regressions, _ADVICE)
@@ -64,6 +68,14 @@ class Item:
         _conclude(verdict, strict=check.options.strict)
 
 
+def _judge_gaps(suite: Suite, variant: Variant) -> None:
+    gaps, lost = suite.gaps(variant)
+    if lost:
+        _fail(*lost, _ADVICE)
+    if gaps:
+        (_fail if suite.check.options.strict else pytest.skip)(printable(f"gap: {'; '.join(gaps)}"))
+
+
 def _conclude(verdict: Verdict, *, strict: bool) -> None:
     reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
     summary = printable(f"{verdict.status}: {reason}")
@@ -86,9 +98,10 @@ def items(subject: Any, settings: Settings) -> list[Item]:
     except UsageError as error:
         return [Item(error, "subject")]
     known = suite.check.known
-    return [
-        Item(suite, name) for name in (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
-    ]
+    names = (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
+    # Gaps take all of a variant's laws on one worker, so they are items only where they can fail.
+    gated = [v for v in suite.variants if suite.check.options.strict or v.key in known.covered]
+    return [*(Item(suite, name) for name in names), *(Item(suite, f"gaps[{v.key}]", v) for v in gated)]
 
 
 def _located(path: Any, folder: Path) -> Any:

@@ -87,7 +87,7 @@ gmm <- function(X, k, init, max_iter = .Machine$integer.max, tol = 1e-5, covaria
 factor_analysis <- function(X, k) {
   d <- ncol(X)
   if (d < 3 || k >= d || (d - k)^2 < d + k) decline("factanal refuses more parameters than correlations")
-  fit <- factanal(X, k)
+  fit <- factanal(X, k, control = list(opt = list(maxit = 1000)))  # optim stops at 100 by default
   list(loadings = unclass(fit$loadings), noise = fit$uniquenesses)
 }
 
