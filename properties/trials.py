@@ -30,7 +30,7 @@ Missed = Callable[[Any, Any], bool]  # of a trial's observation, and what was pl
 
 class Trials(NamedTuple):
     planned: int
-    allowed: int
+    rate: float
     hits: int
     misses: int
     refusals: int  # which are among the misses
@@ -85,10 +85,11 @@ def in_most_trials(
                     examples += [fit] * (miss and len(examples) < 5)
                 if hits >= len(datasets) - allowed:
                     break
-            return Trials(len(datasets), allowed, hits, misses, refusals, examples)
+            return Trials(len(datasets), rate(values), hits, misses, refusals, examples)
 
         def check(trials: Trials) -> Findings:
-            planned, allowed, hits, misses, refusals, _ = trials
+            planned, _, hits, misses, refusals, _ = trials
+            allowed = allowed_misses(planned, trials.rate)
             if allowed < planned and (misses > allowed or hits >= planned - allowed):
                 ratio = np.inf if misses > allowed else 0.0
                 name = "trials that raised an exception" if 2 * refusals > misses else what

@@ -197,7 +197,8 @@ FAULTS = [
             (_CONVERTED, "single, X = X.dtype == np.float32, np.array(X, dtype=float)"),
             (
                 "_axes(centered)\n",
-                "_axes(np.vstack([c - c.mean(axis=0) for c in np.split(X, range(256, len(X), 256))]) if single else centered)\n",
+                "_axes(np.vstack([c - c.mean(axis=0) for c in np.split(X, range(256, len(X), 256))])"
+                " if single else centered)\n",
             ),
         ),
         hints="many_rows single_precision",
