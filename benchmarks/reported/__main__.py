@@ -61,12 +61,12 @@ def check(subject, python, pins, only, checker, seed, cache):
     return {law["id"] + (f"[{law['variant']}]" if law["variant"] else ""): law for law in report["laws"]}
 
 
-def check_side(bug, side, options):
+def check_side(bug, side, only, options):
     def setting(key, default=None):
         return bug.get(f"{side}_{key}", bug.get(key, default))
 
     pins = (*setting("pins", []), *bug.get(side, []))
-    arguments = setting("subject"), setting("python"), pins, tuple(bug["only"])
+    arguments = setting("subject"), setting("python"), pins, tuple(only)
     try:
         return check(*arguments, options.checker, options.seed, options.cache)
     except NoVerdict as error:
@@ -97,7 +97,10 @@ def measure(bug, options):
     if "needs" in bug:
         return {**bug, "result": "outside"}
     try:
-        broken, control = (check_side(bug, side, options) for side in ("broken", "control"))
+        broken = check_side(bug, "broken", bug["only"], options)
+        # A law's cases do not depend on which others are selected, so the control meets only these.
+        suspect = [name for name, law in broken.items() if law["status"] in ("failed", "fragile")]
+        control = check_side(bug, "control", suspect, options) if suspect else {}
     except NoVerdict as error:
         print(f"{bug['id']}: {error}", file=sys.stderr)
         return {**bug, "result": "no verdict", "error": str(error)}
