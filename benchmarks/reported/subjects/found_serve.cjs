@@ -36,9 +36,10 @@ function answer(call, request) {
   }
 }
 
-function serve(name, call, required, optional = []) {
+function serve(name, call, required, optional = [], conventions = {}) {
   const send = (message) => console.log(JSON.stringify(message, encode));
-  send({ protocol: 1, functions: { [name]: { arguments: [...required, ...optional], required } } });
+  const functions = { [name]: { arguments: [...required, ...optional], required } };
+  send({ protocol: 1, functions, conventions: { [name]: conventions } });
   require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
     const request = JSON.parse(line);
     send({ id: request.id, ...answer(call, request) });

@@ -1,4 +1,4 @@
-"""scikit-learn's PCA after StandardScaler, IncrementalPCA and FastICA, from 0.20 to 1.2."""
+"""scikit-learn's PCA after StandardScaler, IncrementalPCA and FastICA, from 0.20 to 1.3."""
 
 from sklearn.decomposition import PCA, FastICA, IncrementalPCA
 from sklearn.preprocessing import StandardScaler

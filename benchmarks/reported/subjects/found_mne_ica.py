@@ -1,0 +1,19 @@
+"""MNE's extended Infomax, with each column as an EEG channel."""
+
+import mne
+
+mne.set_log_level("ERROR")
+
+
+def ica(X, k, seed=None):
+    if k == 1:
+        raise NotImplementedError("Infomax needs two components")
+    raw = mne.io.RawArray(X.T.astype(float), mne.create_info(X.shape[1], 100.0, "eeg"))
+    model = mne.preprocessing.ICA(k, method="infomax", fit_params={"extended": True}, random_state=seed)
+    model.fit(raw)
+    unmixing = model.unmixing_matrix_ @ model.pca_components_[:k] / model.pre_whitener_.T
+    return {
+        "sources": model.get_sources(raw).get_data().T,
+        "unmixing": unmixing,
+        "mixing": model.get_components() * model.pre_whitener_,
+    }
