@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -64,7 +65,7 @@ SUBJECTS = {f"kmeans{start.__name__}": _kmeans_from(start) for start in _STARTS}
 
 def _rates(name):
     """For each law, the setting that comes nearest to failing."""
-    with closing(Engine(SUBJECTS[name], Options())) as engine:
+    with closing(Engine(SimpleNamespace(**SUBJECTS[name]), Options())) as engine:
         subject, worst = engine.subject(engine.variants()[0]), []
         for law in subject.function.laws:
             if law.on.settings and not law.lacks(subject.traits):

@@ -42,7 +42,8 @@ def test_the_fault_is_caught(name):
 
 @pytest.mark.parametrize("law", LAWS)
 def test_the_law_catches_a_fault(law):
-    assert catch(EVERY_FAULT[MEETINGS["laws"][law]], wanted_of(law), only=(law,))
+    fault, wanted = EVERY_FAULT[MEETINGS["laws"][law]], wanted_of(law)
+    assert catch(fault, wanted, only=(law,), profile="quick") or catch(fault, wanted, only=(law,))
 
 
 @pytest.mark.parametrize("name", EXPLAINED)
@@ -60,7 +61,7 @@ def test_a_mixture_that_returns_only_labels_is_caught():
 
 
 def test_broken_steps_are_not_blamed_on_the_restarts():
-    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts")
+    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts", profile="quick")
     assert (found.status, found.hints) == ("failed", set())
 
 

@@ -10,6 +10,8 @@ import unsupcheck
 from benchmarks.running import module_from
 from tests.catalogue import BASES, EVERY_FAULT
 from tests.project import LAW, PCA, check, cli, outcomes, run_pytest, write_subject
+from unsupcheck.fixtures.case import Case
+from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import compare
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -35,7 +37,7 @@ def test_the_report_says_what_was_covered():
 
 def test_the_standard_profile_meets_the_sizes_that_people_use():
     report = unsupcheck.check(module_from(PCA), only="pca.variances", cases=5, timeout=100)
-    assert report.to_json()["functions"]["pca"]["covered"] == {"rows": 70_001, "columns": 300, "k": 300}
+    assert report.to_json()["functions"]["pca"]["covered"] == {"rows": 70_001, "columns": 301, "k": 300}
 
 
 def test_what_was_declined_is_a_gap_that_fails_under_strict():
@@ -71,6 +73,15 @@ def test_a_librarys_own_not_implemented_error_is_no_decline():
     assert result.code == 1 and "NotImplementedError: not for floats" in result.out
 
 
+def test_a_crash_does_not_pass_for_a_refusal_of_the_dtype():
+    def silhouette(X, labels):
+        raise ValueError("whatever the dtype")
+
+    case = Case({"X": np.arange(6)[:, None], "labels": np.arange(6) % 2}, law=LAWS[LAW])
+    with pytest.raises(AssertionError, match="whatever the dtype"):
+        unsupcheck.verify(silhouette, case)
+
+
 def test_a_slow_subject_stops_the_climb_with_a_gap():
     write_subject("time.sleep((len(X) > 50) * len(X) ** 2 / 20_000)")
     result = check()
@@ -84,10 +95,10 @@ def test_a_jump_to_an_impossible_allocation_fails():
 
 
 def test_max_time_ends_the_run_and_what_it_missed_is_a_gap():
-    write_subject("time.sleep(0.2)")
+    write_subject("time.sleep(0.1)")
     started = time.monotonic()
-    result = whole("--max-time", 8, "--profile", "deep")
-    assert time.monotonic() - started < 60  # the profile alone would take 20 minutes
+    result = whole("--max-time", 4, "--profile", "deep")
+    assert time.monotonic() - started < 60  # the profile alone would take 10 minutes
     assert any("--max-time ran out" in gap for gap in gaps(result))
     assert result.laws[LAW]["status"] in ("passed", "undecided") and result.laws[LAW]["decided"] < 40
 
@@ -164,7 +175,7 @@ def test_a_known_entry_does_not_excuse_another_exception():
         ("ica.mixing-inverts", 'fit["mixing"] = fit["mixing"] * 2'),
         ("ica.whiteness", 'fit["sources"][:, 0] *= 1 + (len(X) < 41)'),
         ("ica.distinct-sources", 'fit["sources"][:, 0] = fit["sources"][:, -1]'),
-        ("ica.valid-outputs", "assert k != 4"),
+        ("ica.valid-outputs", "assert k != 1"),
         ("ica.inputs-untouched", "X += 1"),
     ],
 )

@@ -12,7 +12,7 @@ import pytest
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.source import Source
-from unsupcheck._transport import Signature, connect, remote, sources
+from unsupcheck._transport import Signature, connect, sources
 from unsupcheck._transport.worker import wire
 
 ROOT = Path(__file__).parent.parent
@@ -201,10 +201,10 @@ def test_a_broken_handshake_gets_one_message(tmp_path, hello, message):
         _ = scripted(tmp_path, "", hello).hello
 
 
-def test_a_silent_worker_is_told_to_speak_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(remote, "STARTUP_SECONDS", 0.2)
+def test_a_silent_worker_is_told_to_speak_first():
+    silent = Source(command=shlex.join([sys.executable, "-c", "input()"]))
     with pytest.raises(UsageError, match="speaks first"):
-        _ = scripted(tmp_path, "", hello="").hello
+        _ = connect(silent, start_timeout=0.2).hello
 
 
 def test_a_dead_worker_is_a_crash(tmp_path):

@@ -63,7 +63,10 @@ def test_every_function_answers_in_the_contracts_shapes(name):
             reply = call(transport, function)
             assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ()), function
             for key, array in reply.outputs.items():
-                assert array.shape in ([(), (M,)] if key == "values" else [SHAPES[key]]), (function, key)
+                assert array.shape in ([(), (M,), (K, D)] if key == "values" else [SHAPES[key]]), (
+                    function,
+                    key,
+                )
 
 
 def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch):

@@ -26,6 +26,11 @@ def settled(fit: MixtureFit) -> bool:
     return faint_ridge(fit) and bool(fit.at_end.inverse_traces.max() * fit.spread**2 < 1 / _NARROWEST)
 
 
+def may_be_floored(fit: MixtureFit) -> bool:
+    """Code that adds no ridge may instead raise a variance that falls under a small floor."""
+    return fit.ridge == 0 and fit.singular(fit.covariances - MOST_RIDGE * np.eye(fit.d))
+
+
 def hidden_ridge(fit: MixtureFit) -> float:
     """Where no probe could measure the ridge, any small one may have been added."""
     return 0.0 if fit.known_ridge else MOST_RIDGE
@@ -51,7 +56,7 @@ def last_step_of_densities(fit: MixtureFit) -> Array:
 def gain_once_converged(fit: MixtureFit) -> float:
     """A tolerance is in the subject's own terms, such as a share of the likelihood, hence the factor."""
     per_row = 100 * fit.tol if "tol" in fit else STEP_BACK * MODEST_GAIN
-    return per_row * fit.m + ridge_loss(fit, fit.at_end)
+    return per_row * fit.m + (0 if fit.known_ridge else ridge_loss(fit, fit.at_end))
 
 
 def last_step_of_likelihood(fit: MixtureFit) -> Range:

@@ -52,9 +52,13 @@ def _slanted_groups(draw: Draw) -> Values:
     return {"X": X.round(2) * draw.setting, "k": 3, "max_iter": UNCAPPED, "seed": draw.seed(), "n_init": 1}
 
 
+def _next_gain(fit: MixtureFit) -> float:
+    return (fit.one_step_on.likelihood - fit.at_end.likelihood) / fit.m
+
+
 def _restless(fit: MixtureFit) -> bool:
     if fit.has_mixture:
-        return fit.one_step_on.likelihood - fit.at_end.likelihood > MODEST_GAIN * fit.m / 2
+        return _next_gain(fit) > MODEST_GAIN / 2
     if "responsibilities" in fit:
         r = fit.responsibilities
         return bool(np.abs(gmm.e_step(fit.X, fit.step(r)) - r).mean() > 0.02)
@@ -86,22 +90,22 @@ def _to_the_end(draw: Draw, rate: float) -> Values:
 @in_most_trials(
     "gmm.stationary",
     "trials that ended away from a stationary point",
-    cases=lambda draw: _to_the_end(draw, 0.4),
+    cases=lambda draw: _to_the_end(draw, 0.3),
     settings=(
         Groups(2, 1, 60, apart=1, unequal=True),
-        Groups(2, 2, 50, apart=1, unequal=True, correlated=True, scale=0.3),
-        Groups(3, 2, 40, apart=1.5, correlated=True, scale=1000),
-        Groups(3, 4, 40, apart=2, unequal=True, correlated=True, scale=100),
+        Groups(2, 2, 50, apart=2, width=0.25, scale=0.3),
+        Groups(3, 2, 40, apart=2.5, width=0.08, scale=1000),
+        Groups(3, 4, 40, apart=2, unequal=True, width=0.08, scale=100),
         Groups(5, 2, 40, apart=1.5),
     ),
-    rate=lambda values: 0.4,
+    rate=lambda values: 0.3,
     needs=f"{PARAMETERS} exact",
     refusal_misses=False,
 )
 def stationary(fit: MixtureFit, planted: Array) -> bool:
     """On groups that overlap, at any scale, the parameters are at a stationary point of the likelihood: one
-    more EM step gains under 0.005 a row, in at least 60% of the trials."""
-    return _restless(fit)
+    more EM step gains under 0.01 a row, or 0.002 with a tiny `tol`, in at least 70% of the trials."""
+    return _next_gain(fit) > MODEST_GAIN / (5 if "tol" in fit else 1)
 
 
 def _recovery_rate(values: Values) -> float:
@@ -121,7 +125,7 @@ def _partition(fit: MixtureFit) -> Labels:
     settings=(
         Groups(2, 2, 15),
         Groups(2, 2, 15, unequal=True, scale=50),
-        Groups(3, 2, 15, unequal=True, correlated=True),
+        Groups(3, 2, 15, unequal=True, width=0.25),
         Groups(4, 4, 25),
         Groups(5, 3, 20, unequal=True, scale=10),
         Groups(8, 2, 15),

@@ -6,7 +6,6 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm, pca
 from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.allowances import MOST_RIDGE
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import sometimes, steps_within_cap
 from unsupcheck.properties.evidence import (
@@ -24,6 +23,7 @@ from unsupcheck.properties.gmm.allowances import (
     hidden_ridge,
     last_step_of_densities,
     last_step_of_likelihood,
+    may_be_floored,
     settled,
 )
 from unsupcheck.properties.gmm.cases import controls, data_and_k, start
@@ -79,9 +79,7 @@ def moments(fit: MixtureFit) -> Findings:
     offsets = pca.center(fit.X, fit.means)
     unit = fit.share_error * fit.radius + fit.eps * (fit.m + 10 * fit.k) * fit.magnitude
     yield compare("mean of the mixture", fit.weights @ offsets + fit.X.mean(axis=0), fit.X.mean(axis=0), unit)
-    if "covariances" in fit and not (
-        fit.ridge == 0 and fit.singular(fit.covariances - MOST_RIDGE * np.eye(fit.d))
-    ):
+    if "covariances" in fit and not may_be_floored(fit):
         inside = np.tensordot(fit.weights, fit.covariances, 1)
         left = pca.covariance(pca.center(fit.X)) - (fit.weights * offsets.T) @ offsets
         expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)

@@ -4,7 +4,6 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.common_fields import TINY_TOL, UNCAPPED
@@ -19,7 +18,7 @@ from unsupcheck.properties.evidence import (
     exactly,
     first_seen,
 )
-from unsupcheck.properties.gmm.allowances import faint_ridge, gain_once_converged, ridge_loss
+from unsupcheck.properties.gmm.allowances import gain_once_converged, may_be_floored, ridge_loss
 from unsupcheck.properties.gmm.cases import controls, data_and_k, start
 from unsupcheck.properties.gmm.laws import likeliest, same_parameters
 from unsupcheck.properties.gmm.observation import EMPTY, PARAMETERS, MixtureFit
@@ -236,20 +235,19 @@ def start_honored(fit: MixtureFit) -> Findings:
 
 def _racing_starts(draw: Draw) -> Values:
     """Few rows and a low cap, so that some starts converge in time and others do not."""
-    groups = Groups(draw.between(2, 4), 1, draw.between(4, 7), apart=draw.pick((3, 5, 8, 20)))
-    X = groups.draw(draw.rng, 1)[0][0]
-    controls = {"max_iter": draw.between(2, 6), "n_init": draw.pick((1, 3, 3)), "tol": 1e-6}
-    return {"X": X, "k": draw.pick((2, 2, 3)), "seed": draw.seed(), **controls}
+    X = draw.rng.uniform(0, 20, size=(draw.between(10, 18), 2)).round(1)
+    controls = {"max_iter": draw.between(4, 8), "n_init": draw.pick((1, 4, 4, 4)), "tol": 1e-6}
+    return {"X": X, "k": 3, "seed": draw.seed(), **controls}
 
 
 @law(
     "gmm.converged",
-    on=Experiment("race", _racing_starts, stressed=0),
+    on=Experiment("race", _racing_starts, planted=True),
     needs=f"converged max_iter {PARAMETERS} exact",
 )
 def converged(fit: MixtureFit) -> Findings:
     """Where a fit says that it converged, one more EM step gains next to nothing."""
-    if fit.converged and faint_ridge(fit) and not fit.emptied:
+    if fit.converged and not (fit.emptied or may_be_floored(fit)):
         gain = fit.one_step_on.likelihood - fit.at_end.likelihood
         yield at_most(
             "gain of one more step", gain, 0.0, 2 * fit.at_end.likelihood_error, gain_once_converged(fit)

@@ -40,10 +40,10 @@ def restarts_keep_the_best(fits: list[tuple[KMeansFit, KMeansFit]]) -> Findings:
 
 _FAR_GROUPS = (
     Groups(2, 2, 8),
-    Groups(2, 5, 8, unequal=True, correlated=True, scale=30),
+    Groups(2, 5, 8, unequal=True, width=0.25, scale=30),
     Groups(3, 1, 8),
     Groups(3, 3, 8, unequal=True, scale=10),
-    Groups(4, 2, 6, apart=8, correlated=True),
+    Groups(4, 2, 6, apart=8, width=0.25),
     Groups(5, 8, 6, unequal=True),
     Groups(8, 3, 5),
     Groups(12, 2, 4),

@@ -20,7 +20,7 @@ _ROUGH = 1.25  # times the cheapest distance
     settings=(
         Groups(2, 2, 4),
         Groups(3, 1, 3, unequal=True),
-        Groups(5, 3, 3, correlated=True),
+        Groups(5, 3, 3, width=0.25),
         Groups(8, 2, 2),
     ),
     rate=lambda values: _RATE,

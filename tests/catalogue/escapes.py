@@ -23,6 +23,10 @@ _PARAMETERS_ONLY = _wrapped(
     "X, k, seed",
     f"fit = _whole(X, k, seed=seed, tol=1e-5)\n{_only('weights', 'means', 'covariances')}",
 )
+_NEVER_EMPTY = (
+    "    m, d = X.shape\n",
+    "    m, d = X.shape\n    responsibilities = responsibilities + 1e-20\n",
+)
 _CONVERTED = "X = np.array(X, dtype=float)"
 
 FAULTS = [
@@ -134,13 +138,14 @@ FAULTS = [
         "Returns only its parameters, and gives each row to one component in the M-step.",
         (
             *_PARAMETERS_ONLY,
+            _NEVER_EMPTY,
             ("_maximize(X, before,", "_maximize(X, np.eye(len(weights))[before.argmax(axis=1)],"),
         ),
     ),
     Fault(
         "gmm/parameters-from-transposed-cholesky",
         "Returns only its parameters, and applies the Cholesky factor transposed.",
-        (*_PARAMETERS_ONLY, ("np.linalg.inv(root).T", "np.linalg.inv(root)")),
+        (*_PARAMETERS_ONLY, _NEVER_EMPTY, ("np.linalg.inv(root).T", "np.linalg.inv(root)")),
     ),
     Fault(
         "gmm/stops-on-raw-densities",

@@ -58,9 +58,9 @@ class Explainer:
 
         hint: Hint | None = None
         if first.case.tier != "extreme":
-            hint = hint_for(
-                self.subject, law, [other for other in alike if other is not outcomes.saved], shown
-            )
+            fresh = [other for other in alike if other is not outcomes.saved]
+            # The sizes stop growing at the first failure, so the shrunk case serves as a second.
+            hint = hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
         else:
             verdict.broken = outcomes.broken_extreme
             if stressed := [failure for failure in failures if failure.case.stressed]:

@@ -84,7 +84,13 @@ class LiveSubject(BoundSubject):
         if reply.status == "hung" and connection.end - now < timeout:
             raise OutOfTime(OUT_OF_TIME)
         if reply.status != "ok":
-            raise self._problem(fit, reply)
+            problem = self._problem(fit, reply)
+            if isinstance(problem, WrongType):  # only if the same numbers go through as float64
+                self(
+                    self.form.with_points(values | changes, lambda points: points.astype(float)),
+                    entropy=entropy,
+                )
+            raise problem
         if small:
             connection.slowest = max(connection.slowest, reply.seconds)
         self._check_keys(reply.outputs)
