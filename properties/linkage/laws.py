@@ -4,6 +4,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.families import zeros_and_ones
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Labels
 from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned
@@ -60,6 +61,17 @@ def cut(fit: LinkageFit) -> Findings:
             yield exactly("labels", first_seen(fit.labels), first_seen(linkage.cut(fit.merges, fit.k)))
     elif _one_right_cut(fit):
         yield exactly("labels", first_seen(fit.labels), reference_cut(fit))
+
+
+def _many_ties(draw: Draw) -> Values:
+    X = draw.data() if draw.table is not None else zeros_and_ones(draw.rng, 40, draw.between(2, 3))
+    return {"X": X, "k": 2}
+
+
+@law("linkage.ties", on=Experiment("ties", _many_ties, stressed=0), needs="merges exact")
+def ties(fit: LinkageFit) -> Findings:
+    """On rows of 0 and 1, where most distances tie, the merges still form a tree of cheapest pairs."""
+    yield from cheapest_merge(fit)
 
 
 def _few_rows(draw: Draw) -> Values:

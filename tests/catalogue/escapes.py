@@ -225,6 +225,7 @@ FAULTS = [
                 "        gap = D[rows, neighbor]\n    return",
                 "        gap = np.where((rows == a) | (gap == np.inf), D[rows, neighbor], gap)\n    return",
             ),
+            ("neighbor[stale] = D[stale].argmin(axis=1)", "neighbor[stale], neighbor[a] = a, D[a].argmin()"),
             ("b, height = neighbor[a], gap[a]", "b, height = neighbor[a], D[a, neighbor[a]]"),
         ),
     ),
