@@ -1,0 +1,7 @@
+from _program import load
+
+theirs = load()
+
+
+def silhouette(X, labels):
+    return theirs.Silhouette().score(X, labels)

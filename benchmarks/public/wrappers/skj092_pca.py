@@ -1,0 +1,15 @@
+from _program import load
+
+theirs = load()
+
+
+def pca(X, k, X_new=None):
+    model = theirs.PCA_Scratch(k).fit(X)
+    out = {
+        "components": model.components.T,
+        "ratios": model.explained_variance_ratio_,
+        "scores": model.transform(X),
+    }
+    if X_new is not None:
+        out["transformed"] = model.transform(X_new)
+    return out
