@@ -6,6 +6,8 @@ CONVENTIONS = {"kmeans": {"algorithm": "other"}}
 
 
 def kmeans(X, k, seed=None, X_new=None):
+    if len(X) < k + min(k, 5):
+        raise NotImplementedError("it adds up to five centers, and each needs a row")
     model = BKMeans(n_clusters=k, random_state=seed)
     model.fit(X)
     return {

@@ -1,5 +1,6 @@
 // ml-pca up to version 1, on standardized columns.
 
+console.log = console.error; // a dependency prints while it loads
 const PCA = require("ml-pca");
 const { serve } = require("./found_serve.cjs");
 

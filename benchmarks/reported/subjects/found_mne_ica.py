@@ -6,8 +6,8 @@ mne.set_log_level("ERROR")
 
 
 def ica(X, k, seed=None):
-    if k == 1:
-        raise NotImplementedError("Infomax needs two components")
+    if k == 1 or len(X) < X.shape[1]:
+        raise NotImplementedError("it needs two components, and as many rows as columns")
     raw = mne.io.RawArray(X.T.astype(float), mne.create_info(X.shape[1], 100.0, "eeg"))
     model = mne.preprocessing.ICA(k, method="infomax", fit_params={"extended": True}, random_state=seed)
     model.fit(raw)

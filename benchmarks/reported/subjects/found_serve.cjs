@@ -37,7 +37,7 @@ function answer(call, request) {
 }
 
 function serve(name, call, required, optional = [], conventions = {}) {
-  const send = (message) => console.log(JSON.stringify(message, encode));
+  const send = (message) => process.stdout.write(JSON.stringify(message, encode) + "\n");
   const functions = { [name]: { arguments: [...required, ...optional], required } };
   send({ protocol: 1, functions, conventions: { [name]: conventions } });
   require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
