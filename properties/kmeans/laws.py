@@ -13,8 +13,6 @@ from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Experiment, law
 
-_NUDGE = 0.01  # of the magnitude: an empty cluster may restart as a slightly moved copy of another
-
 
 def cases(draw: Draw) -> Values:
     X = draw.data()
@@ -99,19 +97,6 @@ def fixed_point(fit: KMeansFit) -> Findings:
     yield compare("centers", fit.centers[used], fit.means[used], fit.center_error, allowance)
     if "labels" in fit and used.all():
         yield _nearest(fit, near, fit.last_step)
-
-
-@law("kmeans.empty-center", on=single, needs="init centers exact")
-def empty_center(fit: KMeansFit) -> Findings:
-    """Each center lies within the range of the data, or stays where it started. So does that of a cluster
-    with no rows, unless declared otherwise."""
-    if "init" in fit:
-        centers = fit.placed_centers
-        stayed = kmeans.squared_distances(centers, fit.init).min(axis=1) <= (LIMIT * fit.eps) * (
-            centers**2
-        ).sum(axis=1)
-        within = np.where(stayed[:, None], centers, centers.clip(*fit.box))
-        yield compare("centers", centers, within, fit.center_error, _NUDGE * fit.magnitude)
 
 
 @law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact")

@@ -7,7 +7,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.oracle import gmm
+from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.properties.common_fields import TINY_TOL, UNCAPPED
 from unsupcheck.properties.common_laws import as_is_and_turned, sometimes, steps_within_cap, turning
 from unsupcheck.properties.evidence import LIMIT, Findings, Undecided, at_most, compare, exactly, first_seen
@@ -20,6 +20,7 @@ from unsupcheck.properties.limit import hard_limit
 
 Pair = tuple[KMeansFit, KMeansFit]
 RESULT = "centers|labels|inertia"
+_NUDGE = 0.01  # of the magnitude: an empty cluster may restart as a slightly moved copy of another
 
 
 def started(draw: Draw, max_iter: int, weighted: float = 0.25) -> Values:
@@ -49,6 +50,17 @@ def em_limit(fit: KMeansFit) -> Findings:
     means = gmm.m_step(fit.X, soft).means
     if np.abs(means - fit.init).max() > fit.stopping_move(fit.m * fit.radius**2, soft.sum(axis=0)):
         yield from lloyd.agreement(fit, lloyd.Stop(1, fit.init, soft.argmax(axis=1), means))
+
+
+@law("kmeans.empty-center", on=step, needs="init centers exact")
+def empty_center(fit: KMeansFit) -> Findings:
+    """Each center lies within the range of the data, or stays where it started. So does that of a cluster
+    with no rows, unless declared otherwise."""
+    centers = fit.placed_centers
+    rounding = LIMIT * fit.eps * (centers**2).sum(axis=1)
+    stayed = kmeans.squared_distances(centers, fit.init).min(axis=1) <= rounding
+    within = np.where(stayed[:, None], centers, centers.clip(*fit.box))
+    yield compare("centers", centers, within, fit.center_error, _NUDGE * fit.magnitude)
 
 
 @law("kmeans.follows-lloyd", on=path, needs=f"init {RESULT} textbook")
