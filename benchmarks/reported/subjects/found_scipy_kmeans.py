@@ -7,6 +7,8 @@ CONVENTIONS = {"kmeans": {"distance": "unsquared", "empty_cluster": "nan"}}
 
 
 def kmeans(X, k, init=None, tol=1e-5, seed=None, n_init=20, X_new=None):
+    if init is not None and init.size == 1:
+        raise NotImplementedError("a start of one number is read as k")
     if seed is not None:
         np.random.seed(seed)  # the one way that every release has
     centers, distortion = vq.kmeans(X, k if init is None else init, iter=n_init, thresh=tol)
