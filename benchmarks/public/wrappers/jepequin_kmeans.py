@@ -6,6 +6,9 @@ from _program import load
 from scipy.spatial.distance import cdist
 
 theirs = load()
+# Written for pandas before 3, where a labelled row could be indexed by position.
+euclidean = theirs.euclidean
+theirs.euclidean = lambda a, b: euclidean(list(a), list(b))
 
 
 def kmeans(X, k):
