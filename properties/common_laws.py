@@ -139,6 +139,11 @@ def uniform_trials(draw: Draw, m: int, d: int) -> Values:
     return {"X": draw.rng.uniform(0, 100, size=(draw.trials, m, d)).round(1), "seed": draw.seed()}
 
 
+def first_step(arguments: Values) -> Values | None:
+    """The first step of a call that was given its start."""
+    return arguments | {"max_iter": 1} if "init" in arguments else None
+
+
 def consecutive(subject: Subject, values: Values) -> tuple[Any, Any]:
     """The same call, capped at t steps and at t + 1."""
     return subject(values), subject(values, max_iter=values["max_iter"] + 1)

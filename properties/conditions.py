@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values, distinct_rows, without
+from unsupcheck.fixtures.case import SMALL, Values, distinct_rows, without
 from unsupcheck.properties.form import Form
 from unsupcheck.properties.law import Subject
 from unsupcheck.properties.mistake import Condition
@@ -72,7 +72,7 @@ def common_conditions(form: Form) -> list[Condition]:
 
 def past_a_size(form: Form, shrunk: Values) -> Iterator[Condition]:
     """Shrinking leaves many rows or columns only where the fault needs them."""
-    for size, word, many in (("m", "rows", 20), ("d", "columns", 16)):
+    for size, word, many in (("m", "rows", SMALL + 1), ("d", "columns", 16)):
         if (length := form.length(shrunk, size)) >= many:
             yield _past(form, size, word, length)
 

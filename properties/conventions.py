@@ -84,14 +84,14 @@ TRAITS = (
         "exact",
         "Not declared `approximate`.",
         _exact,
-        reason="the subject is declared approximate",
+        reason="the method is approximate",
         waiver=("approximate", {"approximate": True}),
     ),
     Trait(
         "textbook",
         'Exact, and not declared `algorithm: "other"`.',
         lambda facts: _exact(facts) and facts.conventions.get("algorithm") != "other",
-        reason="the subject declares another algorithm",
+        reason="the method is another algorithm than the textbook one",
         waiver=("another algorithm", {"algorithm": "other"}),
     ),
     Trait(

@@ -37,13 +37,15 @@ UNDECIDABLE = (Undecided, InvalidInput, np.linalg.LinAlgError)
 
 
 class Misbehaved(Exception):
-    """A call gave no valid outputs, which breaks every law that was waiting for them."""
+    """A call gave no valid outputs."""
 
     def __init__(self, kind: str, message: str, *, detail: str = "", slip: str = "") -> None:
         super().__init__(message)
         self.kind = kind  # invalid, raised, crashed, hung or exhausted
         self.detail = detail  # the traceback and the end of stderr
         self.slip = slip  # how to mend the adapter, where the shape gives it away
+        self.call: Any = None  # that one call, as a case of its own
+        self.fit: Any = None  # its observation, with whatever outputs there were
 
 
 @dataclass(frozen=True)

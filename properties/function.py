@@ -16,9 +16,9 @@ from unsupcheck.properties.auditing import Auditing
 from unsupcheck.properties.conventions import APPROXIMATE, DTYPE, TRAITS, Convention, Facts, Trait
 from unsupcheck.properties.evidence import Evidence
 from unsupcheck.properties.fields import Field, Numbers
-from unsupcheck.properties.form import Form
+from unsupcheck.properties.form import INPUT_FORMS, Form
 from unsupcheck.properties.law import Experiment, Law, Subject, in_words
-from unsupcheck.properties.mistake import Condition, Mistake
+from unsupcheck.properties.mistake import Condition, Mistake, Step
 from unsupcheck.properties.observation import Observation
 
 BARE = "values"  # the output of a function that returns no dict
@@ -41,6 +41,7 @@ class Function:
     traits: Sequence[Trait] = ()  # besides those that any function has
     mistakes: Sequence[Mistake] = ()  # where two explain a failure, the earlier is named
     conditions: Sequence[Condition] = ()
+    steps: Sequence[Step] = ()  # where two fit, the earlier is named
     auditing: Auditing = field(default_factory=Auditing)
     conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
     most_k: Callable[[int, int], int] = lambda m, d: m
@@ -62,6 +63,11 @@ class Function:
     def single(self) -> Experiment:
         """One plain call, whose laws also judge a saved result."""
         return self.laws[0].on
+
+    @property
+    def valid_outputs(self) -> Law:
+        """The law that a crash, a hang or a NaN breaks."""
+        return self.laws[0]
 
     @property
     def bare(self) -> bool:
@@ -139,6 +145,11 @@ class Function:
             arguments["X_new"] = arguments["X_new"].astype(np.float32)
         arguments["X"] = np.asarray(arguments["X"], order=values.get("order", "C"))
         return self.conform(arguments)
+
+    def one_call(self, values: Values) -> Values:
+        """What one plain call needs of an experiment's values."""
+        known = {*self.form.inputs, *INPUT_FORMS}
+        return {name: value for name, value in values.items() if name in known and value is not None}
 
     def fitted_to(self, experiment: Experiment, case: Case, named: frozenset[str], facts: Facts) -> Case:
         """The case as one subject meets it: without the controls that it would never see."""

@@ -76,3 +76,11 @@ class Condition(NamedTuple):
     present: Callable[[Values], bool]
     removed: Callable[[Values], Values]
     decisive: bool = False  # it changes nothing in the mathematics, so no value needs comparing
+
+
+class Step(NamedTuple):
+    """A part of the algorithm, and the verdicts that put a fault there. Laws go by their short names."""
+
+    text: str
+    failing: str  # any of these
+    holding: str = ""  # while one of these, if any are given, has passed

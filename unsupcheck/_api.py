@@ -29,6 +29,7 @@ class Settings(TypedDict, total=False):
     seed: int
     jobs: int
     strict: bool
+    allow_edges: bool
     timeout: float
     start_timeout: float
     max_time: float | None

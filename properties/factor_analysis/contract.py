@@ -26,7 +26,7 @@ from unsupcheck.properties.fields import Edit, Group, Motion, Numbers, Trace, on
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.likelihood import constant_term, likelihood_negated, one_step_lower
-from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.mistake import Mistake, Step
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,11 @@ FUNCTION = Function(
         *declared_in(Law, chance),
     ],
     resized=_resized,
+    steps=[
+        Step("the E-step", "scores reported-likelihood"),
+        Step("the M-step", "one-step", "scores"),
+        Step("the stopping rule", "next-step fixed-point", "one-step"),
+    ],
     mistakes=[
         *declared_in(Mistake, mistakes),
         constant_term,

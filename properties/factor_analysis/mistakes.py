@@ -9,6 +9,7 @@ from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.factor_analysis.observation import FactorFit
 from unsupcheck.properties.mistake import mistake
+from unsupcheck.properties.trials import Trials
 
 _PARAMETERS = ("Lambda Lambda^T", "noise")
 
@@ -43,6 +44,19 @@ def posterior_covariance_once(fit: FactorFit) -> Values:
 def posterior_covariance_left_out(fit: FactorFit) -> Values:
     """E[z z^T] leaves out the posterior covariance."""
     return _with_uncertainty(fit, 0)
+
+
+@mistake("trials that stopped short of a fixed point", "trials far from the best fit", of_several=True)
+def posterior_covariance_too_small(trials: Trials) -> bool:
+    """E[z z^T] has the posterior covariance once, or not at all, instead of once for each row."""
+
+    def nearer_rest(fit: FactorFit) -> bool:
+        means, covariance = factor_analysis.e_step(fit.Z, fit.factors)
+        wrong = factor_analysis.m_step(fit.Z, factor_analysis.Posterior(means, covariance / fit.m))
+        moves = [np.abs(step.noise - fit.noise).max() for step in (wrong, fit.step(fit.factors))]
+        return bool(10 * moves[0] < moves[1])
+
+    return bool(trials.examples) and all(map(nearer_rest, trials.examples))
 
 
 @mistake("noise")

@@ -9,7 +9,7 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.allowances import MODEST_GAIN, small_move
 from unsupcheck.properties.common_fields import TINY_TOL
-from unsupcheck.properties.common_laws import as_is_and_mirrored, consecutive
+from unsupcheck.properties.common_laws import as_is_and_mirrored, consecutive, first_step
 from unsupcheck.properties.evidence import Findings, at_least, compare, either
 from unsupcheck.properties.factor_analysis.laws import data_and_k, start
 from unsupcheck.properties.factor_analysis.observation import Assessed, FactorFit
@@ -64,7 +64,7 @@ def _is_the_step(fit: FactorFit, origin: Factors, before: Assessed) -> Findings:
                 yield from either(same(fit, expected, error), same(fit, origin, before.error))
 
 
-step = Experiment("step", _started, grows=True, stressed=0.25)
+step = Experiment("step", _started, grows=True, stressed=0.25, from_call=first_step)
 
 
 @law("factor_analysis.one-step", on=step, needs="init max_iter loadings|noise|scores|log_likelihood textbook")

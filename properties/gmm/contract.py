@@ -32,7 +32,7 @@ from unsupcheck.properties.gmm.fields import Covariances, Ridge, Shares
 from unsupcheck.properties.gmm.observation import MixtureFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.likelihood import constant_term, likelihood_negated
-from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.mistake import Mistake, Step
 
 _FULL_MATRICES = "Return one full (d, d) matrix for each component, whatever the covariance type."
 _MIXTURE = {
@@ -105,6 +105,12 @@ FUNCTION = Function(
         *declared_in(Law, laws, steps),
         capped("gmm", chance.slow_cases),
         *declared_in(Law, chance),
+    ],
+    steps=[
+        Step("the E-step", "responsibilities labels new-rows reported-likelihood"),
+        Step("the M-step", "moments valid-parameters"),
+        Step("the M-step", "one-step", "responsibilities reported-likelihood"),
+        Step("the stopping rule", "next-step fixed-point stationary", "one-step"),
     ],
     mistakes=[
         *declared_in(Mistake, mistakes),

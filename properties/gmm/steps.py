@@ -7,7 +7,7 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.common_fields import TINY_TOL, UNCAPPED
-from unsupcheck.properties.common_laws import as_is_and_mirrored, consecutive, sometimes
+from unsupcheck.properties.common_laws import as_is_and_mirrored, consecutive, first_step, sometimes
 from unsupcheck.properties.evidence import (
     Findings,
     Undecided,
@@ -87,7 +87,7 @@ def _is_the_step(fit: MixtureFit, origin: gmm.Mixture, before: Posterior) -> Fin
             )
 
 
-step = Experiment("step", _started, grows=True, stressed=0.25)
+step = Experiment("step", _started, grows=True, stressed=0.25, from_call=first_step)
 
 
 @law("gmm.one-step", on=step, needs=f"init max_iter {RESULT} textbook")

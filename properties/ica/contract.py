@@ -4,7 +4,7 @@ from unsupcheck.fixtures.sizes import with_few_components
 from unsupcheck.properties.common_fields import DATA, SEED, K
 from unsupcheck.properties.common_laws import seeded, well_behaved
 from unsupcheck.properties.common_mistakes import works_in_place
-from unsupcheck.properties.conventions import DDOF, Convention, Trait
+from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.ica import chance, laws, mistakes, probes
@@ -29,6 +29,7 @@ FUNCTION = Function(
         Convention("source_variance", ("unit", "free"), "Whether each source has a variance of 1."),
         Convention("white", (True, False), "Whether the sources are uncorrelated."),
         DDOF,
+        declared("centered", False, "The rows are unmixed without being centered.", True),
     ],
     refusals="k above the rank",
     traits=[

@@ -23,7 +23,7 @@ single = Experiment("fit", cases, grows=True, stressed=0.25, effort=3)
 @law("ica.unmixes", on=single, needs="sources")
 def unmixes(fit: ICAFit) -> Findings:
     """sources = (X - mean) @ unmixing.T. Without an unmixing, the sources are some linear map of X - mean."""
-    unit = fit.u * np.abs(fit.sources).max(axis=0)
+    unit = fit.u * np.abs(fit.returned["sources"]).reshape(fit.m, -1).max(axis=0)
     if "unmixing" in fit:
         unit = unit + fit.eps * (fit.m + fit.d) * np.abs(fit.unmixing) @ fit.top
         yield compare("sources", fit.sources, fit.Z @ fit.unmixing.T, unit)

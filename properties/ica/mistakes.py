@@ -11,7 +11,13 @@ from unsupcheck.properties.mistake import alike, mistake
 from unsupcheck.properties.trials import Trials
 
 
-@mistake("sources", "mean of the sources", "correlations of the sources", "variances of the sources")
+@mistake(
+    "sources",
+    "mean of the sources",
+    "correlations of the sources",
+    "variances of the sources",
+    declare={"centered": False},
+)
 def uncentered(fit: ICAFit) -> bool | None:
     """the data is not centered first."""
     if fit.has("sources", "unmixing"):

@@ -11,6 +11,12 @@ from unsupcheck.properties.observation import Observation
 
 
 class ICAFit(Observation):
+    def _tidy(self) -> None:
+        """Sources that were unmixed from the rows as they are lie off 0 by the unmixed mean."""
+        if "sources" in self and not self.conventions.get("centered", True):
+            mean = self.unmixing @ self.X.mean(axis=0) if "unmixing" in self else self.sources.mean(axis=0)
+            self.outputs["sources"] = self.sources - mean
+
     @cached_property
     def Z(self) -> Array:
         return pca.center(self.X)

@@ -24,7 +24,7 @@ from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, seeding
 from unsupcheck.properties.kmeans.audits import AUDITING
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Law, declared_in
-from unsupcheck.properties.mistake import Condition, Mistake
+from unsupcheck.properties.mistake import Condition, Mistake, Step
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,13 @@ FUNCTION = Function(
         *declared_in(Law, laws, steps),
         capped("kmeans", chance.slow_cases),
         *declared_in(Law, chance, seeding),
+    ],
+    steps=[
+        Step("the assignment of rows to centers", "nearest-center new-rows"),
+        Step("the stopping rule", "fixed-point follows-lloyd", "one-step"),
+        Step("the update of the centers", "one-step em-limit", "nearest-center"),
+        Step("the update of the centers, or the stopping rule", "fixed-point"),
+        Step("the start", "recovery clusters-used no-cluster-lost", "fixed-point"),
     ],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place, cap_ignored, *FOR_RESTARTS],
     conditions=[

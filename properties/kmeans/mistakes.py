@@ -31,6 +31,8 @@ def _loop(fit: KMeansFit, steps: int, distances: Distances = cdist, center: Cent
 def _assigning(fit: KMeansFit, distances: Distances) -> Values:
     """What one step would have given, and whether the labels are the nearest by this measure."""
     found: Values = {}
+    if not np.isfinite(fit.returned.get("centers", 0)).all():
+        return found
     if "init" in fit and fit.arguments.get("max_iter") == 1:
         found["centers"] = _loop(fit, 1, distances)
     centers = fit.centers if "centers" in fit else fit.means
@@ -55,7 +57,9 @@ def _members(fit: KMeansFit) -> list[Any]:
 
 @mistake(MISBEHAVIOR, declare={"empty_cluster": "nan"})
 def empty_cluster(fit: KMeansFit) -> bool | None:
-    """an empty cluster is not handled."""
+    """an empty cluster is not handled: its center is the mean of no rows."""
+    if "centers" in fit and not np.isfinite(fit.centers).all():
+        return bool((~np.isfinite(fit.centers)).all(axis=1).any() and fit.k > 1)
     if "init" in fit:
         return fit.may_empty(fit.init) or (fit.arguments.get("max_iter") != 1 and _empties_later(fit))
     return True if fit.k > distinct_rows(fit.X) else None
@@ -95,7 +99,9 @@ def inertia_of_cluster_means(fit: KMeansFit) -> list[Any]:
 @mistake("inertia")
 def inertia_is_movement(fit: KMeansFit) -> Any:
     """the inertia is how far the centers last moved, not J."""
-    if "init" not in fit or not fit.textbook or fit.may_empty(fit.init):
+    if "init" not in fit:  # at convergence they no longer move
+        return bool(fit.inertia < 0.01 * fit.J / fit.m) if fit.uncapped and fit.J else None
+    if not fit.textbook or fit.may_empty(fit.init):
         return None
     steps = range(1, min(fit.arguments.get("max_iter", 12), 12) + 1)
     moves = [((_loop(fit, t) - _loop(fit, t - 1)) ** 2).sum(axis=1) for t in steps]

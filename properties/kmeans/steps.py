@@ -9,7 +9,13 @@ from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.properties.common_fields import TINY_TOL, UNCAPPED
-from unsupcheck.properties.common_laws import as_is_and_turned, sometimes, steps_within_cap, turning
+from unsupcheck.properties.common_laws import (
+    as_is_and_turned,
+    first_step,
+    sometimes,
+    steps_within_cap,
+    turning,
+)
 from unsupcheck.properties.evidence import LIMIT, Findings, Undecided, at_most, compare, exactly, first_seen
 from unsupcheck.properties.kmeans import lloyd
 from unsupcheck.properties.kmeans.laws import single
@@ -30,7 +36,7 @@ def started(draw: Draw, max_iter: int, weighted: float = 0.25) -> Values:
     return values | {"seed": draw.seed()} | sometimes(draw, sample_weight=(weighted, draw.weights(X)))
 
 
-step = Experiment("step", lambda draw: started(draw, 1), grows=True, stressed=0.25)
+step = Experiment("step", lambda draw: started(draw, 1), grows=True, stressed=0.25, from_call=first_step)
 path = Experiment("path", lambda draw: started(draw, draw.pick((2, 2, 3, UNCAPPED, UNCAPPED))), stressed=0.4)
 
 

@@ -9,7 +9,7 @@ from unsupcheck.properties.conventions import DDOF, declared
 from unsupcheck.properties.fields import Directions, Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
-from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.mistake import Mistake, Step
 from unsupcheck.properties.pca import chance, laws, mistakes, probes, relations
 from unsupcheck.properties.pca.observation import PCAFit
 
@@ -37,6 +37,10 @@ FUNCTION = Function(
     refusals="k above the rank",
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, relations, chance)],
     resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
+    steps=[
+        Step("the decomposition", "orthonormal eigenvectors variances"),
+        Step("the projection of the rows", "scores new-rows", "eigenvectors"),
+    ],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     most_k=min,
 )

@@ -8,7 +8,7 @@ from unsupcheck.oracle import silhouette
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.mistake import mistake
+from unsupcheck.properties.mistake import MISBEHAVIOR, mistake
 from unsupcheck.properties.silhouette.observation import Silhouette
 
 _MOST_ROWS = 3000
@@ -38,6 +38,15 @@ def _to_clusters(score: Silhouette) -> Array:
 def singleton_scores_one(score: Silhouette) -> Any:
     """a row alone in its cluster scores 1 instead of 0."""
     return _with(score)[1]
+
+
+@mistake(MISBEHAVIOR)
+def singleton_is_nan(score: Silhouette) -> bool | None:
+    """a row alone in its cluster gets NaN, from the mean of no distances, instead of 0."""
+    if "values" not in score or np.isfinite(score.values).all():
+        return None
+    alone = score.sizes[score.groups] == 1
+    return bool((np.isnan(score.values) >= alone).all() and alone.any())
 
 
 @mistake("silhouette")

@@ -134,7 +134,7 @@ def _explain(judged: Judged) -> None:
     for verdict in broken.values():
         failure = verdict.failure
         if failure and failure.kind == "wrong" and (hint := hint_from_values(LAWS[verdict.id], [failure])):
-            verdict.mistake, verdict.hint = hint.name, hint.text.partition(" If that is meant")[0]
+            verdict.mistake, verdict.hint = hint.name, hint.text
 
 
 def _in_the_users_terms(verdict: Verdict, judged: Judged) -> None:

@@ -23,6 +23,7 @@ _PLAIN = (
     "seed",
     "jobs",
     "strict",
+    "allow_edges",
     "timeout",
     "start_timeout",
     "max_time",

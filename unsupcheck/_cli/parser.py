@@ -73,6 +73,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=_jobs, metavar="N", help="workers: a number or auto (default: 1)")
     add("--known", type=Path, metavar="FILE", help="accepted failures (default: unsupcheck-known.json)")
     add("--generated-only", action=argparse.BooleanOptionalAction, help="no fixed, saved or known cases")
+    add("--allow-edges", action=argparse.BooleanOptionalAction, help="failures on edge cases alone exit 0")
     add("--data", type=Path, metavar="FILE", help="draw the cases from your own table")
     _verdict_options(parser)
     add_table_options(parser)

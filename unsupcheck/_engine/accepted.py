@@ -1,7 +1,7 @@
 """What a known entry excuses: the fault that was accepted, and no other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unsupcheck._engine.judging import Outcome, examine, reexamine
 from unsupcheck._engine.live import LiveSubject
@@ -24,6 +24,11 @@ def pin_of(verdict: Verdict) -> Pin:
     # Other seeds draw other cases, so the same fault may break three times as many, and a few more.
     share = min(1, 3 * (verdict.broken + 5) / max(verdict.decided, 1))
     return Pin(error=failure.error, share=round(share, 3))
+
+
+def as_drawn(failure: Failure, entry: Saved) -> Failure:
+    """Shrinking may have turned a stored case into an edge case."""
+    return failure if entry.edge is None else replace(failure, edge=entry.edge)
 
 
 def same_kind(known: Failure, failure: Failure) -> bool:
@@ -82,5 +87,5 @@ def recall(subject: LiveSubject, law: Law, entry: Saved) -> Accepted | Outcome:
     """The entry's case again: either it is still the accepted fault, or this is what it does now."""
     outcome = reexamine(subject, law, entry.case)
     if outcome.failure and _as_pinned(subject, law, entry, outcome.failure):
-        return Accepted(entry, outcome.failure, _needed(subject, law, outcome.failure))
+        return Accepted(entry, as_drawn(outcome.failure, entry), _needed(subject, law, outcome.failure))
     return outcome

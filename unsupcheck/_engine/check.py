@@ -84,7 +84,7 @@ class Check:
         return variant.laws(self.laws.values(), self.options.only)
 
     def _saved_before(self, law_id: str, variant: str | None) -> list[Saved]:
-        path = path_for(law_id, variant)
+        path = path_for(law_id, variant, self.origin, apart=self.options.among_many)
         if self.options.generated_only or self.options.table is not None or not path.exists():
             return []
         try:
@@ -103,27 +103,30 @@ class Check:
         return [entry for entry in entries if entry.law in law_ids] + list(crashes.values())
 
     def tasks(self, probed: Probed) -> list[Task]:
-        label, tasks = probed.variant.label, []
+        label, tasks, variant = probed.variant.label, [], probed.variant
+        calls_apart = selected(variant.function.valid_outputs.id, label, self.options.only)
         for laws in by_experiment(self.laws_of(probed.variant)):
             ids = tuple(law.id for law in laws)
             known = self._known_for(probed.variant, ids)
             accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
             saved = [case for i in ids for case in self._saved_before(i, label) if case.fault not in accepted]
-            tasks.append(Task(probed, ids, known, saved))
+            tasks.append(Task(probed, ids, known, saved, calls_apart))
         return tasks
 
     def saved(self, verdict: Verdict) -> Saved:
         assert verdict.failure
         case, kind, law_file = verdict.failure.case, verdict.failure.kind, self.laws[verdict.id].file
-        pin = pin_of(verdict)
-        return Saved(verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file, pin)
+        pin, edge = pin_of(verdict), verdict.failure.edge
+        return Saved(
+            verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file, pin, edge
+        )
 
     def keep(self, verdict: Verdict) -> None:
         """Save the verdict's case for `replay` and for the next run."""
-        if verdict.failure:
+        for number, one in enumerate([verdict, *verdict.further] if verdict.failure else ()):
             try:
-                verdict.replay = write_case(self.saved(verdict)).as_posix()
-                verdict.replay_flags = replay_flags(self.origin)
+                path = write_case(self.saved(one), apart=self.options.among_many, number=number)
+                one.replay, one.replay_flags = path.as_posix(), replay_flags(self.origin)
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
 
@@ -159,8 +162,6 @@ class Check:
         tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
         for verdicts, seconds in spread("run", self._scheduled(tasks)):
             report.subject_seconds += seconds
-            for verdict in verdicts:
-                self.keep(verdict)
             report.laws += verdicts
             progress(verdicts, len(report.laws), len(report.planned))
 
@@ -175,15 +176,18 @@ class Check:
             with engines(self.engine, self.subject) as spread:
                 self._work(spread, progress)
             report.complete = True
-            report.regressions = self.known.regressions(report)
         except UsageError as error:
             self.stopped_by = error
             report.abort(str(error))
         except KeyboardInterrupt as interrupt:
             self.stopped_by = interrupt
             report.error = "interrupted: this report is incomplete"
+        report.put_in_order()
+        for verdict in report.laws:
+            self.keep(verdict)
+        report.regressions = self.known.regressions(report) if report.complete else []
         report.finish(perf_counter() - started)
-        if report.complete and not self.options.generated_only:
+        if report.complete and not (self.options.generated_only or self.options.among_many):
             with suppress(UsageError):  # `keep` has warned of a folder that cannot be written
                 self.known.remember(report)
         return report

@@ -36,11 +36,11 @@ def verdicts(subject: BoundSubject, laws: list[Law], plan: Plan) -> Iterator[Ver
     statements, left = {law.id: law.statement for law in laws}, [law for law in laws if not settled[law.id]]
     for verdict in chain(filter(None, settled.values()), plan(subject, left) if left else ()):
         verdict.statement = statements[verdict.id]
-        if verdict.failure:
-            values = verdict.failure.case.values
+        for one in (verdict, *verdict.further):
+            values = one.failure and one.failure.case.values
             # Experiments count their seeds from the case's, even where the subject takes none.
             named = "seed" in subject.variant.signature.arguments
-            verdict.counterexample = values if named else without(values, "seed")
+            one.counterexample = values if named or not values else without(values, "seed")
         yield verdict
 
 
@@ -89,6 +89,7 @@ class Task(NamedTuple):
     law_ids: tuple[str, ...]
     known: list[Saved]
     saved: list[Saved]
+    calls_apart: bool  # valid-outputs is among the run's laws, and takes every call that goes wrong
     share: float = 1.0  # of the time that is left
 
 
@@ -129,8 +130,14 @@ class Engine:
         before, fatal = self.connection.seconds, task.probed.fatal
         subject, laws = LiveSubject(task.probed, self.connection), [self.laws[i] for i in task.law_ids]
         known = [(self.laws[entry.law], entry) for entry in task.known]
-        search = Search(self.options, known, task.saved, share=task.share)
+        search = Search(self.options, known, task.saved, share=task.share, calls_apart=task.calls_apart)
         found = {verdict.id: verdict for verdict in verdicts(subject, laws, search)}
+        valid = subject.function.valid_outputs.id
+        for verdict in found.values() if fatal and task.calls_apart else ():
+            if verdict.failure and verdict.id != valid:
+                found[verdict.id] = Verdict(
+                    verdict.id, verdict.variant, "undecided", reason="no call returned"
+                )
         for entry, verdict in product(task.known if fatal else (), found.values()):
             if verdict.failure and same_kind(Failure(entry.case, entry.kind), verdict.failure):
                 verdict.status, verdict.reason = "known", entry.reason

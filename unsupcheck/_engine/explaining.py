@@ -1,13 +1,16 @@
 """From a law's failures to one that reads at a glance: small, confirmed, and with its cause."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unsupcheck._engine.cases import Cases
-from unsupcheck._engine.hints import Hint, hint_for, hint_from_stress
+from unsupcheck._engine.declaring import with_advice
+from unsupcheck._engine.hints import hint_for, hint_from_stress
 from unsupcheck._engine.judging import examine, reexamine
 from unsupcheck._engine.live import LiveSubject
+from unsupcheck._engine.narrowing import laws_on_the_same_calls, shared_inputs
 from unsupcheck._engine.outcomes import Outcomes
 from unsupcheck._engine.shrinking import BUDGET, Shrinker
 from unsupcheck._model.verdict import Failure, Verdict
@@ -17,6 +20,7 @@ from unsupcheck.properties.law import Law
 
 _APPROXIMATE = 0.25
 _STARTS = 4
+_FURTHER = 2  # kinds of misbehavior that are shown beside the first
 _FEW_ROWS = 6  # enough to follow by hand
 
 
@@ -39,35 +43,55 @@ def _like_an_approximation(failures: list[Failure]) -> bool:
 class Explainer:
     subject: LiveSubject
     cases: Cases
-    # A call that misbehaves is a failure of all the experiment's laws, and is shrunk once for them all.
+    # A call that misbehaves is shrunk once, even where it is a failure of several laws.
     shrunk: dict[tuple[int, str], Failure] = field(default_factory=dict)
 
     def explain(self, verdict: Verdict, outcomes: Outcomes) -> None:
-        law, failures = outcomes.law, outcomes.open_failures()
-        first = failures[0]
-        alike = [
-            other
-            for other in failures
-            if (other.kind, other.fragile, other.symptom) == (first.kind, first.fragile, first.symptom)
+        """The most telling kind of failure goes into the verdict, and other misbehavior beside it."""
+        kinds = defaultdict(list)
+        for failure in outcomes.open_failures():
+            kinds[failure.kind, failure.fragile, failure.symptom].append(failure)
+        first, *rest = kinds.values()
+        others = [alike for alike in rest if not (alike[0].evidence or alike[0].fragile)][:_FURTHER]
+        further = [
+            replace(verdict, broken=0) for _ in others if outcomes.law is self.subject.function.valid_outputs
         ]
-        shown = first if first is outcomes.saved else self._smallest(law, alike)
-        verdict.status = first.status
-        verdict.failure = replace(shown.plain(), case=replace(shown.case, tier=first.case.tier))
+        for one, alike in zip([verdict, *further], [first, *others]):
+            self._explain(one, outcomes, alike)
+        verdict.further = further
 
-        verdict.slight_errors = _like_an_approximation(alike)
-
-        hint: Hint | None = None
-        if first.case.tier != "extreme":
-            fresh = [other for other in alike if other is not outcomes.saved]
-            # The sizes stop growing at the first failure, so the shrunk case serves as a second.
-            hint = hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
-        else:
+    def _explain(self, verdict: Verdict, outcomes: Outcomes, alike: list[Failure]) -> None:
+        law, first, hint = outcomes.law, alike[0], None
+        fresh = [other for other in alike if other is not outcomes.saved]
+        if first.case.tier == "extreme":
             verdict.broken = outcomes.broken_extreme
-            if stressed := [failure for failure in failures if failure.case.stressed]:
-                verdict.breaking_point = self._breaking_point(law, stressed)
+            if stressed := [failure for failure in outcomes.open_failures() if failure.case.stressed]:
+                verdict.breaking_point, at_the_point = self._breaking_point(law, stressed)
+                first, alike = at_the_point[0], at_the_point
             if len(stressed) >= 2:
                 hint = hint_from_stress({failure.case.stressed.stress.kind for failure in stressed})
-        verdict.mistake, verdict.hint = hint or (None, None)
+        shown = first if first is outcomes.saved else self._smallest(law, alike)
+        if first.case.tier != "extreme":
+            # The sizes stop growing at the first failure, so the shrunk case serves as a second.
+            hint = hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
+            hint = with_advice(hint, self.subject, law, fresh)
+        verdict.status, verdict.edge = first.status, first.edge
+        verdict.failure = replace(
+            shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
+        )
+        verdict.slight_errors = _like_an_approximation(alike)
+        verdict.mistake, verdict.hint = (hint.name, hint.text) if hint else (None, None)
+        if verdict.status == "failed":
+            self._narrow(verdict, outcomes, fresh)
+
+    def _narrow(self, verdict: Verdict, outcomes: Outcomes, failures: list[Failure]) -> None:
+        ordinary = [failure for failure in outcomes.open_failures() if not (failure.edge or failure.fragile)]
+        of_this_kind = sum(not failure.edge for failure in failures) / max(len(ordinary), 1)
+        verdict.share = of_this_kind * outcomes.broken_ordinary / max(outcomes.ordinary, 1)
+        if failures and not outcomes.law.on.planted:
+            verdict.inputs = shared_inputs(self.subject.function, failures, outcomes.held)
+        if failures and failures[0].evidence:
+            verdict.same_calls_break = laws_on_the_same_calls(self.subject, failures)
 
     def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
         """Shrinking can stall where every single edit hides the fault. Another start may get further."""
@@ -93,8 +117,10 @@ class Explainer:
             return examine(self.subject, law, case).failure
 
         function, required = self.subject.function, self.subject.variant.signature.required
-        # Each crash costs a new process, and the report shows it for the plain call only.
-        if law.on.planted or (failure.kind == "crashed" and law.on is not function.single):
+        # Each crash or hang costs a new process, and the plain call mostly shows the same one.
+        if law.on.planted or (
+            failure.kind in ("crashed", "hung") and self.cases.experiment is not function.single
+        ):
             return failure
         spare = function.form.spare(failure.case.values, in_one_call=law.on is function.single)
         with np.errstate(all="ignore"):
@@ -117,11 +143,16 @@ class Explainer:
             return self._shrink(law, again, budget=6, fresh=True)
         return replace(failure, detail=f"{failure.detail}\nIt did not fail again in a fresh process.".strip())
 
-    def _breaking_point(self, law: Law, failures: list[Failure]) -> str:
-        """Lower the first kind of stress that broke cases, until none is more than slightly off."""
+    def _breaking_point(self, law: Law, failures: list[Failure]) -> tuple[str, list[Failure]]:
+        """Lower the first kind of stress that broke cases, until none is more than slightly off.
+
+        The failures under that kind of stress come with it.
+        """
         serious = [failure for failure in failures if failure.kind != "slight"] or failures
         kind = serious[0].case.stressed.stress.kind
-        same = [failure.case.stressed for failure in serious if failure.case.stressed.stress.kind == kind]
+        shown = [failure for failure in serious if failure.case.stressed.stress.kind == kind]
+        same = [failure.case.stressed for failure in shown]
+        law = replace(law, on=self.cases.experiment)  # a call that went wrong did so in this one
         stress = same[0].stress
         for other in same:
             stress = other.stress if other.stress.milder_than(stress) else stress
@@ -129,6 +160,6 @@ class Explainer:
             cases = (self.cases.made_from(stressed.choices, milder) for stressed in same[:3])
             kinds = {failure.kind for case in cases if (failure := examine(self.subject, law, case).failure)}
             if kinds <= {"slight"} - {serious[0].kind}:
-                return f"right up to {milder}{' (to 7 digits)' if kinds else ''}, broken at {stress}"
+                return f"right up to {milder}{' (to 7 digits)' if kinds else ''}, broken at {stress}", shown
             stress = milder
-        return f"right on ordinary data, broken at {stress}"
+        return f"right on ordinary data, broken at {stress}", shown

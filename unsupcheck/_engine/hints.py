@@ -1,14 +1,13 @@
 """Name the mistake: from the numbers that it would have produced, or from what the failing cases share."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unsupcheck._engine.judging import examine
 from unsupcheck._engine.live import LiveSubject
-from unsupcheck._model.verdict import Failure, declaration
+from unsupcheck._model.verdict import Failure
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conditions import (
     START_IGNORED,
@@ -32,6 +31,7 @@ _BEYOND_CHANCE = 5  # failing cases: fewer could share a common condition by cha
 class Hint(NamedTuple):
     name: str
     text: str
+    declare: dict[str, Any] | None = None  # what would make it legitimate
 
 
 def _on_labels(function: Function, failure: Failure) -> bool:
@@ -68,7 +68,7 @@ def _by_a_factor(failures: Sequence[Failure]) -> Hint | None:
     return None
 
 
-def hint_from_values(law: Law, failures: Sequence[Failure], key: str | None = None) -> Hint | None:
+def hint_from_values(law: Law, failures: Sequence[Failure]) -> Hint | None:
     """The known mistake that explains most failing cases. A single case will do where it holds many
     values."""
     function, scored = FUNCTIONS[law.function], []
@@ -87,13 +87,7 @@ def hint_from_values(law: Law, failures: Sequence[Failure], key: str | None = No
     most, best = max(scored, key=lambda entry: entry[0])
     if _on_labels(function, failures[0]) and [n for n, _ in scored].count(most) > 1:
         return None  # labels are too coarse to choose between two mistakes
-    declarable = best.declare and (failures[0].evidence or "NaN" in failures[0].message)
-    advice = (
-        f" If that is meant, add: {declaration(key or law.function, best.declare or {})}"
-        if declarable
-        else ""
-    )
-    return Hint(best.name, best.text + advice)
+    return Hint(best.name, best.text, best.declare)
 
 
 def _from_conditions(
@@ -136,16 +130,9 @@ def _from_the_data(subject: LiveSubject, law: Law, failures: list[Failure], show
     return _from_conditions(subject, law, failures, conditions)
 
 
-def _with_arguments(subject: LiveSubject, failure: Failure) -> Failure:
-    """A call that misbehaved left no observation, but its arguments still tell something."""
-    return replace(
-        failure, observed=failure.observed or subject.on(failure.case).unanswered(failure.case.values)
-    )
-
-
 def hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
     """`failures` are of one kind, and `shown` is the smallest of them, shrunk."""
-    if len(failures) < 2 and not law.on.repeated:
+    if not failures or (len(failures) < 2 and shown.evidence and not law.on.repeated):
         return None
     if shown.kind == "slight":
         return Hint(
@@ -154,10 +141,7 @@ def hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Fai
     can_vary = not law.on.planted and shown.kind not in ("hung", "crashed", "exhausted")
     if can_vary and (hint := _from_the_calls(subject, law, failures, shown)):
         return hint
-    observed = [
-        _with_arguments(subject, failure) for failure in failures if not (law.on.planted and failure.message)
-    ]
-    if observed and (hint := hint_from_values(law, observed, subject.variant.key)):
+    if hint := hint_from_values(law, failures):
         return hint
     return _from_the_data(subject, law, failures, shown) if can_vary else None
 

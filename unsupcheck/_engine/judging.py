@@ -73,7 +73,8 @@ def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> F
         return None
     kind = "slight" if not law.file and _slight(broken[0], observed) else "wrong"
     returned = _returned(law, broken[0], observed)
-    return Failure(case.classified(), kind, tuple(broken), observed=observed, returned=returned)
+    case = case.classified()
+    return Failure(case, kind, tuple(broken), observed=observed, returned=returned, edge=case.edge)
 
 
 def _slight(evidence: Evidence, observed: Any) -> bool:
@@ -91,7 +92,7 @@ def _slight(evidence: Evidence, observed: Any) -> bool:
 def _returned(law: Law, evidence: Evidence, observed: Any) -> Values:
     outputs = observed.outputs if isinstance(observed, Observation) else {}
     names = (*law.shows, *FUNCTIONS[law.function].field_of(evidence).follows)
-    return {name: outputs[name] for name in names if name in outputs}
+    return {name: observed.returned.get(name, outputs[name]) for name in names if name in outputs}
 
 
 def examine(subject: BoundSubject, law: Law, case: Case) -> Outcome:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unsupcheck._engine.subject import BoundSubject
@@ -68,8 +68,23 @@ class LiveSubject(BoundSubject):
         self.connection.transport.restart()
 
     def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
-        fit, connection = self.unanswered(values | changes), self.connection
-        small = fit.m <= SMALL
+        values = values | changes
+        fit = self.unanswered(values)
+        try:
+            self._answer(fit, entropy)
+        except WrongType:  # that is an excuse only if the same numbers go through as float64
+            self(self.form.with_points(values, lambda points: points.astype(float)), entropy=entropy)
+            raise
+        except Misbehaved as problem:
+            problem.call = replace(
+                self.case, values=self.function.one_call(values), seed=self.case.seed + entropy
+            )
+            problem.fit = fit
+            raise
+        return fit
+
+    def _answer(self, fit: Observation, entropy: int) -> None:
+        connection, small = self.connection, fit.m <= SMALL
         timeout = self.timeout or (connection.limit(self.variant.key) if small else connection.timeout)
         if (now := time.time()) >= connection.deadline:
             raise OutOfTime(OUT_OF_TIME)
@@ -84,20 +99,13 @@ class LiveSubject(BoundSubject):
         if reply.status == "hung" and connection.end - now < timeout:
             raise OutOfTime(OUT_OF_TIME)
         if reply.status != "ok":
-            problem = self._problem(fit, reply)
-            if isinstance(problem, WrongType):  # only if the same numbers go through as float64
-                self(
-                    self.form.with_points(values | changes, lambda points: points.astype(float)),
-                    entropy=entropy,
-                )
-            raise problem
+            raise self._problem(fit, reply)
         if small:
             connection.slowest = max(connection.slowest, reply.seconds)
         self._check_keys(reply.outputs)
         self.seen.update(reply.outputs)
         fit.overwritten = reply.overwritten
         fit.accept(reply.outputs)
-        return fit
 
     def _problem(self, fit: Observation, reply: Reply) -> Exception:
         if reply.status == "declined":

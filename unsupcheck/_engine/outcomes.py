@@ -1,19 +1,41 @@
 """One law's outcomes over its cases, in memory that does not grow with them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from unsupcheck._engine.accepted import Accepted
+from unsupcheck._engine.accepted import Accepted, as_drawn
 from unsupcheck._engine.judging import Outcome
 from unsupcheck._engine.live import OutOfTime, TooLarge
-from unsupcheck._model.coverage import DECLINED, NOT_DECIDED, OUT_OF_TIME, REFUSED, TOO_SLOW, Coverage, Shape
+from unsupcheck._engine.narrowing import Features
+from unsupcheck._model.coverage import (
+    DECLINED,
+    NOT_DECIDED,
+    OUT_OF_TIME,
+    REFUSED,
+    TOO_SLOW,
+    WENT_WRONG,
+    Coverage,
+    Shape,
+)
 from unsupcheck._model.saved import Saved
 from unsupcheck._model.verdict import Failure
 from unsupcheck.fixtures.case import TIERS, Case
-from unsupcheck.properties.evidence import Declined, Refused, WrongType, allowed_misses
+from unsupcheck.properties.evidence import Declined, Misbehaved, Refused, WrongType, allowed_misses
 from unsupcheck.properties.law import Law
 
 _KEPT = 24  # failures of each tier and kind: enough to test a hint on
+
+
+_HELD = 200
+
+
+def _in_words(undecided: Exception | None) -> str:
+    if isinstance(undecided, Misbehaved):
+        return "the call went wrong"
+    how = "the subject refused: " * isinstance(undecided, Refused) + "the subject declined: " * isinstance(
+        undecided, Declined
+    )
+    return how + (str(undecided or "") or "more than one result is right, or a control was left out")
 
 
 def _larger(current: float | None, new: float | None) -> float | None:
@@ -21,11 +43,17 @@ def _larger(current: float | None, new: float | None) -> float | None:
 
 
 def _why_not(undecided: Exception | None) -> str:
-    reasons = {Declined: DECLINED, WrongType: REFUSED, TooLarge: TOO_SLOW, OutOfTime: OUT_OF_TIME}
+    reasons = {
+        Declined: DECLINED,
+        WrongType: REFUSED,
+        TooLarge: TOO_SLOW,
+        OutOfTime: OUT_OF_TIME,
+        Misbehaved: WENT_WRONG,
+    }
     return reasons.get(type(undecided), NOT_DECIDED)
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcomes:
     law: Law
     decided: int = 0
@@ -35,6 +63,10 @@ class Outcomes:
     refused: int = 0
     declined: int = 0
     wrong: int = 0  # of the broken cases, those with a wrong value
+    ordinary: int = 0  # of the decided cases, those that are no edge cases
+    broken_ordinary: int = 0
+    held: list[Features] = field(default_factory=list)  # of the first cases on which it held
+    why_undecided: Counter[str] = field(default_factory=Counter)
     coverage: Coverage = field(default_factory=Coverage)
     warnings: list[str] = field(default_factory=list)
     worst: float | None = None
@@ -58,6 +90,13 @@ class Outcomes:
             self.refused += isinstance(outcome.undecided, Refused)
             self.declined += isinstance(outcome.undecided, Declined)
             self.margin = _larger(self.margin, outcome.ratio)
+            ordinary = bool(outcome.trials) and not (failure.edge if failure else case.edge)
+            self.ordinary += ordinary
+            self.broken_ordinary += ordinary and failure is not None
+            if not outcome.trials:
+                self.why_undecided[_in_words(outcome.undecided)] += 1
+            elif not failure and len(self.held) < _HELD:
+                self.held.append(Features(shape, tuple(case.values)))
         if counted or failure:
             self.worst = _larger(self.worst, outcome.ratio)
         if case.tier != "extreme" and outcome.trials:
@@ -67,7 +106,9 @@ class Outcomes:
         self.warnings += outcome.warnings
         if failure:
             # Excused failures must not crowd out one that is not.
-            kept = self.failures[failure.case.tier, failure.kind, failure.symptom, self.excused(failure)]
+            kept = self.failures[
+                failure.case.tier, failure.kind, failure.symptom, failure.edge, self.excused(failure)
+            ]
             kept += [failure] * (len(kept) < _KEPT)
 
     def recall(self, entry: Saved, now: Accepted | Outcome) -> None:
@@ -75,7 +116,7 @@ class Outcomes:
         if isinstance(now, Accepted):
             self.known.append(now)
         elif now.failure:
-            self.saved = self.saved or now.failure
+            self.saved = self.saved or as_drawn(now.failure, entry)
         elif now.trials or isinstance(now.undecided, Refused):
             self.fixed.append(entry)
 
@@ -104,6 +145,7 @@ class Outcomes:
             return (
                 failure.fragile,
                 TIERS.index(failure.case.tier) if failure.fragile else 0,
+                failure.edge,
                 kinds,
                 TIERS.index(failure.case.tier),
             )

@@ -23,7 +23,7 @@ def probe(connection: Connection, variant: Variant) -> Probed:
         except Misbehaved as problem:
             if index == declined and _hopeless(unknown, problem, samples[-1]):
                 traits = variant.traits(variant.declared, {*function.outputs, "repeatable"})
-                fatal = Failure.of(Case(unknown.unanswered(values).arguments), problem)
+                fatal = Failure.of(Case(unknown.unanswered(values).arguments), problem).plain()
                 return Probed(variant, variant.declared, traits, fatal=fatal)
         except Undecided as refusal:
             declined += isinstance(refusal, Declined)

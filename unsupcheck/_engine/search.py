@@ -1,7 +1,8 @@
 """One experiment on one variant: all its cases, through all its selected laws."""
 
+import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,7 +12,7 @@ from unsupcheck._engine.accepted import Accepted, recall
 from unsupcheck._engine.cases import Cases
 from unsupcheck._engine.explaining import Explainer
 from unsupcheck._engine.growing import Pace, jump
-from unsupcheck._engine.judging import judge, observe, reexamine
+from unsupcheck._engine.judging import Outcome, judge, observe, reexamine
 from unsupcheck._engine.live import LiveSubject, OutOfTime, TooLarge
 from unsupcheck._engine.outcomes import Outcomes
 from unsupcheck._model.coverage import OUT_OF_TIME, TOO_SLOW, Shape
@@ -25,7 +26,8 @@ from unsupcheck.properties.law import Law
 
 _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
 # Each of these costs a new process, and a hang the timeout too. After so many, a tier of data is given up.
-_MOST_DEATHS = {"hung": 1, "exhausted": 1, "crashed": 3}
+_MOST_DEATHS = {"hung": 3, "exhausted": 1, "crashed": 3}
+_RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the tier up
 
 
 class _Found(Exception):
@@ -41,6 +43,7 @@ class Search:
     saved: Sequence[Saved] = ()  # by the last run
     until: Callable[[Failure], bool] | None = None  # end with the first such failure, as it was found
     share: float = 1.0  # of what is left of --max-time
+    calls_apart: bool = False  # a call that goes wrong breaks valid-outputs alone, which is being checked too
 
     def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
         search = _Searching(
@@ -59,7 +62,14 @@ class Search:
         finally:
             connection.postponed.clear()
             connection.deadline = connection.end
-        yield from map(search.verdict, search.laws)
+        verdicts = list(map(search.verdict, search.laws))
+        if (
+            search.calls not in search.laws
+            and search.calls
+            and (calls := search.verdict(search.calls)).failure
+        ):
+            verdicts[0].further, calls.further = [calls, *calls.further], []
+        yield from verdicts
 
 
 @dataclass
@@ -69,24 +79,41 @@ class _Searching:
     cases: Cases
     laws: list[Outcomes]
     deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # their kinds, by tier
-    calls: int = 0
+    tried: int = 0
     out_of_time: bool = False
 
     def __post_init__(self) -> None:
         self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
+        valid = self.subject.function.valid_outputs
+        own = next((outcomes for outcomes in self.laws if outcomes.law.id == valid.id), None)
+        # What takes the calls that go wrong. Without it, they break every law that was waiting.
+        self.calls = own or (Outcomes(valid) if self.plan.calls_apart else None)
+
+    def _owner(self, outcomes: Outcomes, failure: Failure | None) -> Outcomes:
+        return self.calls if self.calls and failure and not failure.evidence else outcomes
 
     def repeat_earlier_failures(self) -> None:
         """They are not counted, so that a second run reports what the first did."""
         own = {outcomes.law.id: outcomes for outcomes in self.laws}
         for entry in self.plan.saved:
-            own[entry.law].saved = reexamine(self.subject, own[entry.law].law, entry.case).failure
+            if failure := reexamine(self.subject, own[entry.law].law, entry.case).failure:
+                self._recall(own[entry.law], entry, Outcome(1, failure=failure))
         for law, entry in self.plan.known:
             now = recall(self.subject, law, entry)
             if law.id in own:
-                own[law.id].recall(entry, now)
-            if isinstance(now, Accepted) and not now.failure.evidence:
-                for outcomes in self.laws:  # a call that goes wrong does so under any law
+                self._recall(own[law.id], entry, now)
+            if (
+                isinstance(now, Accepted) and not now.failure.evidence
+            ):  # a call that goes wrong does so under any law
+                for outcomes in [self.calls] if self.calls else self.laws:
                     outcomes.known_elsewhere.append(now)
+
+    def _recall(self, outcomes: Outcomes, entry: Saved, now: Accepted | Outcome) -> None:
+        owner = self._owner(outcomes, now.failure)
+        if owner is not outcomes and now.failure:
+            call = now.failure.of_the_call()
+            now = replace(now, failure=call) if isinstance(now, Accepted) else now._replace(failure=call)
+        owner.recall(entry, now)
 
     def generate(self) -> None:
         """While the subject works on one case, the last is judged and the next is made."""
@@ -135,6 +162,8 @@ class _Searching:
                     pace.note(size, max(time.time() - started, 2 * patience))
                     case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
                 self._record(case, observed, standing, counted=False)
+                if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
+                    return
 
     def _leave_out(self, size: Size, laws: list[Outcomes]) -> None:
         k = (size.k or 0) * any(shape.k for outcomes in laws for shape in outcomes.coverage.decided)
@@ -150,7 +179,7 @@ class _Searching:
         if self.deaths and self._given_up(case.classified().tier):
             return None
         observed = observe(subject, self.cases.experiment, case)
-        self.calls += 1
+        self.tried += 1
         self.out_of_time |= isinstance(observed, OutOfTime)
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
             self.deaths[case.classified().tier].append(observed.kind)
@@ -162,13 +191,29 @@ class _Searching:
 
     def _record(self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True) -> None:
         shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
-        for outcomes in laws if observed is not None else ():
-            outcome = judge(outcomes.law, case, observed)
+        if observed is None:
+            return
+        judged = [
+            (outcomes, judge(outcomes.law, case, observed)) for outcomes in laws if outcomes is not self.calls
+        ]
+        if self.calls:
+            returned = self._of_the_call(case, observed)
+            if isinstance(observed, Misbehaved):
+                judged = [(outcomes, Outcome(undecided=observed)) for outcomes, _ in judged]
+            if returned.failure or self.calls in laws or self.calls not in self.laws:
+                judged.insert(0, (self.calls, returned))
+        for outcomes, outcome in judged:
             if (failure := outcome.failure) and self.plan.until and self.plan.until(failure):
-                raise _Found(
-                    Verdict(outcomes.law.id, self.subject.variant.label, failure.status, failure=failure)
-                )
+                label = self.subject.variant.label
+                raise _Found(Verdict(outcomes.law.id, label, failure.status, failure=failure))
             outcomes.record(case, shape, outcome, counted=counted)
+
+    def _of_the_call(self, case: Case, observed: Any) -> Outcome:
+        if not isinstance(observed, Misbehaved):
+            return Outcome(undecided=observed) if isinstance(observed, Exception) else Outcome(1)
+        failure = Failure.of(case.classified(), observed)
+        plain = self.cases.experiment is self.subject.function.single
+        return Outcome(1, math.inf, failure if plain else failure.of_the_call())
 
     def _most_wanted(self) -> int:
         return self.goal - min(outcomes.decided for outcomes in self.laws)
@@ -178,12 +223,14 @@ class _Searching:
 
     def _given_up(self, tier: str) -> bool:
         def too_many(tier: str) -> bool:
-            return any(self.deaths.get(tier, []).count(kind) >= most for kind, most in _MOST_DEATHS.items())
+            deaths = Counter(self.deaths.get(tier, ()))
+            often_hung = deaths["hung"] * _RARE_HANG > self.tried
+            return often_hung or any(deaths[kind] >= most for kind, most in _MOST_DEATHS.items())
 
         if not self.deaths:
             return False
         crashes = sum(kinds.count("crashed") for kinds in self.deaths.values())
-        if crashes >= _MOST_DEATHS["crashed"] and 2 * crashes > self.calls:
+        if crashes >= _MOST_DEATHS["crashed"] and 2 * crashes > self.tried:
             return True
         return too_many("ordinary") or too_many(tier) or (too_many("degenerate") and not self._standing())
 
@@ -213,13 +260,13 @@ class _Searching:
             self.explainer.explain(verdict, outcomes)
         elif known := outcomes.excusing():
             verdict.status, verdict.failure = "known", known[0][1].plain()
+            verdict.edge = all(failure.edge for _, failure in known)
             verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in known))
         elif self.out_of_time and outcomes.decided < min(_FEWEST_CASES, self.goal):
             verdict.status, verdict.reason = "undecided", OUT_OF_TIME
         elif not self.out_of_time and outcomes.decided < self._enough():
             verdict.status = "undecided"
-            verdict.reason = (
-                f"{outcomes.decided} of the {self.goal} cases wanted could be decided"
-                f" ({outcomes.refused} refused, {outcomes.declined} declined)"
-            )
+            why = "".join(f": {reason}" for reason, _ in outcomes.why_undecided.most_common(1))
+            why = ": too many calls crashed or hung" if self.deaths else why
+            verdict.reason = f"only {outcomes.decided} of {self.goal} cases could be decided{why}"
         return verdict

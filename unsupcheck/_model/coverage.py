@@ -10,8 +10,16 @@ TOO_SLOW = "the subject is too slow for them"
 OUT_OF_TIME = "--max-time ran out"
 DECLINED = "the subject declined"
 REFUSED = "the subject raised an exception"
+WENT_WRONG = "the calls went wrong"
 NOT_DECIDED = "no law could be decided"
-_REASONS = (DECLINED, REFUSED, TOO_SLOW, OUT_OF_TIME, NOT_DECIDED)  # the first that applies is given
+_REASONS = (
+    DECLINED,
+    REFUSED,
+    WENT_WRONG,
+    TOO_SLOW,
+    OUT_OF_TIME,
+    NOT_DECIDED,
+)  # the first that applies is given
 
 # The bands of each size: where each ends, and its name.
 _BANDS = {

@@ -157,7 +157,8 @@ class Known:
         """Leave what `accept` needs of this run."""
         laws = [
             {"id": v.id, "variant": v.variant, "status": v.status, "replay": v.replay, "fixed": v.fixed}
-            for v in report.laws
+            for verdict in report.laws
+            for v in (verdict, *verdict.further)
         ]
         fields: dict[str, Any] = {
             "subject": report.subject,

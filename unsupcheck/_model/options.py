@@ -31,6 +31,7 @@ class Options:
     seed: int = 0
     jobs: int = 1
     strict: bool = False
+    allow_edges: bool = False
     timeout: float = TIMEOUT
     start_timeout: float = START_TIMEOUT
     max_time: float | None = None
@@ -38,6 +39,7 @@ class Options:
     generated_only: bool = False  # no fixed, saved or known cases
     declared: dict[str, Any] = field(default_factory=dict)  # conventions for every function that has them
     table: Any = None  # the user's rows, as an array
+    among_many: bool = False  # of the subjects of one run, so its saved cases go in a folder of their own
     laws: tuple[Any, ...] = ()  # the user's own, or the files that hold them
 
     def __post_init__(self) -> None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unsupcheck import __version__
+from unsupcheck._model.causes import Cause, causes, on_edges
 from unsupcheck._model.coverage import OUT_OF_TIME, TOO_SLOW, Coverage, gap_sentences
 from unsupcheck._model.files import FORMAT
+from unsupcheck._model.grades import GRADES, gather_calls, grade, locate, on_values
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import plain
 from unsupcheck._model.verdict import STATUSES, Verdict
@@ -22,8 +24,7 @@ def counted(verdicts: list[Verdict]) -> dict[str, int]:
 def coverage_of(verdicts: list[Verdict]) -> Coverage:
     """Of one variant. That a call returned covers nothing, unless no other law was asked for."""
     run = [verdict for verdict in verdicts if verdict.status != "skipped"]
-    on_values = [verdict for verdict in run if verdict.id not in LAWS or LAWS[verdict.id].on_values]
-    return Coverage.of(verdict.coverage for verdict in on_values or run)
+    return Coverage.of(verdict.coverage for verdict in [*filter(on_values, run)] or run)
 
 
 def gaps_of(verdicts: list[Verdict]) -> list[str]:
@@ -56,6 +57,7 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)
     hypothesis: str | None = None  # the release that drew the cases
     data: str | None = None  # which of the user's columns were used
+    inferred: list[str] = field(default_factory=list)  # how code without a wrapper was read
     audit: bool = False  # of a saved result, so without a profile or calls
     planned: list[tuple[str, str | None]] = field(default_factory=list)  # laws and variants, in order
     total_seconds: float = 0.0
@@ -66,9 +68,12 @@ class Results:
         done = {(verdict.id, verdict.variant) for verdict in self.laws}
         self.laws += [Verdict(*key, "error", reason=error) for key in self.planned if key not in done]
 
-    def finish(self, seconds: float) -> None:
+    def put_in_order(self) -> None:
         place = {key: index for index, key in enumerate(self.planned)}
         self.laws.sort(key=lambda verdict: place.get((verdict.id, verdict.variant), 0))
+        self.laws = [verdict for verdicts in self.by_variant.values() for verdict in gather_calls(verdicts)]
+
+    def finish(self, seconds: float) -> None:
         self.total_seconds = seconds
         failing = {verdict.key for verdict in self.laws if verdict.status == "failed"}
         for verdict in self.laws:
@@ -80,6 +85,7 @@ class Results:
             waivable = len(verdicts) >= len(FUNCTIONS[verdicts[0].function].laws) and _waivable(verdicts)
             for verdict in verdicts:
                 verdict.waivable = waivable
+            locate(verdicts)
         decided = {v.function for v in self.laws if v.status not in ("skipped", "undecided")}
         for verdict in self.laws if self.complete else ():
             if verdict.function not in decided and not self.regressions:
@@ -104,13 +110,26 @@ class Results:
         return {key: gaps for key, verdicts in self.by_variant.items() if (gaps := gaps_of(verdicts))}
 
     @property
+    def grades(self) -> dict[str, str]:
+        """Of each variant that the subject did not decline as a whole."""
+        tried = {key: own for key, own in self.by_variant.items() if {v.status for v in own} != {"skipped"}}
+        return {key: grade(verdicts) for key, verdicts in (tried or self.by_variant).items()}
+
+    @property
+    def grade(self) -> str:
+        """The worst of them."""
+        return min([*self.grades.values(), *["unknown"] * (self.exit_code == 2)], key=GRADES.index)
+
+    @property
+    def causes(self) -> list[Cause]:
+        return causes(self.laws, "failed")
+
+    @property
     def exit_code(self) -> int:
         if self.error or not self.complete:
             return 2
-        strict = self.options.strict
-        return int(
-            bool(self.regressions or (strict and self.gaps)) or any(v.fails(strict=strict) for v in self.laws)
-        )
+        failing = any(verdict.fails(self.options) for verdict in self.laws)
+        return int(failing or bool(self.regressions or (self.options.strict and self.gaps)))
 
     @property
     def ok(self) -> bool:
@@ -141,9 +160,15 @@ class Results:
             "data": self.data,
             "conventions": self.conventions,
             "functions": {
-                key: {"covered": coverage.largest, "gaps": gaps.get(key, [])}
-                for key, coverage in self.coverage.items()
+                key: {
+                    "grade": mark,
+                    "covered": coverage_of(self.by_variant[key]).largest,
+                    "gaps": gaps.get(key, []),
+                }
+                for key, mark in self.grades.items()
             },
+            "causes": list(map(_cause, self.causes)),
+            "inferred": self.inferred,
             "seconds": {"total": round(self.total_seconds, 3), "subject": round(self.subject_seconds, 3)},
             "laws": [_row(verdict) for verdict in self.laws],
         }
@@ -151,6 +176,17 @@ class Results:
 
 def _finite(ratio: float | None) -> float | None:
     return float(f"{ratio:.3g}") if ratio is not None and math.isfinite(ratio) else None
+
+
+def _cause(cause: Cause) -> dict[str, Any]:
+    first = cause[0]
+    return {
+        "laws": list(dict.fromkeys(verdict.id for verdict in cause)),
+        "variant": first.variant,
+        "edge": on_edges(cause),
+        "hint": first.hint,
+        "replay": first.replay,
+    }
 
 
 def _row(verdict: Verdict) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from unsupcheck import __version__
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT, read_versioned, same_subject, write_json
+from unsupcheck._model.files import FORMAT, read_json, read_versioned, same_subject, write_json
 from unsupcheck._model.options import SAVED
 from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
@@ -43,6 +43,7 @@ class Saved:
     reason: str = ""
     law_file: str | None = None  # where the law is, if it is a user's own
     pin: Pin = field(default_factory=Pin)
+    edge: bool | None = None  # whether the case was an edge case before it was shrunk
 
     @property
     def fault(self) -> tuple[str, str | None, str, str, str]:
@@ -104,6 +105,7 @@ def to_json(saved: Saved) -> dict[str, Any]:
         "tier": case.tier,
         "kind": saved.kind,
         "pin": {name: value for name, value in saved.pin._asdict().items() if value is not None},
+        **({} if saved.edge is None else {"edge": saved.edge}),
         "budget": "raw" if case.raw else "centered",
         "global_seed": case.seed,
         "dtype": case.values["X"].dtype.name,
@@ -139,28 +141,43 @@ def from_json(fields: Any, where: Path) -> Saved:
         pin = Pin(
             *(kind(pinned[n]) if n in pinned else None for n, kind in zip(Pin._fields, (str, float, float)))
         )
-        return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin)
+        edge = bool(fields["edge"]) if "edge" in fields else None
+        return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin, edge)
     except KeyError as error:
         raise UsageError(f"{where} holds a case without {error}") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise UsageError(f"{where} holds a case that is not valid: {error}") from None
 
 
-def path_for(law_id: str, variant: str | None) -> Path:
-    """A variant's name comes from the subject, so only its plain characters reach the file's."""
-    safe = re.sub(r"[^A-Za-z0-9_-]", "", variant or "")[:60]
-    suffix = (
-        f"__{safe}" if safe == variant else f"__{safe}-{crc32(ascii(variant).encode()):x}" if variant else ""
-    )
-    return SAVED / f"{law_id}{suffix}.json"
+def plain_name(text: str) -> str:
+    """Text from a subject or a user, as part of a file's name. Different texts give different names."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "", text)[-60:]
+    return safe if safe == text else f"{safe}-{crc32(ascii(text).encode()):x}"
+
+
+def _is_anothers(path: Path, origin: dict[str, Any]) -> bool:
+    try:
+        theirs = read_json(path)["origin"] if path.exists() else origin
+        return not same_origin(theirs | {"declare": {}}, origin | {"declare": {}})
+    except (UsageError, LookupError, TypeError):
+        return False  # it is no use to anyone
+
+
+def path_for(law_id: str, variant: str | None, origin: dict[str, Any], *, apart: bool = False) -> Path:
+    """A subject gets a folder of its own where it would overwrite another's case."""
+    name = f"{law_id}__{plain_name(variant)}.json" if variant else f"{law_id}.json"
+    own = SAVED / plain_name(Path(origin.get("name", "")).as_posix() + replay_flags(origin)) / name
+    return own if apart or own.exists() or _is_anothers(SAVED / name, origin) else SAVED / name
 
 
 def document(saved: Saved) -> dict[str, Any]:
     return {"format": FORMAT, "version": __version__, "origin": saved.origin} | to_json(saved)
 
 
-def write_case(saved: Saved) -> Path:
-    return write_json(path_for(saved.law, saved.variant), document(saved))
+def write_case(saved: Saved, *, apart: bool = False, number: int = 0) -> Path:
+    """`number` counts the further ways in which one law broke."""
+    path = path_for(saved.law, saved.variant, saved.origin, apart=apart)
+    return write_json(path.with_suffix(f".{number + 1}.json") if number else path, document(saved))
 
 
 def read_case(path: Path) -> Saved:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unsupcheck._model.coverage import Coverage
+from unsupcheck._model.options import Options
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
@@ -23,7 +24,12 @@ def title(law_id: str, variant: str | None) -> str:
 def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
     """A pattern matches a law's id, its id with the variant in brackets, or the name of its function."""
     function = law_id.partition(".")[0]
-    names = (law_id, title(law_id, variant), function, f"{function}__{variant}" if variant else function)
+    names = (
+        law_id,
+        title(law_id, variant or "default"),
+        function,
+        f"{function}__{variant}" if variant else function,
+    )
     return not only or any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in only for name in names)
 
 
@@ -44,10 +50,18 @@ class Failure:
     detail: str = ""
     observed: Any = field(default=None, repr=False)  # dropped before the failure leaves the engine
     returned: Values = field(default_factory=dict)  # the outputs from which `expected` was worked out
+    edge: bool = False  # its case, as it was drawn, is an edge case
+    call: Case | None = field(default=None, repr=False)  # the one call that misbehaved, as a case
 
     @classmethod
     def of(cls, case: Case, problem: Misbehaved) -> "Failure":
-        return cls(case, problem.kind, message=str(problem), detail=problem.detail)
+        seen = {"observed": problem.fit, "edge": case.edge, "call": problem.call}
+        return cls(case, problem.kind, message=str(problem), detail=problem.detail, **seen)
+
+    def of_the_call(self) -> "Failure":
+        """The same misbehavior, on a case that makes only the call which showed it."""
+        case = replace(self.call, tier=self.case.tier).classified() if self.call else self.case
+        return replace(self, case=case, edge=self.edge or case.edge)
 
     @property
     def fragile(self) -> bool:
@@ -78,7 +92,7 @@ class Failure:
         return float((np.asarray(worst.ratios) > LIMIT).sum() if worst.yes_or_no else np.nanmax(worst.excess))
 
     def plain(self) -> "Failure":
-        return replace(self, observed=None)
+        return replace(self, observed=None, call=None)
 
 
 @dataclass
@@ -99,6 +113,12 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
     slight_errors: bool = False  # they look like those of an approximation
     waivable: bool = False  # a declaration would leave its variant without a failure
+    edge: bool = False  # it is broken on edge cases alone
+    share: float = 0.0  # of the other cases, those that break it
+    same_calls_break: list[str] = field(default_factory=list)  # laws, on the calls of its failing cases
+    inputs: str = ""  # what its failing cases have in common
+    step: str = ""  # the part of the algorithm that its fault lies in
+    further: list["Verdict"] = field(default_factory=list)  # other ways in which a call went wrong
     failure: Failure | None = None
     counterexample: Values | None = None
     hint: str | None = None
@@ -127,5 +147,7 @@ class Verdict:
         """Of its variant, as conventions are keyed."""
         return f"{self.function}__{self.variant}" if self.variant else self.function
 
-    def fails(self, *, strict: bool) -> bool:
-        return self.status == "failed" or (strict and self.status in ("fragile", "undecided"))
+    def fails(self, options: Options) -> bool:
+        if self.status == "failed":
+            return not (options.allow_edges and self.edge)
+        return options.strict and self.status in ("fragile", "undecided")

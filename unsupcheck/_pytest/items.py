@@ -13,6 +13,7 @@ import pytest
 from unsupcheck._api import Settings, listed, prepare
 from unsupcheck._engine.variants import Variant
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
 from unsupcheck._model.saved import document
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
@@ -65,7 +66,7 @@ class Item:
             _fail(*lapses, _ADVICE)
         if suite.decides_nothing(self.name, wanted):
             _fail(f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}")
-        _conclude(verdict, strict=check.options.strict)
+        _conclude(verdict, check.options)
 
 
 def _judge_gaps(suite: Suite, variant: Variant) -> None:
@@ -76,12 +77,12 @@ def _judge_gaps(suite: Suite, variant: Variant) -> None:
         (_fail if suite.check.options.strict else pytest.skip)(printable(f"gap: {'; '.join(gaps)}"))
 
 
-def _conclude(verdict: Verdict, *, strict: bool) -> None:
-    reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
+def _conclude(verdict: Verdict, options: Options) -> None:
+    reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason or "on edge cases"
     summary = printable(f"{verdict.status}: {reason}")
-    if verdict.fails(strict=strict):
+    if verdict.fails(options):
         _fail(failure_text(verdict) if verdict.failure else summary)
-    if verdict.status in ("fragile", "known"):
+    if verdict.status in ("fragile", "known", "failed"):
         pytest.xfail(summary)
     if verdict.status != "passed":
         pytest.skip(summary)

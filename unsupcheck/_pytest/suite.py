@@ -53,10 +53,26 @@ class Suite:
             with self._working():
                 task = next(task for task in self.check.tasks(probed) if law_id in task.law_ids)
                 ids = tuple(i for i in task.law_ids if i == law_id or title(i, variant.label) in wanted)
-                for verdict in self.engine.run(task._replace(law_ids=ids))[0]:
-                    self.check.keep(verdict)
-                    self._verdicts[verdict.title] = verdict
+                found = self.engine.run(task._replace(law_ids=ids))[0]
+            for verdict in found:
+                shown = self._new_misbehavior(verdict) or verdict
+                with self._working():
+                    self.check.keep(shown)
+                self._verdicts[verdict.title] = shown
         return self._verdicts[name]
+
+    def _new_misbehavior(self, verdict: Verdict) -> Verdict | None:
+        """A call that went wrong in this law's experiment. The law's item fails on it, unless the item of
+        valid-outputs fails already, which may have run on another worker."""
+        calls = [one for one in verdict.further if one.id != verdict.id and one.fails(self.check.options)]
+        if (
+            not calls
+            or verdict.fails(self.check.options)
+            or self.verdict(calls[0].title).fails(self.check.options)
+        ):
+            verdict.further = [one for one in verdict.further if one.id == verdict.id]
+            return None
+        return calls[0]
 
     def decides_nothing(self, name: str, wanted: Container[str]) -> bool:
         """Asked of each law, and answered by the first of its function, because no worker sees them all."""

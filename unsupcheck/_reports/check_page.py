@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from unsupcheck._model.causes import Cause, causes
 from unsupcheck._model.results import Results
 from unsupcheck._model.verdict import STATUSES, Verdict
 from unsupcheck._reports import text
-from unsupcheck._reports.causes import Cause, causes
 from unsupcheck._reports.counterexample_plot import counterexample_chart
 from unsupcheck._reports.failure import failure_text
 from unsupcheck._reports.page import Chart, render

@@ -20,7 +20,6 @@ _MISBEHAVIORS = {
     "hung": "The call hung",
     "exhausted": "The call ran out of memory",
 }
-_TIERS = {"degenerate": "an edge case, with ties, repeated rows or the like", "large": "large data"}
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:
@@ -66,8 +65,10 @@ def _measure(verdict: Verdict) -> str:
         parts.append(f"Broken on {verdict.broken} of {verdict.extreme} extreme cases.")
     elif verdict.broken and verdict.decided > 1 and failure.case.values["X"].ndim == 2:
         parts.append(f"Broken on {verdict.broken} of {verdict.decided} cases.")
-    if failure.case.tier in _TIERS:
-        parts.append(f"This one is {_TIERS[failure.case.tier]}.")
+    if verdict.edge:
+        parts.append("All of them are edge cases." if verdict.broken > 1 else "This is an edge case.")
+    elif failure.case.tier == "large":
+        parts.append("This one is large data.")
     return " ".join(parts)
 
 
@@ -99,6 +100,34 @@ def _evidence(verdict: Verdict) -> list[str]:
     return lines + wrapped(_measure(verdict))
 
 
+def narrowed(verdict: Verdict) -> str:
+    """Where the fault lies, as far as the outputs tell."""
+    failure = verdict.failure
+    output = failure.evidence[0].quantity if failure and failure.evidence and failure.case.X.ndim == 2 else ""
+    parts = [f"in {output}" * bool(output), f"at {verdict.step}" * bool(verdict.step)]
+    parts.append(f"only with {verdict.inputs}" * bool(verdict.inputs))
+    return f"Where: {'; '.join(filter(None, parts))}." if any(parts) else ""
+
+
+def _on_purpose(verdict: Verdict) -> bool:
+    """Whether the exception comes from a `raise` or an `assert` in the author's own file."""
+    frames = verdict.failure.detail.partition("The end of its stderr")[0] if verdict.failure else ""
+    *_, place, line = "", "", *frames.strip().splitlines()
+    return line.strip().startswith(("raise ", "assert ")) and "-packages" not in place
+
+
+def summary(verdict: Verdict) -> str:
+    """A failure in one line."""
+    failure = verdict.failure
+    assert failure
+    if verdict.hint:
+        return verdict.hint.partition(" If that is meant")[0]
+    inputs = f" (only with {verdict.inputs})" * bool(verdict.inputs)
+    if failure.message:
+        return f"{failure.message.splitlines()[0]}{inputs}"
+    return f"{failure.evidence[0].quantity} wrong{f', at {verdict.step}' * bool(verdict.step)}{inputs}"
+
+
 def _excuse(verdict: Verdict) -> list[str]:
     """The declaration under which this law would not apply."""
     needs, traits = (
@@ -123,7 +152,11 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
         cause, add, line = verdict.hint.partition(" If that is meant, add: ")
         lines += wrapped(f"Likely cause: {cause}") + ([f" {add}{line}"] if add else [])
     elif verdict.status == "failed" and not brief:
-        lines += _excuse(verdict)
+        lines += wrapped(narrowed(verdict)) + _excuse(verdict)
+    if verdict.status == "failed" and verdict.edge and _on_purpose(verdict):
+        lines += wrapped(
+            "If it rejects such input on purpose, decline it: raise NotImplementedError there or in the wrapper."
+        )
     if others:
         lines += wrapped(f"Also broken: {titles(others)}")
     if verdict.replay:

@@ -21,7 +21,7 @@ def _case(group: str, name: str, outcome: str | None = None, message: str = "", 
 def _law(report: Results, verdict: Verdict) -> ET.Element:
     """JUnit has no word for fragile, known or undecided. They are skips, so that none reads as a pass."""
     outcome = {"passed": None, "error": "error"}.get(verdict.status, "skipped")
-    if verdict.fails(strict=report.options.strict):
+    if verdict.fails(report.options):
         outcome = "failure"
     reason = fragility(verdict) if verdict.status == "fragile" else verdict.reason
     message = f"{verdict.status}: {reason or verdict.hint or verdict.statement}"

@@ -1,14 +1,15 @@
-"""A report as the terminal shows it: what held, what could not be checked, then each failure once."""
+"""A report as the terminal shows it: the grades, each cause once, and then what was not checked."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from unsupcheck._model.causes import causes
 from unsupcheck._model.results import Results, counted, coverage_of, gaps_of
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
-from unsupcheck._reports.causes import causes
-from unsupcheck._reports.failure import failure_text, ratio_text, titles, wrapped
+from unsupcheck._reports.failure import failure_text, ratio_text, summary, titles, wrapped
 
+_NEEDS = "needs "
 _MOST_LISTED = 30  # laws: a longer report lists only its functions
 
 
@@ -40,26 +41,46 @@ def remark(verdict: Verdict) -> str:
     return ", ".join(parts)
 
 
-def _variant(report: Results, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
-    yield f"{key}: {counts_text(verdicts)}"
-    if conventions := conventions_text(report, key):
-        yield from wrapped(f"conventions: {conventions}")
-    yield from wrapped(covered_text(verdicts))
-    for gap in gaps_of(verdicts):
-        yield from wrapped(f"GAP: {gap}")
+def grade_text(report: Results, key: str) -> str:
+    mark = report.grades.get(key, "declined")
+    return "right on ordinary data, with these edge cases broken" if mark == "edges" else mark
+
+
+def _graded(report: Results, key: str, verdicts: list[Verdict]) -> Iterator[str]:
+    yield f"{key}: {grade_text(report, key)} ({counts_text(verdicts)})"
+    if report.grades.get(key) == "edges":
+        for first, *_ in (*causes(verdicts, "failed"), *causes(verdicts, "known")):
+            yield from wrapped(f"- {first.reason or summary(first)}")
+
+
+def _checked(report: Results, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
+    conventions = conventions_text(report, key)
+    lines = [*wrapped(conventions and f"conventions: {conventions}"), *wrapped(covered_text(verdicts))]
+    lines += [line for gap in gaps_of(verdicts) for line in wrapped(f"GAP: {gap}")]
     width = max(len(verdict.id) for verdict in verdicts)
-    for verdict in verdicts if listed else ():
-        yield f"  {verdict.status:<9} {verdict.id:<{width}}  {remark(verdict)}"
+    lines += [f"  {v.status:<9} {v.id:<{width}}  {remark(v)}" for v in verdicts if listed]
+    yield from [f"Checked {key}:", *lines] if lines else ()
 
 
 def _unchecked(report: Results) -> Iterator[str]:
-    for status in ("skipped", "undecided"):
-        by_reason = defaultdict(list)
-        for verdict in report.laws:
-            if verdict.status == status:
-                by_reason[verdict.reason].append(verdict)
-        for reason, verdicts in by_reason.items():
-            yield "\n".join([f"{status.upper()}: {reason}", *wrapped(titles(verdicts))])
+    """The undecided laws, and the skipped ones that nothing would unlock."""
+    by_reason = defaultdict(list)
+    for verdict in report.laws:
+        if verdict.status in ("undecided", "skipped") and not verdict.reason.startswith(_NEEDS):
+            by_reason[verdict.status, verdict.reason].append(verdict)
+    for (status, reason), verdicts in sorted(by_reason.items(), key=lambda entry: entry[0][0], reverse=True):
+        yield "\n".join([f"{status.upper()}: {reason}", *wrapped(titles(verdicts))])
+
+
+def unlock_text(report: Results) -> str:
+    needs = [
+        v.reason.removeprefix(_NEEDS)
+        for v in report.laws
+        if v.status == "skipped" and v.reason.startswith(_NEEDS)
+    ]
+    wanted = Counter(need for several in needs for need in several.split("; "))
+    listed = "; ".join(need for need, _ in wanted.most_common())
+    return f"{len(needs)} more law{'s' * (len(needs) > 1)} would run with: {listed}." if needs else ""
 
 
 def heading(report: Results) -> str:
@@ -82,22 +103,34 @@ def conclusion(report: Results) -> str:
     return f"{word}{strict}: {counts}{gate} in {report.total_seconds:.1f} s"
 
 
-def report_text(report: Results, *, verbose: bool = False) -> str:
-    listed, options = verbose or len(report.laws) <= _MOST_LISTED, report.options
-    blocks = ["\n".join([heading(report) + settings(report), *wrapped(report.data or "", 0)])]
-    variants = ["\n".join(_variant(report, *group, listed)) for group in report.by_variant.items()]
-    blocks += variants if listed else ["\n".join(variants), "\n".join(_unchecked(report))]
-    blocks += [f"WARNING: {warning}" for warning in report.warnings]
-    for verdict in report.laws:
-        blocks += [f"FIXED {verdict.title} now holds on its known case: {why}" for why in verdict.fixed]
-    for status in ("known", "fragile", "failed"):
-        brief = not (
-            verbose or report.audit or status == "failed" or (status == "fragile" and options.strict)
+def _failures(report: Results, verbose: bool) -> Iterator[str]:
+    failing = {verdict.key for verdict in report.laws if verdict.status == "failed"}
+    # Beside a real fault, a break on extreme data is nearly always more of the same.
+    beside = [verdict for verdict in report.laws if verdict.status == "fragile" and verdict.key in failing]
+    laws = [verdict for verdict in report.laws if verdict.status != "fragile" or verdict.key not in failing]
+    for status in ("failed", "fragile", "known"):
+        whole = (
+            verbose or report.audit or status == "failed" or (status == "fragile" and report.options.strict)
         )
-        blocks += [failure_text(first, rest, brief=brief) for first, *rest in causes(report.laws, status)]
+        yield from (failure_text(first, rest, brief=not whole) for first, *rest in causes(laws, status))
+    yield "\n".join(wrapped(f"Also broken on extreme data, or slightly: {titles(beside)}" * bool(beside), 0))
     if report.regressions:
         advice = "If that is meant, run: unsupcheck accept --baseline"
-        blocks.append(
-            "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
-        )
+        yield "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
+
+
+def report_text(report: Results, *, verbose: bool = False) -> str:
+    listed = verbose or (len(report.laws) <= _MOST_LISTED and not report.causes)
+    groups = report.by_variant.items()
+    blocks = [
+        "\n".join([heading(report) + settings(report), *wrapped(report.data or "", 0)]),
+        "\n".join(line for group in groups for line in _graded(report, *group)),
+        *_failures(report, verbose),
+        *(f"FIXED {v.title} now holds on its known case: {why}" for v in report.laws for why in v.fixed),
+        *(f"WARNING: {warning}" for warning in report.warnings),
+        "\n".join(line for note in report.inferred for line in wrapped(note, 0)),
+        "\n".join(line for group in groups for line in _checked(report, *group, listed)),
+        "\n".join(() if listed else _unchecked(report)),
+        "\n".join(wrapped(unlock_text(report), 0)),
+    ]
     return printable("\n\n".join([*filter(None, blocks), conclusion(report)]))

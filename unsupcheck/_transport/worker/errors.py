@@ -10,6 +10,8 @@ import traceback
 _FOLDER = os.path.dirname(__file__)
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,}\b")
 _INSTALLED = re.compile(r"(site|dist)-packages")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
+INFERRED = "<inferred wrapper>"  # in place of a file's name
 MAX_MESSAGE = 1000
 FRAMES_SHOWN = 3
 
@@ -28,13 +30,23 @@ def summary(error: BaseException) -> str:
 
 
 def is_ours(filename: str) -> bool:
-    return filename.startswith((_FOLDER, "<frozen "))
+    return filename.startswith((_FOLDER, "<frozen ", INFERRED))
+
+
+def _is_installed(filename: str) -> bool:
+    return filename.startswith((_STANDARD_LIBRARY, "<")) or bool(_INSTALLED.search(filename))
 
 
 def last_frames(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not is_ours(frame.filename) and frame.name != "import_module"]
-    shown = theirs[:1] + theirs[1:][1 - FRAMES_SHOWN :]  # the first is the user's own line
+    own = [frame for frame in theirs if not _is_installed(frame.filename)]
+    chosen = [
+        *theirs[:1],
+        *own[-1:],
+        *theirs[-1:],
+    ]  # where it was called, the author's line, and where it raised
+    shown = [frame for frame in theirs if any(frame is one for one in chosen)]
     return "\n".join(
         f'File "{frame.filename}", line {frame.lineno}, in {frame.name}\n  {frame.line or ""}'.rstrip()
         for frame in shown

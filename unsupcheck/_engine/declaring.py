@@ -1,0 +1,48 @@
+"""Advice to declare a convention. It is given only after a trial under that declaration."""
+
+from dataclasses import replace
+
+from unsupcheck._engine.hints import Hint
+from unsupcheck._engine.judging import judge, observe
+from unsupcheck._engine.live import LiveSubject
+from unsupcheck._engine.probes import probe
+from unsupcheck._model.verdict import Failure, declaration
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.law import Law
+
+_TRIED = 6  # failing cases
+
+
+def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: list[Failure]) -> bool:
+    """Whether the law then holds on these cases, and no other law of its experiment breaks instead."""
+    variant = replace(subject.variant, declared=subject.variant.declared | conventions)
+    declared = LiveSubject(probe(subject.connection, variant), subject.connection)
+    laws = [
+        other for other in subject.function.laws if other.on is law.on and not other.lacks(declared.traits)
+    ]
+    held = 0
+    for case in (failure.case for failure in failures[:_TRIED]):
+        observed = observe(declared, law.on, case)
+        if any(judge(other, case, observed).failure for other in laws if not other.stands_alone):
+            return False
+        held += law in laws and bool(judge(law, case, observed).trials)
+    return 2 * held >= len(failures[:_TRIED])
+
+
+def _advising(hint: Hint, key: str) -> Hint:
+    return hint._replace(text=f"{hint.text} If that is meant, add: {declaration(key, hint.declare or {})}")
+
+
+def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: list[Failure]) -> Hint | None:
+    """The hint, with its declaration if that works. Without a hint, any declaration that does."""
+    if not failures or failures[0].kind not in ("wrong", "invalid") or law.file:
+        return hint
+    if hint:
+        works = hint.declare and _explains(hint.declare, subject, law, failures)
+        return _advising(hint, subject.variant.key) if works else hint
+    for convention in subject.function.conventions:
+        for declare in ({convention.name: value} for value in convention.suggested):
+            if _explains(declare, subject, law, failures):
+                text = convention.meaning[0].lower() + convention.meaning[1:]
+                return _advising(Hint(convention.name, text, declare), subject.variant.key)
+    return None
