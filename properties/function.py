@@ -19,6 +19,7 @@ from unsupcheck.properties.fields import Field, Numbers
 from unsupcheck.properties.form import INPUT_FORMS, Form
 from unsupcheck.properties.law import Experiment, Law, Subject, in_words
 from unsupcheck.properties.mistake import Condition, Mistake, Step
+from unsupcheck.properties.names import Names
 from unsupcheck.properties.observation import Observation
 
 BARE = "values"  # the output of a function that returns no dict
@@ -42,6 +43,7 @@ class Function:
     mistakes: Sequence[Mistake] = ()  # where two explain a failure, the earlier is named
     conditions: Sequence[Condition] = ()
     steps: Sequence[Step] = ()  # where two fit, the earlier is named
+    names: Names = field(default_factory=Names)
     auditing: Auditing = field(default_factory=Auditing)
     conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
     most_k: Callable[[int, int], int] = lambda m, d: m

@@ -14,7 +14,18 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 # Each imports only from those before it. docs/architecture.md says what they are for.
 LAYERS = (
     *("oracle", "fixtures", "properties", "fixtures.strategies", "strategies", "evidence"),
-    *("_model", "subjects", "_transport", "_tables", "_engine", "_audit", "_explore", "_reports", "_new"),
+    *(
+        "_model",
+        "subjects",
+        "_transport",
+        "_inference",
+        "_tables",
+        "_engine",
+        "_audit",
+        "_explore",
+        "_reports",
+        "_new",
+    ),
     *("_api", "_verify", "_pytest", "_cli", "__main__"),
 )
 NUMERICAL = ("numpy", "scipy", "unsupcheck")
@@ -100,7 +111,7 @@ def test_only_the_adapters_name_a_function_or_a_field():
     files = [path for path in (ROOT / "unsupcheck").rglob("*.py") if "subjects" not in path.parts]
     files = [path for path in files if "_tables" not in path.parts]  # there, "labels" is a table's heading
     assert {path.name: named(path) for path in files if named(path)}.keys() <= {
-        *("estimators.py", "fitting.py"),  # they translate other people's names
+        "scikit_learn.py",  # it knows what that library's names do not say
         *("_explore.py", "explore_page.py"),  # it runs the oracle, not a subject
     }
 

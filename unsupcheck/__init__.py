@@ -4,7 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Report", "UsageError", "as_tests", "check", "evidence", "law", "strategies", "verify"]
+__all__ = [
+    "Report",
+    "UsageError",
+    "as_tests",
+    "check",
+    "evidence",
+    "law",
+    "load_definitions",
+    "strategies",
+    "verify",
+]
 
 if TYPE_CHECKING:
     from unsupcheck import evidence, strategies
@@ -13,6 +23,7 @@ if TYPE_CHECKING:
     from unsupcheck._model.errors import UsageError
     from unsupcheck._pytest.items import as_tests
     from unsupcheck._reports.report import Report
+    from unsupcheck._transport.worker.definitions import load_definitions
     from unsupcheck._verify import verify
 else:
     # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the engine.
@@ -22,6 +33,7 @@ else:
         "as_tests": "_pytest.items",
         "check": "_api",
         "law": "_engine.own_laws",
+        "load_definitions": "_transport.worker.definitions",
         "verify": "_verify",
     }
 

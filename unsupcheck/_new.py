@@ -1,12 +1,16 @@
 """`unsupcheck new`: a subject that runs as it is and shows where the user's call goes."""
 
 import difflib
+import re
 import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from unsupcheck._model.errors import UsageError
+from unsupcheck._inference.inferring import infer
+from unsupcheck._model.errors import NoReading, UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.source import Source
 from unsupcheck.properties import catalogue
 from unsupcheck.properties.catalogue import FUNCTIONS
 
@@ -29,10 +33,37 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
     _require_known("language", language, LANGUAGES)
     suffix, interpreter = LANGUAGES[language]
     path = path or Path(f"{function}_subject{suffix}")
-    name = shlex.quote(("./" if str(path).startswith("-") else "") + path.as_posix())
+    name = _as_a_word(path)
     target = f"--exec {shlex.quote(f'{interpreter} {name}')}" if interpreter else name
     command = f"unsupcheck check {target}"
     text = _render(f"subject{suffix}.j2", function=function, command=command, declared=FUNCTIONS[function])
+    _create(path, text)
+    return path, command
+
+
+def write_inferred(source: Source, path: Path | None = None) -> tuple[Path, str]:
+    """The same for the wrapper that `check` infers. Where a question remains, a draft is written."""
+    path = path or Path(re.sub(r"\W+", "_", source.parts[1] or Path(source.parts[0]).stem) + "_subject.py")
+    try:
+        wrapper = infer(source, Options(), path.parent).source.wrapper
+    except NoReading as error:
+        if not error.draft:
+            raise
+        _create(path, error.draft)
+        raise UsageError(f"wrote only a draft, {path}. Answer this in it: {error.question}") from None
+    _create(path, wrapper or "")
+    return (
+        path,
+        f"unsupcheck check {_as_a_word(path)}"
+        + f" --python {shlex.quote(source.python or '')}" * bool(source.python),
+    )
+
+
+def _as_a_word(path: Path) -> str:
+    return shlex.quote(("./" if str(path).startswith("-") else "") + path.as_posix())
+
+
+def _create(path: Path, text: str) -> None:
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -40,7 +71,6 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
         raise UsageError(f"{path} already exists, and is left as it is") from None
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
-    return path, command
 
 
 def _require_known(kind: str, name: str, known: Collection[str]) -> None:

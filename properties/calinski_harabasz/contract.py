@@ -11,6 +11,7 @@ from unsupcheck.properties.fields import (
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.names import score_names
 
 FUNCTION = Function(
     "calinski_harabasz",
@@ -19,6 +20,7 @@ FUNCTION = Function(
     observation=Index,
     samples=scoring.samples,
     refusals="k = 1 or m; no spread within the clusters",
+    names=score_names("calinski|harabasz|^ch(index|score)"),
     laws=[*well_behaved("calinski_harabasz", scoring.single), *declared_in(Law, laws)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     conditions=scoring.CONDITIONS,

@@ -9,6 +9,7 @@ from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.names import score_names
 
 FUNCTION = Function(
     "davies_bouldin",
@@ -17,6 +18,7 @@ FUNCTION = Function(
     observation=Index,
     samples=scoring.samples,
     refusals="k = 1 or m; two clusters with the same mean",
+    names=score_names("davies|bouldin|^dbi$|^db(index|score)"),
     laws=[*well_behaved("davies_bouldin", scoring.single), *declared_in(Law, laws)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     conditions=scoring.CONDITIONS,

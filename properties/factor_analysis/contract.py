@@ -21,6 +21,7 @@ from unsupcheck.properties.conventions import (
     declared,
 )
 from unsupcheck.properties.factor_analysis import chance, laws, mistakes, probes, steps
+from unsupcheck.properties.factor_analysis.names import NAMES
 from unsupcheck.properties.factor_analysis.observation import FactorFit
 from unsupcheck.properties.fields import Edit, Group, Motion, Numbers, Trace, one_digit
 from unsupcheck.properties.function import Function
@@ -89,6 +90,7 @@ FUNCTION = Function(
         declared("scale", "correlation", "The correlations are fitted, not the covariances.", "covariance"),
     ],
     refusals="a constant column; columns that depend on each other",
+    names=NAMES,
     laws=[
         *well_behaved("factor_analysis", laws.single),
         seeded("factor_analysis", laws.short_cases),

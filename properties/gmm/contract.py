@@ -29,6 +29,7 @@ from unsupcheck.properties.function import Function
 from unsupcheck.properties.gmm import cases, chance, laws, mistakes, probes, steps
 from unsupcheck.properties.gmm.audits import AUDITING
 from unsupcheck.properties.gmm.fields import Covariances, Ridge, Shares
+from unsupcheck.properties.gmm.names import NAMES
 from unsupcheck.properties.gmm.observation import MixtureFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.likelihood import constant_term, likelihood_negated
@@ -99,6 +100,7 @@ FUNCTION = Function(
             wanted="full covariances",
         )
     ],
+    names=NAMES,
     laws=[
         *well_behaved("gmm", laws.single),
         seeded("gmm", laws.short_cases),

@@ -8,6 +8,7 @@ from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.ica import chance, laws, mistakes, probes
+from unsupcheck.properties.ica.names import NAMES
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
@@ -40,6 +41,7 @@ FUNCTION = Function(
             reason="its sources are not whitened, as those of maximum likelihood need not be",
         )
     ],
+    names=NAMES,
     laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws, chance)],
     resized=with_few_components,
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],

@@ -22,6 +22,7 @@ from unsupcheck.properties.fields import Clusters, Numbers, Points, Sizes, Trace
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, seeding, steps
 from unsupcheck.properties.kmeans.audits import AUDITING
+from unsupcheck.properties.kmeans.names import NAMES
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Condition, Mistake, Step
@@ -97,6 +98,7 @@ FUNCTION = Function(
             wanted='the declaration seeding: "k-means++"',
         )
     ],
+    names=NAMES,
     laws=[
         *well_behaved("kmeans", laws.single),
         seeded("kmeans", laws.cases),

@@ -7,6 +7,7 @@ from unsupcheck.properties.fields import Points
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.kmeans.contract import FUNCTION as KMEANS
 from unsupcheck.properties.kmeans_plus_plus import laws, mistakes
+from unsupcheck.properties.kmeans_plus_plus.names import NAMES
 from unsupcheck.properties.kmeans_plus_plus.observation import Seeds
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
@@ -20,6 +21,7 @@ FUNCTION = Function(
     observation=Seeds,
     samples=lambda: [{"X": sample(m, d), "k": k, "seed": 1} for m, d, k in ((11, 2, 3), (13, 3, 4))],
     refusals="k above the distinct rows",
+    names=NAMES,
     laws=[
         *well_behaved("kmeans_plus_plus", laws.single),
         seeded("kmeans_plus_plus", laws.cases),

@@ -14,6 +14,7 @@ from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.linkage import chance, laws, mistakes
 from unsupcheck.properties.linkage.audits import AUDITING
+from unsupcheck.properties.linkage.names import NAMES
 from unsupcheck.properties.linkage.observation import WARD_HEIGHTS, LinkageFit
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.probing import nearest, sample
@@ -61,6 +62,7 @@ FUNCTION = Function(
         declared("distance", "unsquared", "Ward's update is applied to unsquared distances."),
     ],
     refusals="k above the distinct rows",
+    names=NAMES,
     laws=[*well_behaved("linkage", laws.single), *declared_in(Law, laws, chance)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     auditing=AUDITING,

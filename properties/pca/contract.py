@@ -11,6 +11,7 @@ from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, Step
 from unsupcheck.properties.pca import chance, laws, mistakes, probes, relations
+from unsupcheck.properties.pca.names import NAMES
 from unsupcheck.properties.pca.observation import PCAFit
 
 _STRETCHED = "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected)."
@@ -35,6 +36,7 @@ FUNCTION = Function(
         replace(DDOF, suggested=(None,)),
     ],
     refusals="k above the rank",
+    names=NAMES,
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, relations, chance)],
     resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
     steps=[

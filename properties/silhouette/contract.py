@@ -16,6 +16,7 @@ from unsupcheck.properties.fields import (
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.names import score_names
 from unsupcheck.properties.silhouette import laws, mistakes
 from unsupcheck.properties.silhouette.audits import AUDITING
 from unsupcheck.properties.silhouette.observation import Silhouette
@@ -36,6 +37,7 @@ FUNCTION = Function(
     samples=scoring.samples,
     conventions=[declared("distance", "squared", "The distances are squared.")],
     refusals="k = 1 or m",
+    names=score_names("silhouet", layouts={"": "{}"}),
     laws=[*well_behaved("silhouette", scoring.single), *declared_in(Law, laws)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     conditions=scoring.CONDITIONS,

@@ -27,6 +27,7 @@ FUNCTION = PCA.like(
     "standardized_pca",
     outputs=_standardized(PCA.outputs),
     quantities=_standardized(PCA.quantities),
+    names=replace(PCA.names, on_request=True, standardized=""),
     observation=StandardizedFit,
     probes=[scale_ddof, *PCA.probes],
     conventions=[

@@ -6,12 +6,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from unsupcheck._cli.config import misnamed_tables, with_config
+from unsupcheck._cli.folders import is_folder, subjects_in
 from unsupcheck._cli.progress import progress
+from unsupcheck._inference.scripts import asks_for_inference, is_script
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options
+from unsupcheck._model.options import Options, usable_cores
 from unsupcheck._model.source import Source, builtin_names
 from unsupcheck._model.table_options import table_options
 from unsupcheck._transport import connect
+from unsupcheck._transport.sources import check_source
 
 if TYPE_CHECKING:
     from unsupcheck._engine.check import Check
@@ -43,16 +46,45 @@ def source(arguments: Namespace) -> Source:
     return Source(arguments.subject, arguments.python, arguments.exec, arguments.function, params)
 
 
-def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
+def _options(arguments: Namespace) -> Options:
     given: dict[str, Any] = {name: v for name in _PLAIN if (v := getattr(arguments, name)) is not None}
     given |= {"only": tuple(arguments.only or ()), "laws": tuple(arguments.laws or ())}
-    options, subject, note = Options(declared=dict(arguments.declare or ()), **given), source(arguments), None
-    worker = cleanup.enter_context(connect(subject, options.start_timeout)) if options.jobs == 1 else None
-    if arguments.data:
-        from unsupcheck._tables import read_table
+    return Options(declared=dict(arguments.declare or ()), **given)
 
-        table = read_table(arguments.data, columns=arguments.columns, options=table_options(arguments))
-        options, note = replace(options, table=table.X), f"Cases come from {arguments.data}. {table.note}"
+
+def _with_table(options: Options, arguments: Namespace) -> tuple[Options, str | None]:
+    """With a note on where the cases come from."""
+    if not arguments.data:
+        return options, None
+    from unsupcheck._tables import read_table
+
+    table = read_table(arguments.data, columns=arguments.columns, options=table_options(arguments))
+    return replace(options, table=table.X), f"Cases come from {arguments.data}. {table.note}"
+
+
+def _run_many(arguments: Namespace) -> int:
+    from unsupcheck._cli.output import deliver_many
+    from unsupcheck._engine.many import check_many
+
+    sources = [
+        replace(source(arguments), subject=name) for name in subjects_in([arguments.subject, *arguments.more])
+    ]
+    check_source(sources[0])
+    options, note = _with_table(
+        replace(_options(arguments), jobs=arguments.jobs or usable_cores()), arguments
+    )
+    with progress() as advance:
+        reports = check_many(sources, options, advance)
+    for report in reports:
+        report.data = note
+    return deliver_many(reports, arguments)
+
+
+def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
+    options, subject = _options(arguments), source(arguments)
+    ahead = options.jobs == 1 and not (asks_for_inference(subject) or is_script(subject))
+    worker = cleanup.enter_context(connect(subject, options.start_timeout)) if ahead else None
+    options, note = _with_table(options, arguments)
     from unsupcheck._engine.check import Check
 
     check = Check(subject, options, worker)
@@ -65,6 +97,8 @@ def run(arguments: Namespace) -> int:
     with ExitStack() as cleanup:
         try:
             arguments = with_config(arguments)
+            if arguments.more or is_folder(arguments.subject):
+                return _run_many(arguments)
             check = _prepared(arguments, cleanup)
         except (
             UsageError,

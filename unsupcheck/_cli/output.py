@@ -4,10 +4,13 @@ import os
 import re
 import sys
 from argparse import Namespace
+from time import perf_counter
 
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import write_json, write_text
+from unsupcheck._model.files import FORMAT, write_json, write_text
 from unsupcheck._model.results import Results
+from unsupcheck._model.text import printable
+from unsupcheck._reports import overview
 from unsupcheck._reports.text import report_text
 
 _COLORS = {"FAILED": 31, "NOT OK": 31, "INCOMPLETE": 31, "FRAGILE": 33, "WARNING": 33, "OK": 32, "FIXED": 32}
@@ -27,14 +30,16 @@ def _write_files(report: Results, arguments: Namespace) -> None:
         from unsupcheck._reports.junit import junit_xml
 
         write_text(arguments.junit, junit_xml(report))
+    if getattr(arguments, "csv", None):
+        write_text(arguments.csv, overview.csv_text([report]))
     if arguments.html:
         from unsupcheck._reports.check_page import check_page
 
         write_text(arguments.html, check_page(report))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        from unsupcheck._reports.markdown import append_summary
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from unsupcheck._reports.markdown import append_summary, summary
 
-        append_summary(summary, report)
+        append_summary(path, summary(report))
 
 
 def deliver(report: Results, arguments: Namespace) -> int:
@@ -48,3 +53,29 @@ def deliver(report: Results, arguments: Namespace) -> int:
         sys.stdout.flush()
         raise UsageError(report.error)
     return report.exit_code
+
+
+def _write_many(reports: list[Results], table: str, arguments: Namespace) -> None:
+    from unsupcheck._reports import junit, markdown
+
+    if arguments.json:
+        write_json(arguments.json, {"format": FORMAT, "reports": [report.to_json() for report in reports]})
+    if arguments.junit:
+        write_text(arguments.junit, junit.junit_xml(*reports))
+    if arguments.csv:
+        write_text(arguments.csv, overview.csv_text(reports))
+    if arguments.html:
+        from unsupcheck._reports.check_page import overview_pages
+
+        for page in overview_pages(reports, arguments.html):
+            write_text(*page)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        markdown.append_summary(path, markdown.table_summary(overview.conclusion(reports), table))
+
+
+def deliver_many(reports: list[Results], arguments: Namespace) -> int:
+    for report in reports if arguments.verbose else ():
+        show(f"{report_text(report)}\n" if report.laws else printable(f"error: {report.error}\n"))
+    show(table := overview.table_text(reports, perf_counter() - arguments.started))
+    _write_many(reports, table, arguments)
+    return overview.exit_code(reports)

@@ -5,12 +5,11 @@ An option that is not given is None, so that pyproject.toml can fill it in.
 
 import argparse
 import ast
-import os
 from pathlib import Path
 from typing import Any
 
 from unsupcheck import __version__
-from unsupcheck._model.options import PROFILES
+from unsupcheck._model.options import PROFILES, usable_cores
 from unsupcheck._model.table_options import add_table_options
 
 _EPILOG = "Exit codes: 0 nothing failed, 1 a law failed, 2 the run could not give a verdict."
@@ -30,7 +29,7 @@ def _assignment(text: str) -> tuple[str, Any]:
 def _jobs(text: str) -> int:
     if text != "auto" and not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number or auto, not {text!r}")
-    return (os.cpu_count() or 1) if text == "auto" else int(text)
+    return usable_cores() if text == "auto" else int(text)
 
 
 def _assignments(add: Any, flag: str, help: str) -> None:
@@ -39,13 +38,16 @@ def _assignments(add: Any, flag: str, help: str) -> None:
 
 def _subject_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "subject", nargs="?", metavar="SUBJECT", help="a file, a module, module:Estimator or a built-in name"
+        "subject",
+        nargs="?",
+        metavar="SUBJECT",
+        help="a file, a notebook, a module, any of them with :Name, or a built-in name",
     )
     add = parser.add_argument_group("reaching the subject").add_argument
     add("--exec", metavar="COMMAND", help="start a worker in any language")
     add("--python", metavar="EXE", help="run a Python subject in this interpreter")
-    add("--as", dest="function", metavar="FUNCTION", help="what a scikit-learn style estimator computes")
-    _assignments(add, "--param", "a parameter of that estimator")
+    add("--as", dest="function", metavar="FUNCTION", help="what code without a wrapper computes")
+    _assignments(add, "--param", "an argument for that code")
     _assignments(add, "--declare", "pin a convention, as CONVENTIONS does")
     add("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
@@ -70,13 +72,25 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--cases", type=int, metavar="N", help="decided cases a law, in place of the profile's")
     add("--max-time", type=float, metavar="SECONDS", help="a budget for the whole run")
     add("--seed", type=int, metavar="N", help="the same seed gives the same report (default: 0)")
-    add("-j", "--jobs", type=_jobs, metavar="N", help="workers: a number or auto (default: 1)")
+    add(
+        "-j",
+        "--jobs",
+        type=_jobs,
+        metavar="N",
+        help="workers: a number or auto (default: 1, or auto for many subjects)",
+    )
     add("--known", type=Path, metavar="FILE", help="accepted failures (default: unsupcheck-known.json)")
     add("--generated-only", action=argparse.BooleanOptionalAction, help="no fixed, saved or known cases")
     add("--allow-edges", action=argparse.BooleanOptionalAction, help="failures on edge cases alone exit 0")
     add("--data", type=Path, metavar="FILE", help="draw the cases from your own table")
     _verdict_options(parser)
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write each subject's grade and first cause")
     add_table_options(parser)
+
+
+def _check(parser: argparse.ArgumentParser) -> None:
+    add_check_options(parser)
+    parser.add_argument("more", nargs="*", metavar="MORE", help="further subjects; any may be a folder")
 
 
 def _replay(parser: argparse.ArgumentParser) -> None:
@@ -100,7 +114,13 @@ def _laws(parser: argparse.ArgumentParser) -> None:
 
 
 def _new(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("function", metavar="FUNCTION", help="such as kmeans or pca")
+    parser.add_argument("function", nargs="?", metavar="FUNCTION", help="such as kmeans or pca")
+    parser.add_argument(
+        "--from", dest="code", metavar="SUBJECT", help="write the wrapper that check infers for it"
+    )
+    parser.add_argument("--as", dest="computes", metavar="FUNCTION", help="what that code computes")
+    _assignments(parser.add_argument, "--param", "an argument for that code")
+    parser.add_argument("--python", metavar="EXE", help="look at that code in this interpreter")
     parser.add_argument("--language", default="python", type=str.lower, choices=["python", "r", "javascript"])
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: FUNCTION_subject.*")
 
@@ -131,7 +151,7 @@ def _explore(parser: argparse.ArgumentParser) -> None:
 
 
 _COMMANDS = {
-    "check": (add_check_options, "Run the laws on an implementation."),
+    "check": (_check, "Run the laws on an implementation."),
     "replay": (_replay, "Run a saved counterexample again."),
     "accept": (_accept, "Add failures of the last run to the known file."),
     "laws": (_laws, "List the laws, or explain one."),

@@ -12,6 +12,7 @@ from unsupcheck._engine.engine import Engine, Task
 from unsupcheck._engine.parallel import Spread, engines
 from unsupcheck._engine.subject import Probed
 from unsupcheck._engine.variants import Variant, variants, warnings
+from unsupcheck._inference.inferring import Inferred, with_wrapper
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.known import LAST_RUN, Known, known_for
 from unsupcheck._model.options import Options
@@ -29,7 +30,6 @@ from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected
 from unsupcheck._transport import Hello, Transport
-from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.law import Experiment, Law, by_experiment
 
 Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
@@ -42,9 +42,9 @@ class Check:
             raise UsageError("several jobs need the subject as a file or a module's name, not as an object")
         if options.jobs > 1 and any(isinstance(law, Law) for law in options.laws):
             raise UsageError("several jobs need your laws as a file, not as objects")
-        if isinstance(subject, Source) and subject.function and subject.function not in FUNCTIONS:
-            advice = suggestion(subject.function, FUNCTIONS, otherwise="")
-            raise UsageError(f"--as takes one of {', '.join(FUNCTIONS)}. {advice}".strip())
+        inferred = with_wrapper(subject, options) if isinstance(subject, Source) else Inferred(subject)
+        if inferred.source is not subject:
+            subject, worker = inferred.source, None
         self.subject, self.options, self.engine = subject, options, Engine(worker or subject, options)
         self.laws = self.engine.laws
         self.origin = describe(subject, options.declared)
@@ -52,7 +52,8 @@ class Check:
         self.report = Results(
             self.origin["name"],
             options,
-            warnings=list(self.known.warnings),
+            warnings=[*inferred.warnings, *self.known.warnings],
+            inferred=list(inferred.notes),
             hypothesis=hypothesis.__version__,
         )
         self.stopped_by: BaseException | None = None

@@ -18,6 +18,7 @@ from unsupcheck._engine.probes import probe
 from unsupcheck._engine.search import Search
 from unsupcheck._engine.subject import BoundSubject, Probed
 from unsupcheck._engine.variants import Variant, variants
+from unsupcheck._inference.inferring import with_wrapper
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import Saved
 from unsupcheck._model.source import Source
@@ -108,7 +109,7 @@ class Engine:
     def connection(self) -> Connection:
         subject = self._subject
         if isinstance(subject, Source):
-            subject = connect(subject, self.options.start_timeout)
+            subject = connect(with_wrapper(subject, self.options).source, self.options.start_timeout)
         transport = subject if isinstance(subject, Transport) else InProcess(subject)
         return Connection(transport, self.options.timeout, deadline=self.end, end=self.end)
 

@@ -124,14 +124,17 @@ class LiveSubject(BoundSubject):
         name, known = self.variant.name, self.function.outputs.keys()
         if outputs and outputs.keys() <= known:
             return
+        inferring = f"If it was not written for unsupcheck, add --as {self.function.name}."
         if self.function.bare:
             raise UsageError(
                 f"{name} must return a number or an array, not {'a dict' if outputs else 'None'}"
             )
         if not outputs or BARE in outputs:
-            raise UsageError(f"{name} must return a dict with one or more of: {', '.join(known)}")
+            raise UsageError(
+                f"{name} must return a dict with one or more of: {', '.join(known)}. {inferring}"
+            )
         key = min(outputs.keys() - known)
-        raise UsageError(f"{name} returned an unknown key {key!r}. {suggestion(key, known)}")
+        raise UsageError(f"{name} returned an unknown key {key!r}. {suggestion(key, known)} {inferring}")
 
 
 def _refusal(fit: Observation, exception: str) -> Refused | None:

@@ -11,15 +11,15 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import IO, Any
 
 from unsupcheck._engine.engine import Engine
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options
 from unsupcheck._transport.process import environment
 
-# Applies the engine's method of that name to each item, and yields the results as they come.
+# Applies the method of that name to each item, and yields the results as they come.
 Spread = Callable[[str, Iterable[Any]], Iterator[Any]]
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -33,11 +33,11 @@ def serve() -> None:
     """The life of one parallel job. Both ends of its pipes are ours: the subject has its own process."""
     requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with suppress(EOFError, BrokenPipeError), closing(Engine(*pickle.load(requests))) as engine:
+    with suppress(EOFError, BrokenPipeError), closing(pickle.load(requests)()) as worker:
         while True:
             method, item = pickle.load(requests)
             try:
-                reply = getattr(engine, method)(item)
+                reply = getattr(worker, method)(item)
             except UsageError as error:
                 reply = error
             except Exception:
@@ -46,8 +46,8 @@ def serve() -> None:
 
 
 class _Job:
-    def __init__(self, subject: Any, options: Options, end: float) -> None:
-        self._unsent = [(subject, options, end)]  # a large table would block until the process is up
+    def __init__(self, build: Callable[[], Any]) -> None:
+        self._unsent = [build]  # a large table would block until the process is up
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -75,7 +75,8 @@ class _Job:
 
 
 @contextmanager
-def _several(subject: Any, options: Options, end: float) -> Iterator[Spread]:
+def processes(build: Callable[[], Any], count: int) -> Iterator[Spread]:
+    """Each process works with what `build` makes there."""
     idle: SimpleQueue[_Job] = SimpleQueue()
 
     def apply(method: str, item: Any) -> Any:
@@ -89,10 +90,10 @@ def _several(subject: Any, options: Options, end: float) -> Iterator[Spread]:
         return (done.result() for done in as_completed([threads.submit(apply, method, i) for i in items]))
 
     # In reverse: ending the processes frees the threads that wait for them, and then their pipes can close.
-    with ExitStack() as pipes, ThreadPoolExecutor(options.jobs) as threads, ExitStack() as processes:
-        for _ in range(options.jobs):
-            job = pipes.enter_context(closing(_Job(subject, options, end)))
-            processes.callback(job.process.terminate)
+    with ExitStack() as pipes, ThreadPoolExecutor(count) as threads, ExitStack() as running:
+        for _ in range(count):
+            job = pipes.enter_context(closing(_Job(build)))
+            running.callback(job.process.terminate)
             idle.put(job)
         yield spread
 
@@ -104,5 +105,5 @@ def engines(engine: Engine, subject: Any) -> Iterator[Spread]:
         with closing(engine):
             yield lambda method, items: map(getattr(engine, method), items)
     else:
-        with _several(subject, engine.options, engine.end) as spread:
+        with processes(partial(Engine, subject, engine.options, engine.end), engine.options.jobs) as spread:
             yield spread

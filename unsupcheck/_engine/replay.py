@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from unsupcheck._engine.engine import Engine, OneCase, verdict_of, verdicts
 from unsupcheck._engine.judging import Misfit, reexamine
 from unsupcheck._engine.live import Connection, LiveSubject
+from unsupcheck._inference.inferring import with_wrapper
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import Saved
@@ -38,6 +39,7 @@ class _Again:
 
 
 def replay(source: Source, options: Options, saved: Saved, *, debug: bool = False) -> Verdict:
+    source = with_wrapper(source, options).source
     module = load(source) if debug else None
     with closing(Engine(source, options)) as engine:
         if not (law := engine.laws.get(saved.law)):

@@ -144,7 +144,10 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
         name for function in FUNCTIONS for name in hello.functions if name.partition("__")[0] == function
     ]
     if not names:
-        advice = " ".join(warnings(hello)) or f"Define one or more of: {', '.join(FUNCTIONS)}."
+        advice = (
+            " ".join(warnings(hello))
+            or f"Define one or more of: {', '.join(FUNCTIONS)}. Or say what it computes with --as FUNCTION."
+        )
         raise UsageError(f"the subject defines no function of the contract. {advice}")
     found = [variant for name in names for variant in _variants_of(name, hello, declared)]
     keys = {*names, *(variant.key for variant in found)}

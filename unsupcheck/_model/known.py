@@ -178,9 +178,11 @@ def known_for(subject: Any, origin: dict[str, Any], options: Options) -> Known:
     if known.path.exists():
         found = Known.read(known.path)
         names = (origin["name"], origin.get("subject", ""))
-        if options.known or any(same_subject(found.subject, name) for name in names):
+        if (options.known and not options.among_many) or any(
+            same_subject(found.subject, name) for name in names
+        ):
             known = found
-        else:  # in silence, a renamed subject would lose its baseline
+        elif not options.among_many:  # in silence, a renamed subject would lose its baseline
             known.warnings.append(
                 f"{known.path} is for {found.subject}; to use it here, name it with --known"
             )

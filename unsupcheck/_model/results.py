@@ -118,7 +118,9 @@ class Results:
     @property
     def grade(self) -> str:
         """The worst of them."""
-        return min([*self.grades.values(), *["unknown"] * (self.exit_code == 2)], key=GRADES.index)
+        return min(
+            [*self.grades.values(), *["unknown"] * (self.exit_code == 2)], key=GRADES.index, default="unknown"
+        )
 
     @property
     def causes(self) -> list[Cause]:

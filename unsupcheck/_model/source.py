@@ -13,13 +13,22 @@ def builtin_names() -> list[str]:
 
 @dataclass(frozen=True)
 class Source:
-    """A file, module, built-in or `module:Estimator` (with `function` and `params`), or else a command."""
+    """A file, a module or a built-in, perhaps with `:Name` after it, or else a command."""
 
     subject: str | None = None
     python: str | None = None
     command: str | None = None
     function: str | None = None
     params: tuple[tuple[str, Any], ...] = ()
+    wrapper: str | None = None  # the text that was inferred for code that has none
+    exploring: bool = False  # the worker is to look at the code, and not to serve it
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """Where the code is, and the class or function in it if one is named."""
+        location, colon, name = (self.subject or "").rpartition(":")
+        named = colon and all(map(str.isidentifier, name.split(".")))
+        return (location, name) if named else (self.subject or "", "")
 
     @property
     def builtin(self) -> str | None:

@@ -1,13 +1,17 @@
 """A report of `check` or `audit` as one self-contained page: the verdicts, then each root cause once."""
 
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from unsupcheck._model.causes import Cause, causes
 from unsupcheck._model.results import Results
+from unsupcheck._model.saved import plain_name
 from unsupcheck._model.verdict import STATUSES, Verdict
 from unsupcheck._reports import text
 from unsupcheck._reports.counterexample_plot import counterexample_chart
 from unsupcheck._reports.failure import failure_text
+from unsupcheck._reports.overview import conclusion, row_of
 from unsupcheck._reports.page import Chart, render
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Trace
@@ -29,6 +33,16 @@ def check_page(report: Results) -> str:
         statuses=STATUSES,
         failures=[_section(cause) for cause in found],
         cause_of={verdict.title: number for number, cause in enumerate(found, 1) for verdict in cause},
+    )
+
+
+def overview_pages(reports: Sequence[Results], path: Path) -> Iterator[tuple[Path, str]]:
+    """The table, and in a folder beside it the page of each report."""
+    links = [f"{path.stem}_reports/{plain_name(report.subject)}.html" for report in reports]
+    yield from ((path.parent / link, check_page(report)) for link, report in zip(links, reports))
+    yield (
+        path,
+        render("overview.html", conclusion=conclusion(reports), rows=list(zip(map(row_of, reports), links))),
     )
 
 

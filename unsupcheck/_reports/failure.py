@@ -141,6 +141,10 @@ def _excuse(verdict: Verdict) -> list[str]:
     return [f"  If the method is {method} by design, add: {declaration(verdict.key, conventions)}"]
 
 
+def replay_command(verdict: Verdict) -> str:
+    return f"unsupcheck replay {shlex.quote(verdict.replay)}{verdict.replay_flags}" if verdict.replay else ""
+
+
 def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: bool = False) -> str:
     """`others` are the laws that the same cause breaks. `brief` leaves out the counterexample."""
     lines = [f"{verdict.status.upper()} {verdict.title}", *([] if brief else _evidence(verdict))]
@@ -155,10 +159,10 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
         lines += wrapped(narrowed(verdict)) + _excuse(verdict)
     if verdict.status == "failed" and verdict.edge and _on_purpose(verdict):
         lines += wrapped(
-            "If it rejects such input on purpose, decline it: raise NotImplementedError there or in the wrapper."
+            "If it rejects such input on purpose, decline it: raise NotImplementedError there instead."
         )
     if others:
         lines += wrapped(f"Also broken: {titles(others)}")
     if verdict.replay:
-        lines.append(f"  Replay: unsupcheck replay {shlex.quote(verdict.replay)}{verdict.replay_flags}")
+        lines.append(f"  Replay: {replay_command(verdict)}")
     return printable("\n".join(lines))

@@ -40,11 +40,14 @@ def _cases(report: Results) -> Iterator[ET.Element]:
         yield _case("unsupcheck", "run", "error", report.error or "the run did not finish")
 
 
-def junit_xml(report: Results) -> str:
+def junit_xml(*reports: Results) -> str:
     root = ET.Element("testsuites", name="unsupcheck")
-    suite = ET.SubElement(root, "testsuite", name=printable(report.subject or "unsupcheck"))
-    suite.extend(list(_cases(report)))
-    totals = {name: str(len(suite.findall(f"testcase/{tag}"))) for name, tag in _COUNTS.items()}
-    suite.attrib |= {"tests": str(len(suite)), **totals, "time": f"{report.total_seconds:.3f}"}
+    for report in reports:
+        suite = ET.SubElement(root, "testsuite", name=printable(report.subject or "unsupcheck"))
+        suite.extend(list(_cases(report)))
+        for case in suite if report.options.among_many else ():  # some readers merge cases of the same name
+            case.set("classname", f"{suite.get('name')}.{case.get('classname')}")
+        totals = {name: str(len(suite.findall(f"testcase/{tag}"))) for name, tag in _COUNTS.items()}
+        suite.attrib |= {"tests": str(len(suite)), **totals, "time": f"{report.total_seconds:.3f}"}
     ET.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ET.tostring(root, encoding="unicode")}\n'

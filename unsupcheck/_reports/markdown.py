@@ -38,9 +38,13 @@ def summary(report: Results) -> str:
     return "\n\n".join(blocks)
 
 
-def append_summary(path: str | Path, report: Results) -> None:
+def table_summary(conclusion: str, table: str) -> str:
+    return f"### unsupcheck {conclusion}\n\n{_fenced(table)}"
+
+
+def append_summary(path: str | Path, text: str) -> None:
     try:
         with open(path, "a", encoding="utf-8") as file:
-            file.write(f"\n{summary(report)}\n\n")
+            file.write(f"\n{text}\n\n")
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -21,21 +21,18 @@ def name_of(source: Source) -> str:
 
 
 def command_for(source: Source) -> list[str]:
-    _validate(source)
+    check_source(source)
     if source.command is not None:
         return _split(source.command)
     if source.builtin in FOREIGN:
         return list(importlib.import_module(f"unsupcheck.subjects.{source.builtin}").command())
-    try:
-        job = json.dumps({"subject": _loading_options(source), "parent": os.getpid()})
-    except TypeError as error:
-        raise UsageError(f"--param takes numbers, strings, booleans, None and lists: {error}") from None
+    job = json.dumps({"subject": _loading_options(source), "parent": os.getpid()})
     return [os.path.expanduser(source.python or sys.executable), "-u", str(_WORKER), job]
 
 
 def load(source: Source) -> Any:
     """Import a Python subject into this process."""
-    _validate(source)
+    check_source(source)
     if source.command is not None or source.builtin in FOREIGN:
         raise UsageError(f"{name_of(source)} is not a Python subject, so it cannot run in this process")
     try:
@@ -58,23 +55,19 @@ def cannot_load(source: Source, fields: dict[str, Any]) -> UsageError:
     return UsageError(f"cannot load {name}: {reason}\n{fields.get('where', '')}".rstrip())
 
 
-def _validate(source: Source) -> None:
+def check_source(source: Source) -> None:
     if (source.subject is None) == (source.command is None):
         raise UsageError("give either a subject or --exec COMMAND")
     if source.python and (source.command is not None or source.builtin in FOREIGN):
         raise UsageError(f"--python does not apply to {name_of(source)}, which is not a Python subject")
-    _, colon, attribute = (source.subject or "").rpartition(":")
-    names_estimator = colon and all(map(str.isidentifier, attribute.split(".")))
-    if names_estimator and not source.function:
-        raise UsageError(f"say what {source.subject} computes with --as FUNCTION, such as --as kmeans")
-    if (source.function or source.params) and not names_estimator:
-        raise UsageError("--as and --param need a subject of the form package.module:Estimator")
+    if (source.function or source.params) and (source.command is not None or source.builtin):
+        raise UsageError("--as and --param are for Python code that has no wrapper")
 
 
 def _loading_options(source: Source) -> dict[str, Any]:
     if source.builtin:
         return {"subject": str(BUILTIN_FOLDER / f"{source.builtin}.py"), "builtin": True}
-    return {"subject": source.subject, "function": source.function, "params": dict(source.params)}
+    return {"subject": source.subject, "wrapper": source.wrapper, "exploring": source.exploring}
 
 
 def _split(command: str) -> list[str]:

@@ -11,27 +11,39 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from .errors import Unusable
-from .estimators import adapt
+from .definitions import load_definitions
+from .errors import INFERRED, Unusable
 
 
-def load(
-    subject: str, *, builtin: bool = False, function: str | None = None, params: dict[str, Any] | None = None
-) -> Any:
-    """The subject's module. For a built-in, `subject` is the path of its file."""
+def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exploring: bool = False) -> Any:
+    """The subject's module. For a built-in, `subject` is the path of its file.
+
+    `wrapper` is the text of a module that stands in for it. While `exploring`, that is only its top.
+    """
     if builtin:
         # Neither its name nor its folder may hide the library that it wraps.
         return _execute(Path(subject), f"_unsupcheck_builtin_{Path(subject).stem}")
+    _lend_load_definitions()
     _make_importable(Path.cwd())
-    if function is None:
+    if wrapper is None:
         return _import(subject)
-    location, _, name = subject.rpartition(":")
-    target = _import(location)
-    for part in name.split("."):
-        if not hasattr(target, part):
-            raise Unusable(f"{location} has no {name}")
-        target = getattr(target, part)
-    return adapt(target, function, params or {})
+    if exploring:
+        from .exploring import Explorer
+
+        return Explorer(wrapper)
+    module = ModuleType("inferred_wrapper")
+    module.__file__ = str(Path.cwd() / INFERRED)
+    exec(compile(wrapper, INFERRED, "exec"), vars(module))
+    return module
+
+
+def _lend_load_definitions() -> None:
+    """A written wrapper imports it, in an interpreter that need not have unsupcheck."""
+    try:
+        package = importlib.import_module("unsupcheck")
+    except ImportError:
+        package = sys.modules["unsupcheck"] = ModuleType("unsupcheck")
+    vars(package)["load_definitions"] = load_definitions
 
 
 def _import(subject: str) -> ModuleType:

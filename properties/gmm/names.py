@@ -1,0 +1,68 @@
+"""What other people call `gmm` and its fields."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.names import (
+    CLUSTERS,
+    FITTING,
+    LABELS,
+    LOG_LIKELIHOOD,
+    PREDICTED,
+    RESTART_NAMES,
+    STEP_NAMES,
+    STEPS_TAKEN,
+    Names,
+    Output,
+    number_of,
+)
+
+
+def _doubt(outputs: Values) -> str:
+    covariances = outputs["covariances"]
+    if covariances.ndim != 3 or np.triu(covariances, 1).any():
+        return ""
+    return "Its covariances came out diagonal. Which covariance type is it meant to fit?"
+
+
+NAMES = Names(
+    "gmm|gaussianmix|mixture(of)?gauss|^mog$|^em$|expectationmax",
+    other_models="bayes|variational|hmm|bernoulli|1d|univariate|supervised",
+    arguments={
+        "k": f"{CLUSTERS}|{number_of('component|comp|gaussian|mixture')}",
+        **STEP_NAMES,
+        "ridge": "ridge|reg(covar|cov)?|regularization",
+        "n_init": RESTART_NAMES,
+        "covariance_type": "cov(ariance)?type",
+    },
+    outputs={
+        "weights": Output(
+            "(mixing|mixture|mix)?(weights?|coeff(icient)?s?|proportions?)|(pi|π|phi|prior|alpha|w)s?",
+            usual="weights_",
+            looks=lambda weights: abs(weights.sum() - 1) < 1e-3,
+            by_shape=True,
+        ),
+        "means": Output("(mean|mu|miu|μ|center|centroid)s?", usual="means_", by_shape=True),
+        "covariances": Output(
+            "(cov|covar|covariance|sigma|\u03c3)s?(matrices)?",
+            usual="covariances_",
+            by_shape=True,
+            layouts={"d d k": "np.moveaxis({}, 2, 0)"},
+            needed=True,
+        ),
+        "log_likelihood": LOG_LIKELIHOOD,
+        "responsibilities": Output(
+            "resps?|responsibilit(y|ies)|posteriors?|gammas?",
+            methods="predictproba|resp|responsibilit(y|ies)",
+            doubtful="r|w|weights",
+            looks=lambda shares: np.abs(shares.sum(axis=1) - 1).max() < 1e-3,
+            by_shape=True,
+        ),
+        "labels": LABELS,
+        "n_iter": STEPS_TAKEN,
+        "converged": Output("converged", usual="converged_"),
+        "predicted": PREDICTED,
+    },
+    training=FITTING,
+    doubt=_doubt,
+)

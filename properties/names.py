@@ -1,0 +1,124 @@
+"""What other people call a function and its fields, so that their code can be read without a wrapper.
+
+Each pattern is a regular expression for a whole name in its `plain` form.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle._inputs import Array
+
+_FILLERS = {
+    *(
+        "get",
+        "compute",
+        "calculate",
+        "calc",
+        "find",
+        "final",
+        "best",
+        "new",
+        "current",
+        "fitted",
+        "my",
+        "the",
+    ),
+    *("of", "all", "top", "selected", "sorted", "subset", "list", "array", "arr", "matrix", "mat", "vec"),
+}
+
+
+def words_of(name: str) -> list[str]:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().replace("_", " ").split()
+
+
+def plain(name: str) -> str:
+    """In lower case, without underscores and without words such as `get` and `final`."""
+    words = words_of(name)
+    return "".join([word for word in words if word not in _FILLERS] or words)
+
+
+def fits(pattern: str, name: str) -> bool:
+    return bool(pattern and re.fullmatch(pattern, plain(name)))
+
+
+@dataclass(frozen=True)
+class Output:
+    names: str = ""  # of an attribute, a getter or a returned value
+    usual: str = ""  # scikit-learn's attribute, which is read whatever it holds
+    methods: str = ""  # that compute it from rows
+    getters: str = ""  # names that mean it only on a method
+    doubtful: str = ""  # names that mean it only if the value `looks` like it
+    looks: Callable[[Array], object] | None = None  # tells its kind from others, and never right from wrong
+    by_shape: bool = False  # a returned value that `looks` like it needs no name
+    layouts: Mapping[str, str] = field(default_factory=dict)  # other shapes, with the code that converts them
+    needed: bool = False  # without it there is no telling which model was fitted
+
+
+@dataclass(frozen=True)
+class Names:
+    called: str = ""  # somewhere in the name of a class, a function or a file
+    other_models: str = ""  # somewhere in a name that is of something else
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    outputs: Mapping[str, Output] = field(default_factory=dict)
+    training: str = ""  # methods, in the order in which they are tried
+    on_request: bool = False  # it is mostly a helper of another function, so it takes --as
+    scale: float = 1  # of the probes' data
+    standardized: str = ""  # the function that it is if the columns' units change nothing
+    doubt: Callable[[Values], str] = lambda outputs: ""  # a question that the probes' outputs raise
+
+
+def number_of(things: str) -> str:
+    return rf"k|(n|nb|no|nr|num|number|k)({things})s?|({things})s?(num|number|count)|({things})s"
+
+
+DATA_NAMES = (
+    "x|xs|data|dataset|(data)?points|samples|features|mat|matrix|df|dataframe|inputs?|rows|observations|obs"
+    "|(x|data)train|train(ing)?(data|set|x)|input(data|x)|x(data|in)|datamatrix"
+)
+DISTANCE_NAMES = "dist(ance)?s?|pairwise(dist(ance)?s?)?"
+CLUSTERS = number_of("cluster|centroid|center|centre|group|class|classe|mean")
+COMPONENTS = number_of("component|comp|dim|dimension|pc|factor|source|latent") + "|(target|out|reduced)dims?"
+STEP_NAMES = {
+    "max_iter": "(max|maximum)?(n|num|no|number)?(iter|itr|it|iteration|epoch|step)s?(max|num|count|limit)?",
+    "tol": "tol|tolerance|(conv|convergence|stop|stopping)?(threshold|thresh|tol)",
+    "seed": "seed|rand(om)?(state|seed)",
+}
+RESTART_NAMES = "(n|num)(init|run|start|trie|trial)s?|(n|num)?restarts"
+FITTING = "fit fitpredict train run cluster clustering em solve predict"
+PROJECTING = "fittransform fit train run em decompose reduce transform project"
+
+
+def _few_whole_numbers(values: Array) -> bool:
+    return not (values % 1).any() and bool(np.ptp(values) < 5)
+
+
+LABELS = Output(
+    "(cluster|class|predicted|pred|y)?(labels?|assignments?|ids|idx|pred|predictions?|memberships?)|clusters?",
+    usual="labels_",
+    methods="(fit)?predict(labels|clusters?)?",
+    looks=_few_whole_numbers,
+    by_shape=True,
+)
+PREDICTED = Output(methods="predict(labels|clusters?)?")
+STEPS_TAKEN = Output("(n|num)iter(ation)?s?|iterations", usual="n_iter_")
+LOG_LIKELIHOOD = Output(
+    "loglikel[iy]hood|loglike?|ll", usual="lower_bound_", methods="score|loglikel[iy]hood"
+)
+PROJECTION = "(fit)?transform|project|reduce"
+
+
+def score_names(called: str, layouts: Mapping[str, str] | None = None) -> Names:
+    """Of a function that rates a partition."""
+    labels = "y|ypred|(cluster|pred|predicted)?(labels?|assignments?|ids)|clusters|predictions"
+    names = f".*({called}|score|index|coefficient).*|s"
+    return Names(
+        called,
+        other_models="simplified",
+        arguments={"labels": labels, "distances": DISTANCE_NAMES, "clusters": CLUSTERS},
+        outputs={"values": Output(names, by_shape=True, layouts=layouts or {})},
+        training=f"samples scoresamples score .*({called}).* evaluate compute calculate fit",
+    )

@@ -1,0 +1,57 @@
+"""What other people call `pca` and its fields."""
+
+import numpy as np
+
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.names import (
+    COMPONENTS,
+    PROJECTING,
+    PROJECTION,
+    Names,
+    Output,
+)
+
+_EXPLAINED = "explained(var|variance)s?|(var|variance)s?explained"
+
+
+def _no_shares(variances: Array) -> bool:
+    """The probes' variances are in the thousands, or add up to under 5 once standardized."""
+    return bool(variances.max() > 1 and not 5.01 < variances.sum() < 100.01)
+
+
+NAMES = Names(
+    "pca|principalcomponent|principlecomponent",
+    other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten",
+    arguments={"k": COMPONENTS},
+    outputs={
+        "components": Output(
+            "(principal)?(components|axes|directions)|(eig|eigen|e)(vec|vector)?s?",
+            usual="components_",
+            doubtful="w|v|vt|vh|u|p|pcs?|projection|basis|loadings|weights",
+            looks=lambda components: np.abs(components).max() < 1.01,
+            by_shape=True,
+        ),
+        "variances": Output(
+            "(eig|eigen|e)(val|value)s?|variances?",
+            usual="explained_variance_",
+            doubtful=_EXPLAINED,
+            looks=_no_shares,
+        ),
+        "ratios": Output(
+            usual="explained_variance_ratio_",
+            doubtful=f"({_EXPLAINED}|var|variance)?(ratio|share|proportion)?s?",
+            looks=lambda shares: shares.max() <= 1,
+        ),
+        "scores": Output(
+            "scores|(x|data)?(projected|transformed|reduced|pca|proj)(x|data)?",
+            methods=PROJECTION,
+            doubtful="(principal)?components|pcs?|projections?",
+            looks=lambda scores: np.abs(scores).max() > 1.01,
+            by_shape=True,
+        ),
+        "transformed": Output(methods="transform|project"),
+    },
+    training=f"{PROJECTING} pca",
+    scale=256,
+    standardized="standardized_pca",
+)

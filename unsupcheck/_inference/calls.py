@@ -1,0 +1,110 @@
+"""The calls that train the code, and those that only read its results."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from unsupcheck._inference.arguments import COUNT, bind, role_of, roles_in, supplied_by, unknown_in
+from unsupcheck._inference.explorer import Callee
+from unsupcheck._inference.reading import Call, Reading, Unclear
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.text import suggestion
+from unsupcheck.properties.fields import Choice
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.names import fits
+
+_RENUMBERING = "labels = np.unique(labels, return_inverse=True)[1]"
+
+
+def _essential(function: Function) -> list[str]:
+    return [name for name, field in function.arguments.items() if not isinstance(field, Choice)]
+
+
+def training_methods(function: Function, target: Callee) -> list[Callee]:
+    patterns = function.names.training.split()
+    found = {m.name: m for pattern in patterns for m in target.methods if fits(pattern, m.name)}
+    return list(found.values())
+
+
+def first_call(function: Function, target: Callee, params: Mapping[str, Any], lacking: list[str]) -> Call:
+    """It takes each `--param` that no method of the model names."""
+    call = bind(function, target, "theirs", params, lacking)
+    named = {p.name for callee in (target, *training_methods(function, target)) for p in callee.parameters}
+    for name in sorted(params.keys() - named) if not target.takes_any else ():
+        if name not in function.form.inputs or not isinstance(function.form[name], Choice):
+            raise UsageError(f"it has no parameter {name!r}. {suggestion(name, named, '')}".strip())
+    for parameter in target.parameters:
+        if parameter.name in params and role_of(function, parameter) == "k":
+            raise UsageError(f"--param cannot fix {parameter.name}, because the checks choose k")
+    extra = {name: repr(params[name]) for name in params.keys() - named if target.takes_any}
+    return replace(call, arguments={**call.arguments, **dict(sorted(extra.items()))})
+
+
+def with_calls(reading: Reading, *calls: Call) -> Reading:
+    """Only the controls that the code cannot do without are used so far."""
+    required = {
+        name: None for call in calls for name, p in call.controls.items() if p.required or name == "k"
+    }
+    counted = any(COUNT in call.arguments.values() for call in calls)  # such code takes them for 0 to k - 1
+    before = (*reading.before, *[_RENUMBERING] * counted)
+    return replace(
+        reading, calls=(*reading.calls, *calls), controls={**reading.controls, **required}, before=before
+    )
+
+
+def _complete(reading: Reading) -> Reading:
+    name = reading.target.name
+    for call in reading.calls:
+        for unknown in unknown_in(call):
+            question = f"What should {call.callee.name} get for {unknown}?"
+            raise Unclear(f"{question} A plain value can be given with --param {unknown}=VALUE.", reading)
+    supplied = {given for call in reading.calls for given in supplied_by(call)}
+    supplied |= {"k"} if "init" in reading.controls else set()  # a start says how many there are
+    for missing in (role for role in _essential(reading.function) if role not in supplied):
+        raise Unclear(f"How is {name} given {'the data' if missing == 'X' else missing}?", reading)
+    return reading
+
+
+def ways_to_train(reading: Reading, params: Mapping[str, Any]) -> Iterator[Reading]:
+    """The likeliest first. Raises `Unclear` if there is none."""
+    function, target, essential = reading.function, reading.target, _essential(reading.function)
+    if not reading.has_model:
+        yield _complete(with_calls(reading, first_call(function, target, params, essential)))
+        return
+    doubts, methods = [], training_methods(function, target)
+    # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`.
+    pairs = [
+        [one, other]
+        for one in methods[:2]
+        for other in methods
+        if "k" in roles_in(function, other) - roles_in(function, one)
+    ]
+    orders = [*pairs, *([method] for method in methods), []]
+    for order in orders:
+        later = {role for method in order for role in roles_in(function, method)}
+        later |= {"X" for method in order for parameter in method.parameters if parameter.required}
+        calls = [first_call(function, target, params, [role for role in essential if role not in later])]
+        for method in order:
+            lacking = [role for role in essential if role not in supplied_by(calls[0])]
+            calls.append(bind(function, method, "model", params, lacking))
+        try:
+            yield _complete(with_calls(reading, *calls))
+        except Unclear as doubt:
+            doubts.append(doubt)
+    if len(doubts) == len(orders):
+        raise doubts[0]
+
+
+def readers(reading: Reading) -> list[Call]:
+    """The model's methods that are named for an output: first those that take the rows, then the getters."""
+    function, found = reading.function, []
+    outputs, trained = function.names.outputs.values(), {call.callee.name for call in reading.calls}
+    for method in reading.target.methods:
+        call = bind(function, method, "model", {}, ["X"])
+        takes_data = "X" in supplied_by(call)
+        patterns = [o.methods for o in outputs]
+        patterns += [] if takes_data else [p for o in outputs for p in (o.names, o.doubtful, o.getters)]
+        refits = method.name.lower().startswith("fit") or method.name in trained
+        if any(p != ".*" and fits(p, method.name) for p in patterns) and not (refits or unknown_in(call)):
+            found.append(call)
+    return sorted(found, key=lambda call: "X" not in supplied_by(call))

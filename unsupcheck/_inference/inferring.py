@@ -1,0 +1,159 @@
+"""From a source to one that has a wrapper, if it needs one."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from unsupcheck._inference.candidates import candidates, is_named_for, plainly_named
+from unsupcheck._inference.explorer import Callee, Explorer, Survey
+from unsupcheck._inference.probing import Reader
+from unsupcheck._inference.reading import Reading, Unclear
+from unsupcheck._inference.recognizing import may_be_a_subject
+from unsupcheck._inference.scripts import asks_for_inference, file_of, is_script, top_level
+from unsupcheck._inference.wrapper import HELPERS, opening, wrapper_text
+from unsupcheck._model.errors import NoReading, UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._model.source import Source
+from unsupcheck._model.text import suggestion
+from unsupcheck._transport import connect
+from unsupcheck._transport.sources import check_source
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.function import Function
+
+
+class Inferred(NamedTuple):
+    source: Source
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Nothing(Unclear):
+    """No class or function looks like one of the contract."""
+
+
+def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
+    readings, doubts = [], []
+    for target in [target for target in targets if plainly_named(function, target)] or targets:
+        try:
+            readings.append(reader.read(function, target))
+        except Unclear as doubt:
+            doubts.append(doubt)
+    if not readings:
+        raise doubts[0]
+    if len(readings) > 1:
+        names = " or ".join(f"{location}:{reading.target.name}" for reading in readings)
+        raise Unclear(f"Which is the {function.name} to check: {names}?", readings[0])
+    return readings[0]
+
+
+def _expected(source: Source) -> list[Function]:
+    """The function that the user named, or else those that the file is named for."""
+    if source.function:
+        return [FUNCTIONS[source.function]]
+    stem = Path(source.parts[0]).stem if file_of(source) else source.parts[0]
+    return [f for f in FUNCTIONS.values() if not f.names.on_request and is_named_for(f, stem)]
+
+
+def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Function, list[Callee]]:
+    """For each function that seems to be there, the classes and functions that may be it."""
+    (location, name), asked = source.parts, FUNCTIONS.get(source.function or "")
+    usual = [function for function in FUNCTIONS.values() if not function.names.on_request]
+    if name:
+        try:
+            target = explorer.describe(f"theirs.{name}")._replace(name=name)
+        except UsageError:
+            raise UsageError(f"{location} has no {name}") from None
+        found = [asked] if asked else [function for function in usual if is_named_for(function, name)]
+        return {found[0]: [target]} if len(found) == 1 else {}
+    by_name = {f: candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else usual)}
+    by_file = {f: candidates(f, survey.callees, expected=True) for f in _expected(source)}
+    return {f: found for f, found in (by_name if any(by_name.values()) else by_file).items() if found}
+
+
+def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[Reading], list[str]]:
+    """With a warning for each further function that could not be read."""
+    (location, name), targets = source.parts, _targets(explorer, survey, source)
+    if not targets:
+        for function in _expected(source):
+            question = f"Which class or function is the whole {function.name}? Name it as {location}:NAME."
+            raise Unclear(question, Reading(function, Callee("", [], False, [])))
+        if not (defined := name or ", ".join(callee.name for callee in survey.callees)):
+            raise Nothing("It defines no class or function. Which of its lines should go into one?")
+        advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
+        question = f"What does {name} compute" if name else f"Which of {defined} computes what"
+        raise Nothing(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
+    chosen = bool(source.function)
+    reader = Reader(explorer, survey, dict(source.params), Path(location).stem, chosen, chosen and bool(name))
+    readings, doubts = [], {}
+    for function, callees in targets.items():
+        try:
+            readings.append(_only_reading(reader, function, callees, location))
+        except Unclear as doubt:
+            doubts[function.name] = doubt
+    if not readings:
+        raise next(iter(doubts.values()))
+    return readings, [f"its {name} is not checked. {doubt}" for name, doubt in doubts.items()]
+
+
+def _told(reading: Reading) -> str:
+    calls = ", then ".join(reading.text_of(call).removeprefix("theirs.") for call in reading.calls)
+    outputs = ", ".join(f"{name} = {text.rpartition(' else ')[2]}" for name, text in reading.outputs.items())
+    return " ".join([f"Inferred for {reading.function.name}: {calls}. Read: {outputs}.", *reading.notes])
+
+
+def infer(source: Source, options: Options, folder: Path | None = None) -> Inferred:
+    """`folder` is where the wrapper will lie, if not here. Raises `NoReading`."""
+    check_source(source)
+    if source.function and source.function not in FUNCTIONS:
+        advice = suggestion(source.function, FUNCTIONS, otherwise="")
+        raise UsageError(f"--as takes one of {', '.join(FUNCTIONS)}. {advice}".strip())
+    file, location = file_of(source), source.parts[0]
+    if not file and not all(map(str.isidentifier, location.split("."))):
+        file = Path(location)
+    loading = opening(file.as_posix() if file else location, is_file=bool(file))
+    top = (
+        opening(Path(os.path.relpath(file, folder)).as_posix(), is_file=True) if file and folder else loading
+    )
+    with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
+        survey = explorer.survey()
+        try:
+            readings, warnings = _readings(explorer, survey, source)
+        except UsageError as error:
+            raise UsageError(f"cannot load {source.subject}: {error}") from None
+        except Unclear as doubt:
+            draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
+            raise NoReading(str(source.subject), str(doubt), draft, isinstance(doubt, Nothing)) from None
+    command = f"unsupcheck new --from {shlex.quote(str(source.subject))}"
+    command += f" --as {source.function}" * bool(source.function)
+    notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
+    return Inferred(
+        replace(source, wrapper=wrapper_text(readings, top, survey.versions)), notes, tuple(warnings)
+    )
+
+
+def _loads_as_a_subject(source: Source, options: Options) -> bool:
+    with suppress(UsageError), connect(source, options.start_timeout) as worker:
+        return any(name.partition("__")[0] in FUNCTIONS for name in worker.hello.functions)
+    return False
+
+
+def with_wrapper(source: Source, options: Options) -> Inferred:
+    """A subject that is written to the contract stays as it is."""
+    if source.wrapper or source.builtin or source.command is not None:
+        return Inferred(source)
+    if asks_for_inference(source):
+        return infer(source, options)
+    if (nodes := top_level(source)) is None:
+        return Inferred(source)
+    if may_be_a_subject(nodes) and (not is_script(source) or _loads_as_a_subject(source, options)):
+        return Inferred(source)
+    try:
+        return infer(source, options)
+    except NoReading as error:
+        # Loading it as a subject says best what it lacks, unless that would run a script.
+        if error.nothing_found and (may_be_a_subject(nodes) or not is_script(source)):
+            return Inferred(source)
+        raise

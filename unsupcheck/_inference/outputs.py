@@ -1,0 +1,155 @@
+"""Which of the code's results is which output, going by their names and their shapes on the probes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._inference.explorer import Callee, Trial
+from unsupcheck._inference.reading import Reading, Unclear
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.fields import Numbers
+from unsupcheck.properties.names import Output, fits, words_of
+
+_NOT_THE_RESULT = {"init", "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
+
+
+class Result(NamedTuple):
+    """Something that the code returned or kept."""
+
+    expression: str
+    name: str
+    origin: str  # "returned", "kept", "getter", or "computed" from the rows by a method
+    method: str  # that gave it, if one did
+    values: list[Any]  # on each probe
+
+
+def _name(expression: str, callee: Callee | None) -> str:
+    """Its attribute or its key, or else what the callee calls it."""
+    bare = re.sub(r"^(?:(?:in_order|labels_of)\()+(.*?)\)*$", r"\1", expression)
+    if found := re.search(r'(?:\.(\w+)|\["(.*)"\])$', bare):
+        return found[1] or found[2]
+    index, names = re.search(r"\[(\d+)\]$", bare), callee.returns if callee else []
+    if index:
+        return names[int(index[1])] if len(names) > max(1, int(index[1])) else ""
+    return names[0] if len(names) == 1 else ""
+
+
+def results_of(trials: Sequence[Trial], sources: Sequence[tuple[str, Callee | None]]) -> list[Result]:
+    """`sources` has the origin and the callee of each expression that was tried."""
+    found = []
+    for position, (origin, callee) in enumerate(sources):
+        arrays = [trial.found[position] for trial in trials]
+        for expression in (e for e in arrays[0] if all(e in others for others in arrays)):
+            name, values = _name(expression, callee), [others[expression] for others in arrays]
+            found.append(Result(expression, name, origin, callee.name if callee else "", values))
+    return found
+
+
+def _layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
+    """The shapes in which it may come, with the code that converts each."""
+    yield field.shape, "{}"
+    if len(field.axes) == 2:
+        yield " ".join(field.axes[::-1]), "np.transpose({})"
+    if len(field.axes) == 1:
+        yield from ((shape, "np.ravel({})") for shape in (f"{field.shape} 1", f"1 {field.shape}"))
+    yield from output.layouts.items()
+
+
+def _conversion(
+    result: Result, field: Numbers, output: Output, sizes: Sequence[Mapping[str, int]]
+) -> str | None:
+    for shape, code in _layouts(field, output):
+        wanted = [tuple(int(size.get(axis, axis)) for axis in shape.split()) for size in sizes]
+        if [value.shape for value in result.values] == wanted:
+            return code
+    return "{}" if result.name == output.usual != "" else None
+
+
+def _converted(code: str, value: Any) -> Any:
+    return eval(code.format("value"), {"np": np, "value": value.real})  # the code is our own
+
+
+def _named(result: Result, output: Output) -> bool:
+    if result.origin == "computed":
+        return fits(output.methods, result.method) and (
+            result.expression[-1] == ")" or fits(output.names, result.name)
+        )
+    names = [result.name, *[result.method] * (result.origin == "getter")]
+    patterns = [output.names, *[output.getters] * (result.origin == "getter")]
+    whole = result.origin != "kept" and result.expression.endswith(("result", ")"))
+    by_method = whole and fits(output.methods, result.method)
+    return result.name == output.usual != "" or by_method or any(fits(p, n) for p in patterns for n in names)
+
+
+def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool) -> int | None:
+    """How sure it is that the result is this output: the lower the surer."""
+    if _NOT_THE_RESULT & set(words_of(result.name)):
+        return None
+    names = (result.name, result.method * (result.origin == "getter"))
+    doubtful = result.origin != "computed" and any(name and fits(output.doubtful, name) for name in names)
+    if _named(result, output):
+        return 4 if result.name[:1] == "_" else 2 if result.origin == "computed" else 0
+    if doubtful and looks:
+        return 4 if result.name[:1] == "_" else 1
+    taken = any(fits(other.names, result.name) for other in others if other is not output)
+    return 3 if output.by_shape and looks and result.origin == "returned" and not taken else None
+
+
+def same(one: Sequence[Any], other: Sequence[Any], digits: int = 9) -> bool:
+    """On every probe."""
+    return all(
+        a.shape == b.shape
+        and not (np.abs(a * 1.0 - b) > 10.0**-digits * np.abs(b * 1.0).max(initial=0)).any()
+        for a, b in zip(one, other)
+    )
+
+
+def _best(
+    name: str, reading: Reading, results: list[Result], sizes: Sequence[Values]
+) -> tuple[Result, str] | None:
+    outputs, ranked = reading.function.names.outputs, []
+    output, field = outputs[name], reading.function.outputs[name]
+    for result in results:
+        if code := _conversion(result, field, output, sizes):
+            values = [_converted(code, value) for value in result.values]
+            looks = not output.looks or all(not np.isfinite(v).all() or output.looks(v) for v in values)
+            if (rank := _rank(result, output, list(outputs.values()), looks)) is not None:
+                ranked.append(((rank, -values[0].size), result, code, values))
+    if not ranked:
+        return None
+    (rank, result, code, values), *rest = sorted(ranked, key=lambda entry: entry[0])
+    for other in (
+        other for other_rank, other, _, theirs in rest if other_rank == rank and not same(values, theirs)
+    ):
+        raise Unclear(f"Which holds the {name}: {result.expression} or {other.expression}?", reading)
+    # Some releases of NumPy make all eigenvalues complex.
+    real = all(np.iscomplexobj(value) and not value.imag.any() for value in result.values)
+    return result, f"np.real_if_close({code})" if real else code
+
+
+def match(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> dict[str, tuple[Result, str]]:
+    """For each output that was found, the result and the code that converts it."""
+    settings = {parameter.name for call in reading.calls for parameter in call.callee.parameters}
+    results = [
+        r for r in results if r.values[0].ndim or r.origin != "kept" or r.name.lstrip("_") not in settings
+    ]
+    names = [name for name, field in reading.function.outputs.items() if field.answers != "X_new"]
+    with np.errstate(all="ignore"):
+        return {name: best for name in names if (best := _best(name, reading, results, sizes))}
+
+
+def unread(
+    results: list[Result], read: list[Result], given: Sequence[Values], settings: set[str]
+) -> list[str]:
+    """The public results that are neither outputs nor what the code was given."""
+    known = [result.values for result in read]
+    known += [[np.asarray(values[name]) for values in given] for name in given[0]]
+    return [
+        result.expression
+        for result in results
+        if not (
+            result.name[:1] == "_" or result.name in settings or any(same(result.values, v) for v in known)
+        )
+    ]

@@ -1,0 +1,191 @@
+"""From one class or function to its one reading."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from unsupcheck._inference import scikit_learn
+from unsupcheck._inference.arguments import roles_in, supplied_by
+from unsupcheck._inference.calls import first_call, readers, ways_to_train, with_calls
+from unsupcheck._inference.controls import alike, outputs_on, with_choice, with_controls
+from unsupcheck._inference.explorer import Callee, Explorer, Survey, Trial
+from unsupcheck._inference.outputs import Result, match, results_of, same, unread
+from unsupcheck._inference.probes import NARROW, WIDE, Probe, arguments, attempt
+from unsupcheck._inference.reading import FORMS, Reading, Unclear
+from unsupcheck._model.errors import UsageError
+from unsupcheck._transport import Reply
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.function import BARE, Function
+
+_PREPARES = re.compile(
+    r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
+)
+_MOST_UNREAD = 8
+
+
+class _WentWrong(Exception):
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+@dataclass(frozen=True)
+class Reader:
+    explorer: Explorer
+    survey: Survey
+    params: Mapping[str, Any]
+    file: str  # its name, without folder or suffix
+    chosen: bool  # the user named the function
+    pointed_at: bool  # and the class too
+
+    def read(self, function: Function, target: Callee) -> Reading:
+        """The first way to call it whose results have an output's shape. Raises `Unclear`."""
+        start = self._start(function, target)
+        words = self.survey.words | start.target.words
+        ways = [with_choice(way, self.params, words, self.file) for way in ways_to_train(start, self.params)]
+        shapes = [WIDE, *[NARROW] * all(probe.k <= function.most_k(probe.m, probe.d) for probe in NARROW)]
+        problems, returned = [], []
+        for way, probes, form in product(ways, shapes, FORMS):
+            try:
+                reading = self._with_outputs(replace(way, form=form), probes)
+            except _WentWrong as problem:
+                problems.append(problem.reply)
+                continue
+            if self._says_enough(reading):
+                return self._finished(reading, probes[0])
+            returned.append(reading)
+        if returned and not (problems and returned[0].calls != ways[0].calls):
+            wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
+            draft = replace(returned[0], outputs={})
+            raise Unclear(" ".join([f"Where does {target.name} leave the {wanted}?", *draft.notes]), draft)
+        return self._never_returning(ways[0], problems[0])
+
+    def _start(self, function: Function, target: Callee) -> Reading:
+        """A function that takes k and no data builds a model, as a class does."""
+        roles, required = roles_in(function, target), [p for p in target.parameters if p.required]
+        if target.is_class or "k" not in roles or roles & {"X", "distances"} or len(required) > 1:
+            return Reading(function, target, has_model=target.is_class)
+        call = first_call(function, target, self.params, [])
+        try:
+            built = self.explorer.describe(call.text(dict.fromkeys(["k"]), "X"), k=2)
+        except UsageError:
+            return Reading(function, target)
+        return Reading(function, target._replace(methods=built.methods), has_model=True)
+
+    def _trials(self, reading: Reading, expressions: list[str], probes: Sequence[Probe]) -> list[Trial]:
+        trials = []
+        for probe in probes:
+            trials.append(attempt(self.explorer, reading, expressions, arguments(reading, probe)))
+            if not trials[-1].ok:
+                raise _WentWrong(trials[-1].reply)
+        return trials
+
+    def _with_outputs(self, reading: Reading, probes: Sequence[Probe]) -> Reading:
+        calls, sizes = readers(reading), [probe.sizes for probe in probes]
+        trials = self._trials(reading, ["result", "model", *map(reading.text_of, calls), "model"], probes)
+        sources: list[tuple[str, Callee | None]] = [("returned", reading.calls[-1].callee), ("kept", None)]
+        sources += [("computed" if "X" in supplied_by(call) else "getter", call.callee) for call in calls]
+        results = results_of(trials, sources)
+        found = match(reading, results, sizes)
+        later = match(
+            reading, results_of([t._replace(found=t.found[-1:]) for t in trials], sources[1:2]), sizes
+        )
+        if calls and self._retrained(reading, found, later, results):
+            return self._with_outputs(with_calls(reading, calls[0]), probes)
+        order = sorted(
+            found, key=lambda name: [r.expression for r in results].index(found[name][0].expression)
+        )
+        order = order if any(result.origin == "getter" for result, _ in found.values()) else list(found)
+        reading = replace(reading, outputs={n: found[n][1].format(found[n][0].expression) for n in order})
+        if "X" in trials[0].reply.overwritten:  # a later method must get the rows as they were
+            outputs = {name: re.sub(r"(?<=[(=])X\b", "rows", text) for name, text in reading.outputs.items()}
+            before = ("rows = X.copy()",) * (outputs != reading.outputs)
+            reading = replace(reading, outputs=outputs, before=(*reading.before, *before))
+        settings = {parameter.name for call in reading.calls for parameter in call.callee.parameters}
+        left = unread(
+            results, [r for r, _ in found.values()], [arguments(reading, p) for p in probes], settings
+        )
+        more = f" and {len(left) - _MOST_UNREAD} more" * (len(left) > _MOST_UNREAD)
+        return reading.noting(f"Left unread: {', '.join(left[:_MOST_UNREAD])}{more}.") if left else reading
+
+    @staticmethod
+    def _retrained(
+        reading: Reading, found: dict[str, Any], later: dict[str, Any], results: list[Result]
+    ) -> bool:
+        """Whether a method that seemed only to read has changed the fitted parameters."""
+        parameters = [name for name in later if "d" in reading.function.outputs[name].axes]
+        before = {result.expression: result.values for result in results}
+        return any(
+            name not in found
+            or not same(before.get(later[name][0].expression, [np.zeros(0)]), later[name][0].values)
+            for name in parameters
+        )
+
+    @staticmethod
+    def _says_enough(reading: Reading) -> bool:
+        """A number alone would not show that the data was taken the right way round."""
+        axes = {axis for name in reading.outputs for axis in reading.function.outputs[name].axes}
+        return BARE in reading.outputs or bool(axes & {"m", "m-1", "d"})
+
+    def _finished(self, reading: Reading, probe: Probe) -> Reading:
+        names, values = reading.function.names, arguments(reading, probe)
+        outputs = outputs_on(self.explorer, reading, values) or {}
+        for name in [name for name in reading.outputs if name not in outputs and outputs]:
+            reading = reading.noting(
+                f"Left unread: {reading.outputs[name]}, which fails when it is called alone."
+            )
+            reading = replace(
+                reading, outputs={key: text for key, text in reading.outputs.items() if key != name}
+            )
+        for name in (name for name, output in names.outputs.items() if output.needed and name not in outputs):
+            draft = replace(reading, outputs={**reading.outputs, name: "..."})
+            raise Unclear(f"Where does {reading.target.name} leave the {name}, and in what form?", draft)
+        if question := outputs and names.doubt(outputs):
+            raise Unclear(question, reading)
+        if names.standardized:
+            reading = self._by_its_units(reading, probe, outputs)
+        return scikit_learn.in_its_style(with_controls(self.explorer, reading, probe), self.params)
+
+    def _by_its_units(self, reading: Reading, probe: Probe, outputs: dict[str, Any]) -> Reading:
+        """Whether it standardizes the columns, or leaves it to its caller even to center them."""
+        values = arguments(reading, probe)
+
+        def unchanged_on(X: Any) -> bool:
+            changed = outputs_on(self.explorer, reading, values | {"X": X}) or {}
+            return alike(
+                *({name: np.abs(a) for name, a in one.items()} for one in (outputs, changed)), digits=3
+            )
+
+        used = reading.target.words.union(
+            *(c.words for c in self.survey.callees if c.name in reading.target.words)
+        )
+        helpers = sorted(
+            word for word in self.survey.words - used if word.isidentifier() and _PREPARES.search(word)
+        )
+        if helpers and not unchanged_on(values["X"] + values["X"].std()):
+            raise Unclear(f"Must the rows go through {helpers[0]} first?", reading)
+        if self.chosen or not unchanged_on(values["X"] * 2.0 ** np.arange(probe.d)):
+            return reading
+        standardizing = replace(reading, function=FUNCTIONS[reading.function.names.standardized])
+        return standardizing.noting("The columns' units change nothing, so it standardizes them.")
+
+    def _never_returning(self, reading: Reading, reply: Reply) -> Reading:
+        """It is read only where the fault is surely its own, and not in how it was called."""
+        function, name = reading.function, reading.target.name
+        if reply.message.startswith("InvalidParameterError"):  # scikit-learn's, for a mistyped --param
+            raise UsageError(reply.message.partition(": ")[2])
+        missing = re.match(r"NameError: name '(\w+)' is not defined", reply.message)
+        if missing and missing[1] in self.survey.unset:
+            reason = self.survey.unset[missing[1]]
+            raise Unclear(f"What is {missing[1]}? {name} uses it, but it is not set: {reason}.", reading)
+        usual = {n: output.usual for n, output in function.names.outputs.items() if output.usual}
+        an_estimator = self.pointed_at and reading.calls[-1].callee.name.startswith("fit")
+        if not (missing or an_estimator or (self.pointed_at and function.bare)):
+            place = "".join(f" ({line})" for line in reply.where.splitlines()[-2:-1])
+            raise Unclear(f"How must {name} be called? This way ends in {reply.message}{place}", reading)
+        outputs = {n: f'getattr(model, "{a}", None)' for n, a in usual.items() if reading.has_model}
+        reading = replace(reading, outputs=outputs or {next(iter(function.outputs)): "result"})
+        return reading.noting("No probe returned, so its results could not be looked at.")
