@@ -125,7 +125,7 @@ def test_a_seed_chooses_the_cases():
         ("check subject.py --only silhouette.rnage", "Did you mean 'silhouette.range'?"),
         ("check subject.py --cases 0", "cases must be a whole number from 1"),
         ("check subject.py --declare dof=1", "Did you mean 'ddof'?"),
-        ("check subject.py --as pca", "--as and --param need a subject of the form"),
+        ("check subject.py --as pac", "Did you mean 'pca'?"),
         ("check subject.py --python missing", "cannot start missing"),
         ("check", "name a subject"),
         ("replay missing.json", "cannot read missing.json"),

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from tests.project import cli
+from unsupcheck._inference.inferring import infer
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source, builtin_names
 from unsupcheck._transport import InProcess, connect, load
 
@@ -45,7 +47,8 @@ def call(transport, name, **changes):
 
 
 def estimator(name, function, **params):
-    return InProcess(load(Source(f"sklearn.{name}", function=function, params=tuple(params.items()))))
+    source = Source(f"sklearn.{name}", function=function, params=tuple(params.items()))
+    return InProcess(load(infer(source, Options()).source))
 
 
 @pytest.mark.parametrize("name", builtin_names())
@@ -121,8 +124,8 @@ def test_a_fixed_method_declines_the_others():
     [
         ("cluster:KMeans", "kmeans", {"algoritm": "elkan"}, "Did you mean 'algorithm'"),
         ("cluster:KMeans", "kmeans", {"n_clusters": 3}, "the checks choose k"),
-        ("cluster:KMeans", "silhouette", {}, "needs a function"),
-        ("cluster:DBSCAN", "kmeans", {}, "needs a parameter named n_clusters"),
+        ("cluster:KMeans", "silhouette", {}, "How is KMeans given labels"),
+        ("cluster:DBSCAN", "kmeans", {}, "How is DBSCAN given k"),
         ("cluster:Absent", "kmeans", {}, "has no Absent"),
     ],
 )

@@ -248,8 +248,7 @@ def test_a_file_in_a_package_can_import_relatively():
         (Source("misdeclared.py"), "conventions for 'ddof'"),
         (Source("quits.py"), "no handshake: exited with code 4"),
         (Source("broken.py", python="/absent/python"), "cannot start /absent/python"),
-        (Source("sklearn.cluster:KMeans"), "--as"),
-        (Source("broken.py", function="kmeans"), "package.module:Estimator"),
+        (Source("sklearn", function="kmeans"), "Python code that has no wrapper"),
         (Source(command=" "), "needs a command"),
     ],
 )

@@ -38,7 +38,7 @@ def verdicts(subject: BoundSubject, laws: list[Law], plan: Plan) -> Iterator[Ver
     for verdict in chain(filter(None, settled.values()), plan(subject, left) if left else ()):
         verdict.statement = statements[verdict.id]
         for one in (verdict, *verdict.further):
-            values = one.failure and one.failure.case.values
+            values = one.failure.case.values if one.failure else None
             # Experiments count their seeds from the case's, even where the subject takes none.
             named = "seed" in subject.variant.signature.arguments
             one.counterexample = values if named or not values else without(values, "seed")

@@ -52,7 +52,7 @@ class Trial(NamedTuple):
 
 
 def _callee(fields: dict[str, Any]) -> Callee:
-    parts = {
+    parts: dict[str, Any] = {
         "parameters": [Parameter(*parameter) for parameter in fields["parameters"]],
         "words": frozenset(fields.get("words", ())),
         "methods": tuple(map(_callee, fields.get("methods", ()))),

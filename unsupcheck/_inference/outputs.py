@@ -119,9 +119,9 @@ def _best(
                 ranked.append(((rank, -values[0].size), result, code, values))
     if not ranked:
         return None
-    (rank, result, code, values), *rest = sorted(ranked, key=lambda entry: entry[0])
+    (best, result, code, values), *rest = sorted(ranked, key=lambda entry: entry[0])
     for other in (
-        other for other_rank, other, _, theirs in rest if other_rank == rank and not same(values, theirs)
+        other for other_rank, other, _, theirs in rest if other_rank == best and not same(values, theirs)
     ):
         raise Unclear(f"Which holds the {name}: {result.expression} or {other.expression}?", reading)
     # Some releases of NumPy make all eigenvalues complex.

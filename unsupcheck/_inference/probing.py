@@ -155,9 +155,8 @@ class Reader:
 
         def unchanged_on(X: Any) -> bool:
             changed = outputs_on(self.explorer, reading, values | {"X": X}) or {}
-            return alike(
-                *({name: np.abs(a) for name, a in one.items()} for one in (outputs, changed)), digits=3
-            )
+            unsigned = [{name: np.abs(array) for name, array in one.items()} for one in (outputs, changed)]
+            return alike(unsigned[0], unsigned[1], digits=3)
 
         used = reading.target.words.union(
             *(c.words for c in self.survey.callees if c.name in reading.target.words)

@@ -23,7 +23,7 @@ class Call:
         given = {parameter.name: name for name, parameter in self.controls.items() if name in controls}
         given |= {name: rows if value == DATA else value for name, value in self.arguments.items()}
         order = [parameter.name for parameter in self.callee.parameters]
-        words = []
+        words: list[str] = []
         for name in sorted(given, key=lambda name: [*order, name].index(name)):
             leading = not words and order[:1] == [name] and self.callee.parameters[0].positional
             words.append(given[name] if leading else f"{name}={given[name]}")

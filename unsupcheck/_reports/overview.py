@@ -5,6 +5,7 @@ import io
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from unsupcheck._model.grades import GRADES
@@ -55,10 +56,8 @@ def conclusion(reports: Sequence[Results]) -> str:
 def table_text(reports: Sequence[Results], seconds: float) -> str:
     rows = [("subject", "grade", "first cause"), *(row_of(report)[:3] for report in reports)]
     width = max(len(subject) for subject, _, _ in rows)
-    lines = (
-        f"{subject:<{width}}  {grade:<7}  {textwrap.shorten(cause, _CAUSE_WIDTH, placeholder=' ...')}".rstrip()
-        for subject, grade, cause in rows
-    )
+    shortened = partial(textwrap.shorten, width=_CAUSE_WIDTH, placeholder=" ...")
+    lines = (f"{subject:<{width}}  {grade:<7}  {shortened(cause)}".rstrip() for subject, grade, cause in rows)
     advice = "For a whole report, check that subject alone, or add -v or --html FILE."
     return "\n".join([*lines, "", advice, f"{conclusion(reports)} in {seconds:.1f} s"])
 
