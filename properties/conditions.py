@@ -78,11 +78,15 @@ def past_a_size(form: Form, shrunk: Values) -> Iterator[Condition]:
 
 
 def _past(form: Form, size: str, word: str, length: int) -> Condition:
+    def fewer(values: Values) -> Values:
+        kept = min(max(length * 3 // 4, values.get("k", 0) + 1), form.length(values, size))
+        return form.keeping(values, size, np.arange(kept))
+
     return Condition(
         f"many_{word}",
         f"the code takes another path, or stops short, from about {length:,} {word}.",
         lambda values: form.length(values, size) >= length,
-        lambda values: form.keeping(values, size, np.arange(max(length * 3 // 4, values.get("k", 0) + 1))),
+        fewer,
     )
 
 

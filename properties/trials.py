@@ -7,6 +7,7 @@ probability under FALSE_ALARM at that rate, and its trials end as soon as that c
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ def planned_trials(draw: Draw, rate: float) -> int:
 
 def planted_groups(draw: Draw, rate: float) -> Values:
     groups: Groups = draw.setting
+    if groups.k * groups.rows > 1000:  # so many rows get no more trials than it takes
+        draw.trials = 1
     X, planted = groups.draw(draw.rng, planned_trials(draw, rate))
     return {"X": X, "k": groups.k, "planted": planted, "seed": draw.seed()}
 
@@ -61,6 +64,7 @@ def in_most_trials(
     settings: Sequence[Any],
     rate: Callable[[Values], float],
     needs: str,
+    if_approximate: Sequence[Any] = (),
     refusal_misses: bool = True,
     call: Callable[..., Any] = lambda subject, values, **changes: subject(values, **changes),
 ) -> Callable[[Missed], Law]:
@@ -98,6 +102,7 @@ def in_most_trials(
         check.__doc__ = missed.__doc__
         name = law_id.partition(".")[2]
         experiment = Experiment(name, cases, perform, planted=True, repeated=True, settings=tuple(settings))
+        experiment = replace(experiment, if_approximate=tuple(if_approximate))
         return Law(law_id, experiment, check, needs)
 
     return declare

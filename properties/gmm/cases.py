@@ -4,6 +4,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.sizes import Size
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_laws import sometimes
@@ -63,3 +64,8 @@ def default_start(values: Values) -> Values:
         "means": means,
         "covariances": np.tile(np.diag(variances), (k, 1, 1)),
     }
+
+
+def resized(size: Size) -> Size:
+    """With rows enough that no component starts empty. In many narrow columns a determinant underflows."""
+    return size._replace(rows=max(size.rows, 10 * (size.k or 0)), scale=1 / 8 if size.columns >= 300 else 1)

@@ -124,5 +124,5 @@ FUNCTION = Function(
     ],
     auditing=AUDITING,
     conform=cases.conforming,
-    resized=lambda size: size._replace(rows=max(size.rows, 10 * (size.k or 0))),  # so that none starts empty
+    resized=cases.resized,
 )

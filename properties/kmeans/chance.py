@@ -59,6 +59,7 @@ def _recovery_rate(values: Values) -> float:
     "trials that missed the groups",
     cases=lambda draw: planted_groups(draw, _recovery_rate(draw.setting._asdict())) | {"max_iter": UNCAPPED},
     settings=_FAR_GROUPS,
+    if_approximate=(Groups(2, 2, 2100, ordered=True), Groups(2, 8, 8, silent=6)),
     rate=_recovery_rate,
     needs="own-start centers|labels|inertia",
 )
@@ -97,10 +98,19 @@ def clusters_used(fit: KMeansFit, planted: Array) -> bool:
 _ROUGH = 1.25  # times the best J nearby. Rows that serve as centers give twice that J
 
 
+def _groups_to_the_end(draw: Draw) -> Values:
+    """The unequal ones have weights too: every fourth row lies to one side, and counts 20 times."""
+    values = planted_groups(draw, 0.5) | {"max_iter": UNCAPPED}
+    if not draw.setting.unequal:
+        return values
+    heavy = np.arange(values["X"].shape[1]) % 4 == 0
+    return values | {"X": values["X"] + 2 * heavy[:, None], "sample_weight": 1.0 + 19 * heavy}
+
+
 @in_most_trials(
     "kmeans.near-a-fixed-point",
     "trials that Lloyd's steps still improve much",
-    cases=lambda draw: planted_groups(draw, 0.5) | {"max_iter": UNCAPPED},
+    cases=_groups_to_the_end,
     settings=(Groups(2, 2, 30), Groups(3, 3, 20, unequal=True), Groups(8, 3, 12)),
     rate=lambda values: 0.5,
     needs="own-start centers",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
@@ -12,6 +12,8 @@ from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, choice, co
 from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Experiment, law
+
+_BEYOND_A_RESTART = 5  # empty clusters: one or two may have been restarted on the mean of some rows
 
 
 def cases(draw: Draw) -> Values:
@@ -40,10 +42,20 @@ def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
     return choice("labels", near.labels, near.rivals, regret, fit.u)
 
 
+def _unlabeled_means(fit: KMeansFit) -> int:
+    """The centers that no row is labeled with, although each is the mean of several rows nearest to it."""
+    nearest = neighbors(fit.X, fit.centers).labels
+    off = np.abs(kmeans.update(fit.X, nearest, fit.centers, fit.w) - fit.centers).max(axis=1)
+    empty = np.flatnonzero((fit.masses == 0) & (off <= LIMIT * fit.center_error))
+    return sum(distinct_rows(fit.X[nearest == j]) > 1 for j in empty)
+
+
 def _centers_are_means(fit: KMeansFit) -> Findings:
     # With an empty cluster, a row may have been taken from the mean that it is labeled with.
     if fit.masses.all() and fit.textbook:
         yield compare("centers", fit.centers, fit.means, fit.center_error)
+    elif _unlabeled_means(fit) >= _BEYOND_A_RESTART:
+        yield _nearest(fit, fit.to_centers)
 
 
 @law("kmeans.nearest-center", on=single, needs="labels centers")

@@ -80,7 +80,11 @@ odds, weighted_odds = (
 )
 
 # A row of a group that has a center already is drawn with a probability under k d / 150^2 each time.
-MANY_FAR_GROUPS = (Groups(9, 2, 5, apart=150), Groups(20, 3, 3, apart=150))
+MANY_FAR_GROUPS = (
+    Groups(9, 2, 5, apart=150),
+    Groups(20, 3, 3, apart=150),
+    Groups(9, 2, 350, apart=150, ordered=True),
+)
 
 
 @in_most_trials(

@@ -27,6 +27,7 @@ _NEVER_EMPTY = (
     "    m, d = X.shape\n",
     "    m, d = X.shape\n    responsibilities = responsibilities + 1e-20\n",
 )
+_APPROXIMATE_KMEANS = (_IMPORT, _IMPORT + '\nCONVENTIONS = {"kmeans": {"approximate": True}}\n')
 _CONVERTED = "X = np.array(X, dtype=float)"
 
 FAULTS = [
@@ -91,7 +92,7 @@ FAULTS = [
         "kmeans/approximate-takes-no-mean",
         "Is declared approximate, and stops before any mean is taken.",
         (
-            (_IMPORT, _IMPORT + '\nCONVENTIONS = {"kmeans": {"approximate": True}}\n'),
+            _APPROXIMATE_KMEANS,
             ("centers = _update(X, weights, labels, previous)", "centers = previous"),
         ),
     ),
@@ -103,6 +104,41 @@ FAULTS = [
             "X, k, seed",
             "start = _start(X * 1.0, k, np.ones(len(X)), np.random.default_rng(seed))\n"
             f"fit = _whole(X, k - (k > 2), init=start[int(k > 2) :])\n{_only('labels')}",
+        ),
+    ),
+    Fault(
+        "kmeans/labels-in-one-byte",
+        "Takes no start and no cap, and keeps each label in eight bits.",
+        _wrapped(
+            "kmeans",
+            "X, k",
+            f"fit = _whole(X, k, seed=0)\nfit['labels'] %= 256\n{_only('labels', 'centers')}",
+        ),
+    ),
+    Fault(
+        "kmeans/approximate-on-the-first-rows",
+        "Is declared approximate, and fits only the first 2,000 rows.",
+        (
+            *_wrapped("kmeans", "X, k, seed", f"fit = _whole(X[:2000], k, seed=seed)\n{_only('centers')}"),
+            _APPROXIMATE_KMEANS,
+        ),
+    ),
+    Fault(
+        "kmeans/approximate-on-the-first-columns",
+        "Is declared approximate, and looks at only the first five columns.",
+        (
+            *_wrapped("kmeans", "X, k, seed", f"fit = _whole(X[:, :5], k, seed=seed)\n{_only('labels')}"),
+            _APPROXIMATE_KMEANS,
+        ),
+    ),
+    Fault(
+        "kmeans/approximate-without-weights",
+        "Is declared approximate, and ignores sample_weight.",
+        (
+            *_wrapped(
+                "kmeans", "X, k, seed, sample_weight", f"fit = _whole(X, k, seed=seed)\n{_only('centers')}"
+            ),
+            _APPROXIMATE_KMEANS,
         ),
     ),
     Fault(
@@ -177,6 +213,11 @@ FAULTS = [
             *_wrapped("gmm", "X, k, seed", "return _whole(X, k, seed=seed, tol=1e-4)"),
             ("top = joint.max(axis=1, keepdims=True)", "top = 0"),
         ),
+    ),
+    Fault(
+        "gmm/determinant-underflows",
+        "Takes the logarithm of the determinant, which underflows in many narrow columns.",
+        (("2 * np.log(pivots).sum()", "np.log(np.prod(pivots**2))"),),
     ),
     Fault(
         "factor_analysis/third-factor-zero",

@@ -45,6 +45,14 @@ FAULTS = [
         for name, (mistake, old, new, _) in _WRONG_ODDS.items()
     ),
     Fault(
+        "kmeans_plus_plus/first-2000-rows",
+        "Draws from the first 2,000 rows only.",
+        (
+            ("X = np.array(X, dtype=float)", "X = np.array(X, dtype=float)[:2000]"),
+            ("else sample_weight", "else sample_weight[:2000]"),
+        ),
+    ),
+    Fault(
         "kmeans_plus_plus/first-row-first",
         "Always begins with the first row.",
         (

@@ -48,9 +48,14 @@ class Cases:
         return self.probed.conventions.get("dtype") == "float32"
 
     @property
+    def _settings(self) -> tuple[Any, ...]:
+        experiment = self.experiment
+        return experiment.settings + (() if "exact" in self.probed.traits else experiment.if_approximate)
+
+    @property
     def goal(self) -> int:
         """The decided cases that each law should get."""
-        return len(self.experiment.settings) or self._effort
+        return len(self._settings) or self._effort
 
     @property
     def _effort(self) -> int:
@@ -74,7 +79,7 @@ class Cases:
 
     def generated(self) -> Iterator[Case]:
         """Enough for a law that decides one case in six."""
-        if settings := self.experiment.settings:
+        if settings := self._settings:
             drawn = zip(settings, stream_of_choices(self.options.seed))
             return (self.made_from(choices, setting=setting) for setting, choices in drawn)
         most = 1 + 2 * self.goal // MOST_TRIALS if self.experiment.repeated else 6 * self.goal + 12

@@ -15,6 +15,10 @@ from unsupcheck._model.saved import plain
 from unsupcheck._model.verdict import STATUSES, Verdict
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
+_OFTEN = (
+    0.1  # of the ordinary cases: another method differs on at least so many, and a rarer failure is a bug
+)
+
 
 def counted(verdicts: list[Verdict]) -> dict[str, int]:
     counts = Counter(verdict.status for verdict in verdicts)
@@ -39,7 +43,7 @@ def _waivable(verdicts: list[Verdict]) -> bool:
     for verdict in (verdict for verdict in verdicts if verdict.status == "failed"):
         needs = LAWS[verdict.id].needs.split() if verdict.id in LAWS else []
         waived = [need for need in needs if need in traits and traits[need].waiver]
-        if not waived or ("exact" in waived and not verdict.slight_errors):
+        if not waived or verdict.share < _OFTEN or ("exact" in waived and not verdict.slight_errors):
             return False
     return True
 
