@@ -88,7 +88,7 @@ READINGS = {
         "def kmeans(X, k):",
     ),
     "lists of rows": (
-        "def kmeans_groups(X, k):\n    z = _run(X, k)[1]\n    return [np.flatnonzero(z == j) for j in range(k)]",
+        "def k_means(X, k):\n    z = _run(X, k)[1]\n    return [np.flatnonzero(z == j) for j in range(k)]",
         "labels_of(result)",
     ),
     "data frame": ("def kmeans(df, k):\n    return _run(df.values, k)", "pd.DataFrame(X)"),
@@ -120,7 +120,8 @@ READINGS = {
 }
 QUESTIONS = {
     "Which holds the centers: result[0] or result[1]?": "def kmeans(X, k):\n    return _run(X, k)[0], X[:k]",
-    "Which is the kmeans to check": "def kmeans_a(X, k): return _run(X, k)\ndef kmeans_b(X, k): return _run(X, k)",
+    "Which is the kmeans to check": "def kmeans_a(X, k): return _run(X, k)\n"
+    "def kmeans_b(X, k): return _run(X, k)",
     "What should kmeans get for mode?": "def kmeans(X, k, mode):\n    return _run(X, k)",
     "Where does kmeans leave the labels": "def kmeans(data, k):\n    print(_run(data, k))",
     "How must kmeans be called?": "def kmeans(data, k):\n    return _run(data['height'], k)",

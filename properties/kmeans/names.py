@@ -18,8 +18,8 @@ NAMES = Names(
     "kmean|lloyd",
     other_models="kernel|fuzzy|soft|batch|bisect|spherical|cosine|online|constrained|balanced|median|medoid",
     arguments={
-        "k": CLUSTERS,
         "init": "init|start|(init|initial|start|starting)?(centroids|centers|centres|means)(init)?",
+        "k": CLUSTERS,
         **STEP_NAMES,
         "tol": STEP_NAMES["tol"] + "|eps|epsilon",
         "n_init": RESTART_NAMES,

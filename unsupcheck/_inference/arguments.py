@@ -5,6 +5,7 @@ from typing import Any
 
 from unsupcheck._inference.explorer import Callee, Parameter
 from unsupcheck._inference.reading import DATA, Call, Unclear
+from unsupcheck.properties.fields import Points
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import DATA_NAMES, fits
 
@@ -30,6 +31,8 @@ _COMMON = {
 
 def role_of(function: Function, parameter: Parameter) -> str | None:
     patterns = {**function.names.arguments, **_COMMON}
+    if str(parameter.default).isdigit():  # `centers=3` is a count, and no start
+        patterns = {role: p for role, p in patterns.items() if not isinstance(function.form[role], Points)}
     role = next((role for role, pattern in patterns.items() if fits(pattern, parameter.name)), None)
     helpful = parameter.required or (role == "quiet" and parameter.default in ("True", "1"))
     return role if helpful or role == "X" or role in function.form.inputs else None

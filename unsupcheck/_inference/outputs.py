@@ -89,10 +89,11 @@ def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool)
         return None
     names = (result.name, result.method * (result.origin == "getter"))
     doubtful = result.origin != "computed" and any(name and fits(output.doubtful, name) for name in names)
+    private = result.origin == "kept" and result.name.startswith("_")
     if _named(result, output):
-        return 4 if result.name[:1] == "_" else 2 if result.origin == "computed" else 0
+        return 4 if private else 2 if result.origin == "computed" else 0
     if doubtful and looks:
-        return 4 if result.name[:1] == "_" else 1
+        return 4 if private else 1
     taken = any(fits(other.names, result.name) for other in others if other is not output)
     return 3 if output.by_shape and looks and result.origin == "returned" and not taken else None
 

@@ -169,7 +169,7 @@ def _parts(expression: str, value: Any) -> dict[str, Any]:
         return {f"{expression}[{index}]": item for index, item in enumerate(value[:_MOST_ITEMS])}
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         return {f"{expression}[{json.dumps(key)}]": value[key] for key in list(value)[:_MOST_ITEMS]}
-    if expression in ("model", "result") and not isinstance(value, str):
+    if expression in ("model", "model[-1]", "result") and not isinstance(value, str):
         members = _public(value, private=True).items()
         return {f"{expression}.{name}": member for name, member in members if not callable(member)}
     return {}
