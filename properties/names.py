@@ -61,6 +61,7 @@ class Output:
 @dataclass(frozen=True)
 class Names:
     called: str = ""  # somewhere in the name of a class, a function or a file
+    mentions: str = ""  # in the text of a file that holds it, where no name says so
     other_models: str = ""  # somewhere in a name that is of something else
     arguments: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)

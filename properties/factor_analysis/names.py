@@ -12,6 +12,7 @@ from unsupcheck.properties.names import (
 
 NAMES = Names(
     "factoranaly|^fa$",
+    mentions="factor analysis",
     other_models="mixture|bayes|variational|confirmatory",
     arguments={"k": COMPONENTS, **STEP_NAMES},
     outputs={

@@ -27,6 +27,7 @@ def _doubt(outputs: Values) -> str:
 
 NAMES = Names(
     "gmm|gaussianmix|mixture(of)?gauss|^mog$|^em$|expectationmax",
+    mentions="gmm|gaussian mixture|mixture of gauss",
     other_models="bayes|variational|hmm|bernoulli|1d|univariate|supervised",
     arguments={
         "k": f"{CLUSTERS}|{number_of('component|comp|gaussian|mixture')}",

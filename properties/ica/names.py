@@ -11,6 +11,7 @@ from unsupcheck.properties.names import (
 
 NAMES = Names(
     "^ica|fastica|ica$|independentcomponent|infomax",
+    mentions="ica\\b|independent comp",
     arguments={"k": COMPONENTS, "seed": STEP_NAMES["seed"]},
     outputs={
         "sources": Output("(estimated|recovered)?(sources|signals)|s", methods=PROJECTION, by_shape=True),

@@ -16,6 +16,7 @@ CENTERS = "(clusters?)?(centroids?|centers?|centres?|means)|mus?|μs?"
 
 NAMES = Names(
     "kmean|lloyd",
+    mentions="k.?means|centroids",
     other_models="kernel|fuzzy|soft|batch|bisect|spherical|cosine|online|constrained|balanced|median|medoid",
     arguments={
         "init": "init|start|(init|initial|start|starting)?(centroids|centers|centres|means)(init)?",

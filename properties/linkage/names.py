@@ -18,6 +18,7 @@ def _in_scipys_form(merges: Array) -> bool:
 
 NAMES = Names(
     "linkage|agglomerative|aglomerative|hierarch|^hac$|^ahc$|agnes|hclust",
+    mentions="linkage|agglomerative|hierarchical",
     other_models="divisive",
     arguments={
         "k": CLUSTERS,

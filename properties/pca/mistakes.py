@@ -71,6 +71,16 @@ def unsorted(fit: PCAFit) -> bool | None:
 
 
 @mistake(*_AXES)
+def rows_sorted(fit: PCAFit) -> bool | None:
+    """the rows of the eigenvector matrix are reordered instead of its columns."""
+    if fit.d < 3:
+        return None  # with two columns it looks like other mistakes
+    first, axes = np.abs(fit.components[0]), np.abs(fit.spectrum[1])
+    shuffled = (alike(fit, np.sort(first), np.sort(axis)) and not alike(fit, first, axis) for axis in axes)
+    return any(shuffled)
+
+
+@mistake(*_AXES)
 def rows_for_columns(fit: PCAFit) -> bool:
     """the rows of the eigenvector matrix are taken for the eigenvectors, which are its columns."""
     first = np.abs(fit.components[0])

@@ -21,7 +21,8 @@ def _no_shares(variances: Array) -> bool:
 
 NAMES = Names(
     "pca|principalcomponent|principlecomponent",
-    other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten",
+    mentions="pca|principal comp",
+    other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten|discriminant",
     arguments={"k": COMPONENTS},
     outputs={
         "components": Output(

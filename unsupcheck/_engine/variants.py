@@ -146,7 +146,7 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
     if not names:
         advice = (
             " ".join(warnings(hello))
-            or f"Define one or more of: {', '.join(FUNCTIONS)}. Or say what it computes with --as FUNCTION."
+            or f"Say what it computes with --as FUNCTION, or define one of: {', '.join(FUNCTIONS)}."
         )
         raise UsageError(f"the subject defines no function of the contract. {advice}")
     found = [variant for name in names for variant in _variants_of(name, hello, declared)]

@@ -54,7 +54,10 @@ def _check_metric(callee: Callee, params: Mapping[str, Any]) -> None:
 def bind(
     function: Function, callee: Callee, prefix: str, params: Mapping[str, Any], lacking: list[str]
 ) -> Call:
-    """Required parameters whose names say nothing take the `lacking` roles, in order."""
+    """Required parameters whose names say nothing take the `lacking` roles, in order.
+
+    Failing that, k is the one whose default is a small number. The probes must then bear it out.
+    """
     _check_metric(callee, params)
     free = [parameter for parameter in callee.parameters if parameter.name not in params]
     roles: dict[str, Parameter] = {}
@@ -67,6 +70,13 @@ def bind(
     ]
     if len(unknown) <= len(open_roles):
         roles, unknown = roles | dict(zip(open_roles, unknown)), []
+    counts = [
+        p
+        for p in free
+        if p not in roles.values() and str(p.default).isdigit() and 2 <= int(str(p.default)) <= 10
+    ]
+    if "k" in lacking and "k" not in roles and len(counts) == 1:
+        roles["k"] = counts[0]
     derived = {name: name for name in function.arguments} | _DERIVED
     arguments = {parameter.name: derived[role] for role, parameter in roles.items() if role in derived}
     arguments |= {p.name: repr(params[p.name]) for p in callee.parameters if p.name in params}

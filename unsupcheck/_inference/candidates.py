@@ -22,6 +22,13 @@ def is_named_for(function: Function, name: str) -> bool:
     return not other and any(re.search(names.called, word) for word in spelled)
 
 
+def is_mentioned(function: Function, text: str) -> bool:
+    def found(pattern: str) -> bool:
+        return bool(pattern and re.search(rf"(?<![\w+/])({pattern})", text, re.IGNORECASE))
+
+    return found(function.names.mentions) and not found(function.names.other_models)
+
+
 def _could_be(function: Function, callee: Callee) -> bool:
     other = function.names.other_models and re.search(function.names.other_models, plain(callee.name))
     return not other and not any(map(_HELPERS.fullmatch, words_of(callee.name)))
@@ -30,7 +37,8 @@ def _could_be(function: Function, callee: Callee) -> bool:
 def _takes_the_arguments(function: Function, callee: Callee) -> bool:
     if callee.is_class:
         return bool(training_methods(function, callee))
-    return roles_in(function, callee) >= function.arguments.keys()
+    roles = roles_in(function, callee)
+    return roles >= function.arguments.keys() or ("X" in roles and len(callee.parameters) > 2)
 
 
 def candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from unsupcheck._inference.candidates import candidates, is_named_for, plainly_named
+from unsupcheck._inference.candidates import candidates, is_mentioned, is_named_for, plainly_named
 from unsupcheck._inference.explorer import Callee, Explorer, Survey
 from unsupcheck._inference.probing import Reader
 from unsupcheck._inference.reading import Reading, Unclear
@@ -20,6 +20,7 @@ from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
 from unsupcheck._transport import connect
 from unsupcheck._transport.sources import check_source
+from unsupcheck._transport.worker.definitions import bound_by
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import Function
 
@@ -31,7 +32,7 @@ class Inferred(NamedTuple):
 
 
 class Nothing(Unclear):
-    """No class or function looks like one of the contract."""
+    """The code defines no class or function."""
 
 
 def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
@@ -50,11 +51,14 @@ def _only_reading(reader: Reader, function: Function, targets: list[Callee], loc
 
 
 def _expected(source: Source) -> list[Function]:
-    """The function that the user named, or else those that the file is named for."""
+    """The function that the user named, those that the file is named for, or the one that it mentions."""
     if source.function:
         return [FUNCTIONS[source.function]]
-    stem = Path(source.parts[0]).stem if file_of(source) else source.parts[0]
-    return [f for f in FUNCTIONS.values() if not f.names.on_request and is_named_for(f, stem)]
+    file = file_of(source)
+    stem, text = (file.stem, file.read_text(errors="replace")) if file else (source.parts[0], "")
+    mentioned = [function for function in FUNCTIONS.values() if is_mentioned(function, text)]
+    named = [f for f in FUNCTIONS.values() if not f.names.on_request and is_named_for(f, stem)]
+    return named or mentioned[: len(mentioned) == 1]
 
 
 def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Function, list[Callee]]:
@@ -69,8 +73,9 @@ def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Functio
         found = [asked] if asked else [function for function in usual if is_named_for(function, name)]
         return {found[0]: [target]} if len(found) == 1 else {}
     by_name = {f: candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else usual)}
-    by_file = {f: candidates(f, survey.callees, expected=True) for f in _expected(source)}
-    return {f: found for f, found in (by_name if any(by_name.values()) else by_file).items() if found}
+    if not any(by_name.values()):
+        by_name = {f: candidates(f, survey.callees, expected=True) for f in _expected(source)}
+    return {function: found for function, found in by_name.items() if found}
 
 
 def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[Reading], list[str]]:
@@ -84,7 +89,7 @@ def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[
             raise Nothing("It defines no class or function. Which of its lines should go into one?")
         advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
         question = f"What does {name} compute" if name else f"Which of {defined} computes what"
-        raise Nothing(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
+        raise Unclear(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
     chosen = bool(source.function)
     reader = Reader(explorer, survey, dict(source.params), Path(location).stem, chosen, chosen and bool(name))
     readings, doubts = [], {}
@@ -148,7 +153,10 @@ def with_wrapper(source: Source, options: Options) -> Inferred:
         return infer(source, options)
     if (nodes := top_level(source)) is None:
         return Inferred(source)
-    if may_be_a_subject(nodes) and (not is_script(source) or _loads_as_a_subject(source, options)):
+    declares = any("CONVENTIONS" in bound_by(node) for node in nodes)
+    if may_be_a_subject(nodes) and (
+        declares or not is_script(source) or _loads_as_a_subject(source, options)
+    ):
         return Inferred(source)
     try:
         return infer(source, options)

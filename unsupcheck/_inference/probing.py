@@ -126,9 +126,13 @@ class Reader:
 
     @staticmethod
     def _says_enough(reading: Reading) -> bool:
-        """A number alone would not show that the data was taken the right way round."""
+        """Whether the shapes show that the data was taken the right way round, and that k was taken as k."""
         axes = {axis for name in reading.outputs for axis in reading.function.outputs[name].axes}
-        return BARE in reading.outputs or bool(axes & {"m", "m-1", "d"})
+        function, calls = reading.function, reading.calls
+        guessed = "k" in function.arguments and not any(
+            "k" in roles_in(function, call.callee) for call in calls
+        )
+        return BARE in reading.outputs or (bool(axes & {"m", "m-1", "d"}) and ("k" in axes or not guessed))
 
     def _finished(self, reading: Reading, probe: Probe) -> Reading:
         names, values = reading.function.names, arguments(reading, probe)
