@@ -76,6 +76,10 @@ def number_of(things: str) -> str:
     return rf"k|(n|nb|no|nr|num|number|k)({things})s?|({things})s?(num|number|count)|({things})s"
 
 
+NEW_ROWS, START = "X_new", "init"
+# Code that is told the number of clusters takes their labels to be 0 to k - 1.
+CLUSTER_COUNT, RENUMBERING = "len(set(labels))", "labels = np.unique(labels, return_inverse=True)[1]"
+
 DATA_NAMES = (
     "x|xs|data|dataset|(data)?points|samples|features|mat|matrix|df|dataframe|inputs?|rows|observations|obs"
     "|(x|data)train|train(ing)?(data|set|x)|input(data|x)|x(data|in)|datamatrix"

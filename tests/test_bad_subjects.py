@@ -82,7 +82,11 @@ def test_a_subject_that_always_hangs_is_waited_for_less_than_a_minute(monkeypatc
     functions = (f"def {name}({names}): time.sleep(600)" for name, names in arguments.items())
     Path("subject.py").write_text("\n".join(["import time", *functions]))
     result = check(only=None)
-    assert result.code == 1 and {law["status"] for law in result.report["laws"]} == {"failed", "skipped"}
+    assert result.code == 1 and {law["status"] for law in result.report["laws"]} == {
+        "failed",
+        "undecided",
+        "skipped",
+    }
     assert 10 <= sum(waits) <= 45
 
 
@@ -102,17 +106,18 @@ def test_an_interrupt_leaves_a_partial_report_and_no_child(name, jobs):
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as run:
         try:
-            assert eventually(lambda: Path("stuck").exists() and Path(CASE).exists())
+            assert LAW in run.stderr.readline() and eventually(Path("stuck").exists)
             children = psutil.Process(run.pid).children(recursive=True)
             run.send_signal(signal.Signals[name])
             out, _ = run.communicate(timeout=120)
         finally:
             run.kill()
     report = read("report.json")
-    assert run.returncode == 2 and "INCOMPLETE: 1 failed" in out
+    assert run.returncode == 2 and "INCOMPLETE: 1 failed" in out and Path(CASE).exists()
     assert not report["complete"] and [law["id"] for law in report["laws"]] == [LAW]
     assert children and eventually(lambda: not any(map(running, children)))

@@ -37,8 +37,8 @@ def test_the_examples_of_own_laws_catch_a_bug_and_pass_right_code(project):
     own = ("--laws=my_laws.py", "--laws=more_laws.py", "--only=*.sorted-centers", "--only=*.centers-within-*")
     assert [law["status"] for law in check(*own, only=None).laws.values()] == ["failed", "passed"]
     Path("conftest.py").write_text(
-        "from hypothesis import settings\n"
-        "settings.register_profile('seeded', derandomize=True, max_examples=200)\n"
+        "from hypothesis import Phase, settings\n"
+        "settings.register_profile('seeded', derandomize=True, max_examples=200, phases=[Phase.generate])\n"
         "settings.load_profile('seeded')"
     )
     assert [outcome for outcome, _ in run_pytest()[1].values()] == ["failure", "passed"]

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,8 +54,9 @@ def drawn(values, evidence):
 
 
 def test_verdicts_come_first_and_a_cause_is_shown_once():
-    page = page_of(failed(), failed("kmeans.one-step"), Verdict("kmeans.restarts", None, "passed", 30))
-    assert page.index("NOT OK: 2 failed, 1 passed") < page.index(">restarts<") < page.index("<img")
+    second = replace(failed("kmeans.one-step"), same_calls_break=[failed().id])
+    page = page_of(failed(), second, Verdict("kmeans.restarts", None, "passed", 30))
+    assert page.index("NOT OK: 2 failed, 1 passed") < page.index("<img") < page.index(">restarts<")
     assert (page.count("<img"), page.count('href="#cause-1"'), page.count('id="cause-1"')) == (1, 2, 1)
     assert "Also broken: kmeans.one-step" in page
 
@@ -62,7 +64,10 @@ def test_verdicts_come_first_and_a_cause_is_shown_once():
 def test_a_trace_is_plotted_even_under_another_law():
     rising = at_most("J by step", TRACE, TRACE[[0, 0, 1]], 1e-15)
     failure = Failure(Case({"X": X}), "wrong", (rising,))
-    page = page_of(failed(), Verdict("kmeans.monotone-distortion", None, "failed", failure=failure))
+    rises = Verdict(
+        "kmeans.monotone-distortion", None, "failed", failure=failure, same_calls_break=[failed().id]
+    )
+    page = page_of(failed(), rises)
     assert (page.count("<section"), page.count("<img")) == (1, 2) and "The red step" in page
 
 

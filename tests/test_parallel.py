@@ -108,7 +108,7 @@ def test_workers_get_one_thread_unless_the_user_chose(chosen, jobs, expected):
         os.environ.pop(name, None)
     os.environ |= chosen
     Path("subject.py").write_text(
-        "import os; exit('{OMP_NUM_THREADS} {OPENBLAS_NUM_THREADS}'.format(**os.environ))"
+        "import os; exit('{OMP_NUM_THREADS} {OPENBLAS_NUM_THREADS}'.format(**os.environ))\ndef pca(X, k): pass"
     )
     with pytest.raises(unsupcheck.UsageError, match=f"SystemExit: {expected}"):
         unsupcheck.check("subject.py", jobs=jobs)

@@ -124,7 +124,7 @@ def test_a_fixed_method_declines_the_others():
     [
         ("cluster:KMeans", "kmeans", {"algoritm": "elkan"}, "Did you mean 'algorithm'"),
         ("cluster:KMeans", "kmeans", {"n_clusters": 3}, "the checks choose k"),
-        ("cluster:KMeans", "silhouette", {}, "How is KMeans given labels"),
+        ("cluster:KMeans", "silhouette", {}, "needs a function"),
         ("cluster:DBSCAN", "kmeans", {}, "How is DBSCAN given k"),
         ("cluster:Absent", "kmeans", {}, "has no Absent"),
     ],

@@ -29,6 +29,8 @@ class Fault:
     @property
     def timeout(self) -> float:
         """Short only for a fault that never returns: a slow machine must not pass for a catch."""
+        if "endless-past" in self.name:
+            return 3.0  # the calls just short of the hang must take under a 500th of this
         return 0.5 if "endless" in self.name else 10.0
 
     def correct_source(self) -> str:

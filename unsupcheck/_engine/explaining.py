@@ -152,7 +152,8 @@ class Explainer:
         kind = serious[0].case.stressed.stress.kind
         shown = [failure for failure in serious if failure.case.stressed.stress.kind == kind]
         same = [failure.case.stressed for failure in shown]
-        law = replace(law, on=self.cases.experiment)  # a call that went wrong did so in this one
+        if law.on is not self.cases.experiment:  # a call went wrong in this one, and only that is looked for
+            law = replace(law, on=self.cases.experiment, check=lambda observed: ())
         stress = same[0].stress
         for other in same:
             stress = other.stress if other.stress.milder_than(stress) else stress

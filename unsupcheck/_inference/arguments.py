@@ -7,14 +7,13 @@ from unsupcheck._inference.explorer import Callee, Parameter
 from unsupcheck._inference.reading import DATA, Call, Unclear
 from unsupcheck.properties.fields import Points
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.names import DATA_NAMES, fits
+from unsupcheck.properties.names import CLUSTER_COUNT, DATA_NAMES, fits
 
-COUNT = "len(set(labels))"
 # Roles besides the contract's fields, with what a parameter in each role is given.
 _DERIVED = {
     "X": DATA,
     "distances": "cdist(X, X)",
-    "clusters": COUNT,
+    "clusters": CLUSTER_COUNT,
     "columns": "X.shape[1]",
     "rows": "len(X)",
     "quiet": "False",

@@ -4,16 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from unsupcheck._inference.arguments import COUNT, bind, role_of, roles_in, supplied_by, unknown_in
+from unsupcheck._inference.arguments import bind, role_of, roles_in, supplied_by, unknown_in
 from unsupcheck._inference.explorer import Callee
 from unsupcheck._inference.reading import Call, Reading, Unclear
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.text import suggestion
 from unsupcheck.properties.fields import Choice
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.names import fits
-
-_RENUMBERING = "labels = np.unique(labels, return_inverse=True)[1]"
+from unsupcheck.properties.names import CLUSTER_COUNT, RENUMBERING, START, fits
 
 
 def _essential(function: Function) -> list[str]:
@@ -45,8 +43,8 @@ def with_calls(reading: Reading, *calls: Call) -> Reading:
     required = {
         name: None for call in calls for name, p in call.controls.items() if p.required or name == "k"
     }
-    counted = any(COUNT in call.arguments.values() for call in calls)  # such code takes them for 0 to k - 1
-    before = (*reading.before, *[_RENUMBERING] * counted)
+    counted = any(CLUSTER_COUNT in call.arguments.values() for call in calls)
+    before = (*reading.before, *[RENUMBERING] * counted)
     return replace(
         reading, calls=(*reading.calls, *calls), controls={**reading.controls, **required}, before=before
     )
@@ -59,7 +57,7 @@ def _complete(reading: Reading) -> Reading:
             question = f"What should {call.callee.name} get for {unknown}?"
             raise Unclear(f"{question} A plain value can be given with --param {unknown}=VALUE.", reading)
     supplied = {given for call in reading.calls for given in supplied_by(call)}
-    supplied |= {"k"} if "init" in reading.controls else set()  # a start says how many there are
+    supplied |= {"k"} if START in reading.controls else set()  # a start says how many there are
     for missing in (role for role in _essential(reading.function) if role not in supplied):
         raise Unclear(f"How is {name} given {'the data' if missing == 'X' else missing}?", reading)
     return reading

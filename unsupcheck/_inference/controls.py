@@ -13,7 +13,7 @@ from unsupcheck._inference.probes import Probe, arguments, attempt, stand_in
 from unsupcheck._inference.reading import DATA, Call, Reading, Unclear
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Choice, Points
-from unsupcheck.properties.names import fits, plain
+from unsupcheck.properties.names import NEW_ROWS, fits, plain
 
 
 def with_choice(reading: Reading, params: Mapping[str, Any], words: frozenset[str], file: str) -> Reading:
@@ -77,14 +77,14 @@ def _with_control(
 
 
 def _with_new_rows(explorer: Explorer, reading: Reading, probe: Probe, name: str, call: Call) -> Reading:
-    values, text = arguments(reading, probe), reading.text_of(call, "X_new")
-    values["X_new"] = values["X"][: probe.new] / 2
+    values, text = arguments(reading, probe), reading.text_of(call, NEW_ROWS)
+    values[NEW_ROWS] = values["X"][: probe.new] / 2
     shape = reading.function.outputs[name].expected_shape(values["X"], probe.sizes)
     for code in (text, f"np.transpose({text})" if len(shape) == 2 else f"np.ravel({text})"):
         found = outputs_on(explorer, replace(reading, outputs={**reading.outputs, name: code}), values) or {}
         if name in found and found[name].shape == shape and found[name].dtype.kind != "c":
-            outputs = {**reading.outputs, name: f"None if X_new is None else {code}"}
-            return replace(reading, outputs=outputs, controls={**reading.controls, "X_new": "None"})
+            outputs = {**reading.outputs, name: f"None if {NEW_ROWS} is None else {code}"}
+            return replace(reading, outputs=outputs, controls={**reading.controls, NEW_ROWS: "None"})
     return reading.noting(f"{call.callee.name} gets no new rows: it did not answer for each of them.")
 
 
@@ -96,6 +96,6 @@ def with_controls(explorer: Explorer, reading: Reading, probe: Probe) -> Reading
     on_rows = [call for call in readers(reading) if DATA in call.arguments.values()]
     for name, output in reading.function.names.outputs.items():
         fitting = [call for call in on_rows if fits(output.methods, call.callee.name)]
-        if fitting and reading.function.outputs[name].answers == "X_new":
+        if fitting and reading.function.outputs[name].answers == NEW_ROWS:
             reading = _with_new_rows(explorer, reading, probe, name, fitting[0])
     return reading

@@ -70,7 +70,10 @@ def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Functio
             target = explorer.describe(f"theirs.{name}")._replace(name=name)
         except UsageError:
             raise UsageError(f"{location} has no {name}") from None
-        found = [asked] if asked else [function for function in usual if is_named_for(function, name)]
+        found = [function for function in usual if is_named_for(function, name)]
+        if asked and asked.bare and target.is_class and found and not found[0].bare:
+            raise UsageError(f"--as {asked.name} needs a function or a class that computes it, not a model")
+        found = [asked] if asked else found
         return {found[0]: [target]} if len(found) == 1 else {}
     by_name = {f: candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else usual)}
     if not any(by_name.values()):

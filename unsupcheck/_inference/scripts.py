@@ -7,6 +7,8 @@ from unsupcheck._model.source import Source
 from unsupcheck._transport.worker.definitions import called_in, statements
 from unsupcheck._transport.worker.errors import Unusable
 
+RUNNING = (ast.Expr, ast.Assign, ast.With, ast.For, ast.While)  # statements that do more than define
+
 
 def file_of(source: Source) -> Path | None:
     """The subject's own file, unless it is built in or installed."""
@@ -29,8 +31,7 @@ def top_level(source: Source) -> list[ast.stmt] | None:
 
 
 def is_script(source: Source) -> bool:
-    running = ast.Expr | ast.Assign | ast.With | ast.For | ast.While
-    return any(called_in(node) for node in top_level(source) or () if isinstance(node, running))
+    return any(called_in(node) for node in top_level(source) or () if isinstance(node, RUNNING))
 
 
 def asks_for_inference(source: Source) -> bool:

@@ -104,6 +104,10 @@ def called_in(node: ast.AST) -> list[str]:
     return [getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in calls]
 
 
+def fetches(node: ast.AST) -> bool:
+    return any(map(_FETCHES.fullmatch, called_in(node)))
+
+
 def bound_by(node: ast.AST) -> set[str]:
     if isinstance(node, _DEFINITIONS):
         return {node.name}
@@ -159,7 +163,7 @@ class _Script:
         nodes = [node for _, node in self.statements]
         wanted = [n for n in nodes if isinstance(n, _DEFINITIONS) or _only_defines(n) or _extends_the_path(n)]
         assignments = [n for n in nodes if isinstance(n, _ASSIGNMENTS)]
-        assignments = [n for n in assignments if not any(map(_FETCHES.fullmatch, called_in(n)))]
+        assignments = [n for n in assignments if not fetches(n)]
         wanted += [node for node in assignments if not called_in(node)]
         while True:
             needed = {name for node in wanted for name in _globals_of(node)}
