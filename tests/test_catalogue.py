@@ -2,8 +2,10 @@
 
 import json
 
+import numpy as np
 import pytest
 
+import unsupcheck
 from benchmarks.catches import catch, wanted_of
 from benchmarks.planted import seen
 from benchmarks.running import first_catch
@@ -60,9 +62,12 @@ def test_a_mixture_that_returns_only_labels_is_caught():
     assert first_catch(subject, only=("gmm.fixed-point",), cases=50)
 
 
-def test_broken_steps_are_not_blamed_on_the_restarts():
-    found = seen(EVERY_FAULT["kmeans/farthest-center"], only="kmeans.restarts", profile="quick")
-    assert (found.status, found.hints) == ("failed", set())
+def test_broken_steps_are_not_blamed_on_the_restarts(project):
+    def kmeans(X, k, seed, n_init):
+        return {"labels": np.arange(len(X)) % k, "centers": X[:k] + 50 * (n_init - 1)}
+
+    (verdict,) = unsupcheck.check(kmeans, only="kmeans.restarts", profile="quick").laws
+    assert (verdict.status, verdict.hint) == ("failed", None)
 
 
 def test_a_mistake_in_the_m_step_is_named_from_a_single_step():

@@ -107,9 +107,7 @@ def test_workers_get_one_thread_unless_the_user_chose(chosen, jobs, expected):
     for name in THREAD_VARIABLES:
         os.environ.pop(name, None)
     os.environ |= chosen
-    Path("subject.py").write_text(
-        "import os; exit('{OMP_NUM_THREADS} {OPENBLAS_NUM_THREADS}'.format(**os.environ))\ndef pca(X, k): pass"
-    )
+    write_subject(more="exit('{OMP_NUM_THREADS} {OPENBLAS_NUM_THREADS}'.format(**os.environ))")
     with pytest.raises(unsupcheck.UsageError, match=f"SystemExit: {expected}"):
         unsupcheck.check("subject.py", jobs=jobs)
 

@@ -12,7 +12,7 @@ from unsupcheck._inference.explorer import Callee, Explorer, Survey
 from unsupcheck._inference.probing import Reader
 from unsupcheck._inference.reading import Reading, Unclear
 from unsupcheck._inference.recognizing import may_be_a_subject
-from unsupcheck._inference.scripts import asks_for_inference, file_of, is_script, top_level
+from unsupcheck._inference.scripts import RUNNING, asks_for_inference, file_of, is_script, top_level
 from unsupcheck._inference.wrapper import HELPERS, opening, wrapper_text
 from unsupcheck._model.errors import NoReading, UsageError
 from unsupcheck._model.options import Options
@@ -20,7 +20,7 @@ from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
 from unsupcheck._transport import connect
 from unsupcheck._transport.sources import check_source
-from unsupcheck._transport.worker.definitions import bound_by
+from unsupcheck._transport.worker.definitions import bound_by, fetches
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import Function
 
@@ -156,10 +156,10 @@ def with_wrapper(source: Source, options: Options) -> Inferred:
         return infer(source, options)
     if (nodes := top_level(source)) is None:
         return Inferred(source)
+    # Someone's script may fit the contract by chance, and still need its data file or an answer to load.
+    needy = any(fetches(node) for node in nodes if isinstance(node, RUNNING))
     declares = any("CONVENTIONS" in bound_by(node) for node in nodes)
-    if may_be_a_subject(nodes) and (
-        declares or not is_script(source) or _loads_as_a_subject(source, options)
-    ):
+    if may_be_a_subject(nodes) and (declares or not needy or _loads_as_a_subject(source, options)):
         return Inferred(source)
     try:
         return infer(source, options)
