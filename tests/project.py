@@ -11,6 +11,8 @@ from io import StringIO
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 from unsupcheck._cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -48,6 +50,12 @@ def pca(X, k):
     _, singular, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     return {"components": Vt[:k], "variances": singular[:k] ** 2 / len(X)}
 """
+
+
+def mostly_slow(values, quick):
+    """Parameters, of which only those that are `quick` are in the usual run."""
+    rows = (value if isinstance(value, tuple) else (value,) for value in values)
+    return [pytest.param(*row, marks=() if quick(*row) else pytest.mark.slow) for row in rows]
 
 
 def write_subject(fault="", *, more="", name="subject.py"):

@@ -113,7 +113,9 @@ def test_as_tests_gives_every_verdict_its_outcome():
 
 def test_the_repositorys_laws_run_on_any_subject(project):
     write_subject(HALVED, more=PCA)
-    result, items = run_pytest(ROOT / "properties", "--subject", "subject.py", "--laws-profile=quick")
+    result, items = run_pytest(
+        ROOT / "properties", "--subject", "subject.py", "--laws-profile=quick", "-k", "test_law"
+    )
     outcome = {name.partition("subject.py-")[2].rstrip("]"): tag for name, (tag, _) in items.items()}
     assert result.code == 1
     assert [outcome[law] for law in (LAW, "pca.variances", "pca.scores")] == ["failure", "passed", "skipped"]

@@ -10,7 +10,8 @@ from benchmarks.catches import catch, wanted_of
 from benchmarks.planted import seen
 from benchmarks.running import first_catch
 from benchmarks.weakest import cut_down
-from tests.catalogue import CATCHES, EVERY_FAULT, FAULTS
+from tests.catalogue import CATCHES, EVERY_FAULT, FAULTS, escapes
+from tests.project import mostly_slow
 from unsupcheck.properties.catalogue import LAWS
 
 MEETINGS = json.loads(CATCHES.read_bytes())  # python -m benchmarks.catches
@@ -37,7 +38,11 @@ EXPLAINED = [
 ]
 
 
-@pytest.mark.parametrize("name", [fault.name for fault in FAULTS])  # the benchmark has the second batch too
+# Each law catches a fault of its own below, and the benchmark has the second batch too.
+USUAL = {fault.name for fault in escapes.FAULTS if fault.function != "gmm" or "parameters" in fault.name}
+
+
+@pytest.mark.parametrize("name", mostly_slow([fault.name for fault in FAULTS], USUAL.__contains__))
 def test_the_fault_is_caught(name):
     assert catch(EVERY_FAULT[name], EVERY_FAULT[name].expected, only=(MEETINGS["faults"][name],))
 
@@ -48,7 +53,7 @@ def test_the_law_catches_a_fault(law):
     assert catch(fault, wanted, only=(law,), profile="quick") or catch(fault, wanted, only=(law,))
 
 
-@pytest.mark.parametrize("name", EXPLAINED)
+@pytest.mark.parametrize("name", mostly_slow(EXPLAINED, EXPLAINED[::3].__contains__))
 def test_the_mistake_is_named_on_a_small_input(name):
     fault = EVERY_FAULT[name]
     found = seen(fault, only=MEETINGS["faults"][name])

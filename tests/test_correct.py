@@ -9,13 +9,21 @@ import unsupcheck
 from benchmarks import raw_arrays
 from benchmarks.running import ROOT, module_from
 from tests.catalogue import BASES
+from tests.project import mostly_slow
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 SUBJECTS = [*sorted(ROOT.glob("tests/correct/*.py")), *(BASES / f"{function}.py" for function in FUNCTIONS)]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
+USUAL = {
+    path.stem.split("_")[0]: path for path in SUBJECTS if "correct" in path.parts
+}.values()  # one of each
 
 
-@pytest.mark.parametrize(("path", "seed"), RUNS, ids=lambda value: getattr(value, "stem", value))
+@pytest.mark.parametrize(
+    ("path", "seed"),
+    mostly_slow(RUNS, lambda path, seed: path in USUAL),
+    ids=lambda value: getattr(value, "stem", value),
+)
 def test_a_correct_subject_fails_no_law(project, path, seed):
     report = unsupcheck.check(module_from(path.read_text(encoding="utf-8")), profile="quick", seed=seed)
     assert report.ok, str(report)

@@ -1,5 +1,6 @@
 """What a pass promises: each way out of a law is bounded, or shown as a gap or a warning."""
 
+import runpy
 import time
 from pathlib import Path
 
@@ -136,7 +137,11 @@ def test_starts_that_are_drawn_with_replacement_get_a_warning_with_the_rate():
 
 @pytest.mark.parametrize(
     "name",
-    ["kmeans/approximate-takes-no-mean", "pca/approximate-sorted-by-row", "linkage/approximate-stale-pair"],
+    [
+        "kmeans/approximate-takes-no-mean",
+        "pca/approximate-sorted-by-row",
+        pytest.param("linkage/approximate-stale-pair", marks=pytest.mark.slow),
+    ],
 )
 def test_approximate_is_not_advised_for_a_real_bug(name):
     source = EVERY_FAULT[name].source().replace('{"approximate": True}', "{}")
@@ -185,7 +190,9 @@ def test_scikit_learns_known_fault_leaves_its_ica_gated(law, fault):
         f"def ica(X, k, seed):\n    fit = sklearn.ica(X, k, seed)\n    {fault}\n    return fit\n"
     )
     known = Path(unsupcheck.__file__).parent / "subjects/sklearn.known.json"
-    assert check("--known", known, only=law).laws[law]["status"] == "failed"
+    spec = runpy.run_path("subject.py")
+    report = unsupcheck.check({"ica": spec["ica"]}, known=known, only=law, profile="quick")
+    assert report.laws[0].status == "failed"
 
 
 def test_the_generators_of_loaded_array_libraries_are_seeded():

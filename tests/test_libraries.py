@@ -9,6 +9,7 @@ import pytest
 import unsupcheck
 from benchmarks.conformance import REPRODUCTIONS, reproduced
 from benchmarks.running import ROOT
+from tests.project import mostly_slow
 from unsupcheck._engine.engine import Engine
 from unsupcheck._engine.judging import reexamine
 from unsupcheck._model.known import Known
@@ -29,7 +30,10 @@ def require(name):
         pytest.skip(str(error))
 
 
-@pytest.mark.parametrize("name", sorted(set(builtin_names()) - {"oracle", "sklearn"}))  # see properties/
+LIBRARIES = sorted(set(builtin_names()) - {"oracle", "sklearn"})  # those two are under properties/
+
+
+@pytest.mark.parametrize("name", mostly_slow(LIBRARIES, lambda name: name in ("faiss", "mljs", "opencv")))
 def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
     require(name)
     report = unsupcheck.check(name, profile="quick")
@@ -65,10 +69,18 @@ def test_a_reproduction_stands_alone(path):
         ("kmeans.nearest-center", "failed"),
         ("ica.whiteness", "failed"),
         ("ica.valid-outputs", "failed"),
-        ("pca.variances", "fragile"),
-        ("silhouette.matches-definition", "fragile"),
-        ("kmeans.new-rows", "fragile"),
-        ("gmm.moments[tied]", "fragile"),
+        *mostly_slow(
+            [
+                (law, "fragile")
+                for law in (
+                    "pca.variances",
+                    "silhouette.matches-definition",
+                    "kmeans.new-rows",
+                    "gmm.moments[tied]",
+                )
+            ],
+            lambda law, status: law == "pca.variances",
+        ),
     ],
 )
 def test_the_faults_of_scikit_learn_are_found_from_generated_data(project, law, status):

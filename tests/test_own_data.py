@@ -42,7 +42,7 @@ def test_the_cases_are_the_table_and_parts_of_it(tmp_path):
 def test_unix_times_turn_fragile_into_failed(tmp_path, subject, status):
     rng = np.random.default_rng(0)
     times = pd.DataFrame({"time": 1_700_000_000 + rng.integers(600, size=300), "load": rng.normal(size=300)})
-    laws = ("--only", "silhouette.matches-definition", "--only", "pca.variances")
+    laws = ("--only", "silhouette.matches-definition[default]", "--only", "pca.variances[default]")
     report = check(tmp_path, subject, times, *laws)
     assert [law["status"] for law in report["laws"] if law["variant"] is None] == [status, status]
 

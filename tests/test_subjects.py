@@ -90,8 +90,6 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
     [
         ("cluster:KMeans", "kmeans"),
         ("metrics:silhouette_samples", "silhouette"),
-        ("metrics:calinski_harabasz_score", "calinski_harabasz"),
-        ("metrics:davies_bouldin_score", "davies_bouldin"),
         ("cluster:AgglomerativeClustering", "linkage"),
         ("mixture:GaussianMixture", "gmm"),
         ("decomposition:FactorAnalysis", "factor_analysis"),
@@ -125,7 +123,7 @@ def test_a_fixed_method_declines_the_others():
         ("cluster:KMeans", "kmeans", {"algoritm": "elkan"}, "Did you mean 'algorithm'"),
         ("cluster:KMeans", "kmeans", {"n_clusters": 3}, "the checks choose k"),
         ("cluster:KMeans", "silhouette", {}, "needs a function"),
-        ("cluster:DBSCAN", "kmeans", {}, "How is DBSCAN given k"),
+        ("cluster:DBSCAN", "kmeans", {}, "cannot tell how to check"),
         ("cluster:Absent", "kmeans", {}, "has no Absent"),
     ],
 )

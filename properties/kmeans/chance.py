@@ -100,7 +100,7 @@ _ROUGH = 1.25  # times the best J nearby. Rows that serve as centers give twice 
 
 def _groups_to_the_end(draw: Draw) -> Values:
     """The unequal ones have weights too: every fourth row lies to one side, and counts 20 times."""
-    values = planted_groups(draw, 0.5) | {"max_iter": UNCAPPED}
+    values: Values = planted_groups(draw, 0.5) | {"max_iter": UNCAPPED}
     if not draw.setting.unequal:
         return values
     heavy = np.arange(values["X"].shape[1]) % 4 == 0

@@ -10,9 +10,9 @@ from unsupcheck._inference.explorer import Callee, Trial
 from unsupcheck._inference.reading import Reading, Unclear
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Numbers
-from unsupcheck.properties.names import NEW_ROWS, Output, fits, words_of
+from unsupcheck.properties.names import NEW_ROWS, START, Output, fits, words_of
 
-_NOT_THE_RESULT = {"init", "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
+_NOT_THE_RESULT = {START, "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
 
 
 class Result(NamedTuple):
