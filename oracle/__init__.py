@@ -11,6 +11,7 @@ from unsupcheck.oracle import (
     linkage,
     pca,
     silhouette,
+    truncated_svd,
 )
 
 __all__ = [
@@ -24,4 +25,5 @@ __all__ = [
     "linkage",
     "pca",
     "silhouette",
+    "truncated_svd",
 ]

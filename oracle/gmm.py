@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import logsumexp, xlogy
 
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, InvalidInput, Seed, among, data, finite, within
@@ -56,6 +56,35 @@ def normalize(joint: Array) -> tuple[Array, float]:
 def log_likelihood(X: Array, mixture: Mixture) -> float:
     """L = sum_i log sum_j phi_j N(x_i | mu_j, Sigma_j)."""
     return normalize(log_joint(X, mixture))[1]
+
+
+def log_densities(X: Array, mixture: Mixture) -> Array:
+    """Each row's term of L."""
+    return logsumexp(log_joint(X, mixture), axis=1)
+
+
+def free_parameters(k: int, d: int, covariance_type: str) -> int:
+    """Those of the weights, the means and the covariances."""
+    triangle = d * (d + 1) // 2
+    return (
+        k
+        - 1
+        + k * d
+        + {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[covariance_type]
+    )
+
+
+def criteria(likelihood: float, parameters: int, m: int) -> dict[str, float]:
+    """Schwarz's and Akaike's. Lower is better."""
+    return {"bic": parameters * float(np.log(m)) - 2 * likelihood, "aic": 2 * parameters - 2 * likelihood}
+
+
+def sample(mixture: Mixture, count: int, seed: Seed = None) -> Array:
+    """Pick a component by its weight, and add its mean to a root of its covariance times white noise."""
+    rng = np.random.default_rng(seed)
+    picked = rng.choice(len(mixture.weights), size=count, p=mixture.weights)
+    noise = rng.normal(size=(count, mixture.means.shape[1], 1))
+    return mixture.means[picked] + (np.linalg.cholesky(mixture.covariances)[picked] @ noise)[:, :, 0]
 
 
 def e_step(X: Array, mixture: Mixture) -> Array:

@@ -53,3 +53,20 @@ def fit(X: Array, k: int, *, standardized: bool = False) -> Principal:
     within("k", k, 1, min(Z.shape))
     variances, axes = principal_axes(covariance(Z))
     return Principal(axes[:k], variances[:k], variances[:k] / (variances.sum() or 1), project(Z, axes[:k]))
+
+
+def whiten(scores: Array, variances: Array) -> Array:
+    """Each column of scores over its standard deviation."""
+    if not (variances > 0).all():
+        raise InvalidInput("a component without variance cannot be whitened")
+    return scores / np.sqrt(variances)
+
+
+def noise(variances: Array, k: int) -> float:
+    """The mean of the variances that the first k components leave over."""
+    return float(variances[k:].mean()) if k < len(variances) else 0.0
+
+
+def model_covariance(components: Array, variances: Array, noise: float) -> Array:
+    """The variances along the components, and the noise in every other direction."""
+    return components.T * (variances - noise) @ components + noise * np.eye(components.shape[1])

@@ -16,6 +16,7 @@ _FOLDERS = (
     "factor_analysis",
     "pca",
     "standardized_pca",
+    "truncated_svd",
     "ica",
 )
 

@@ -1,6 +1,6 @@
 """Fields that mean the same in several functions."""
 
-from unsupcheck.properties.fields import Clusters, Count, Limit, Numbers, Points, Setting, Whole
+from unsupcheck.properties.fields import Chunks, Clusters, Count, Limit, Numbers, Points, Setting, Whole
 
 UNCAPPED = 300  # a max_iter that asks for convergence
 TINY_TOL = 1e-12
@@ -33,6 +33,12 @@ X_NEW = Points(
     about="rows that are not fitted",
     default=lambda values: values["X"][:2].astype(float),
     spare="always",
+    audited=True,
+)
+CHUNKS = Chunks(
+    about="a list of row counts that sum to m: feed the rows in these pieces, as `partial_fit` does",
+    default=lambda values: (len(values["X"]),),
+    trial=lambda values: (len(values["X"]) - len(values["X"]) // 2, len(values["X"]) // 2),
     audited=True,
 )
 N_ITER = Whole(about="the steps taken, give or take the one that noticed convergence")

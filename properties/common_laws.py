@@ -79,8 +79,10 @@ def seed_honored(fits: tuple[Observation, Observation]) -> Findings:
             yield exactly(f"rows of {name}", len(again), len(value))
         else:
             # Threads may sum in another order, and a few steps can amplify that to half the digits.
-            rounding = first.eps * (first.m + first.d) * np.abs(value).max()
-            yield compare(f"{name} again", again, value, rounding, np.sqrt(first.eps) * np.abs(value).max())
+            rounding = first.eps * (first.terms + first.d) * np.abs(value).max()
+            yield compare(
+                f"{name} again", again, value, rounding, np.sqrt(first.spacing) * np.abs(value).max()
+            )
 
 
 def seeded(function: str, cases: Callable[[Draw], Values]) -> Law:

@@ -1,6 +1,6 @@
 """Ways in which correct code differs, and the traits that decide which laws apply to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ class Convention:
     meaning: str
     detected: bool = True  # by a probe. The others are more often bugs, so they must be declared
     suggested: tuple[Any, ...] = ()  # values that no probe assumes, and that may explain a failure
+    several: bool = False  # it is a list of the values
     rescales: bool = False  # it changes the data that the oracle works on
 
 
@@ -23,7 +24,9 @@ def declared(name: str, value: Any, meaning: str, *others: Any) -> Convention:
 
 
 DTYPE = Convention(
-    "dtype", ("float64", "float32"), "float32 if the outputs have that dtype, or only values that fit it."
+    "dtype",
+    ("float64", "float32", "float16", "bfloat16"),
+    "The narrowest that some output has, or that all its values fit.",
 )
 APPROXIMATE = Convention(
     "approximate",
@@ -75,8 +78,19 @@ class Trait:
     waiver: tuple[str, Values] | None = None  # what a method without it is called, and what to declare
 
 
+def is_exact(conventions: Mapping[str, Any]) -> bool:
+    return not conventions.get("approximate") and conventions.get("algorithm") != "bisecting"
+
+
 def _exact(facts: Facts) -> bool:
-    return not facts.conventions.get("approximate")
+    return is_exact(facts.conventions)
+
+
+def _euclidean(facts: Facts) -> bool:
+    return (
+        facts.chosen.get("metric", "euclidean") == "euclidean"
+        and facts.conventions.get("distance") != "cosine"
+    )
 
 
 TRAITS = (
@@ -93,6 +107,12 @@ TRAITS = (
         lambda facts: _exact(facts) and facts.conventions.get("algorithm") != "other",
         reason="the method is another algorithm than the textbook one",
         waiver=("another algorithm", {"algorithm": "other"}),
+    ),
+    Trait(
+        "euclidean",
+        "No other metric is chosen or declared.",
+        _euclidean,
+        reason="its distance is not Euclidean",
     ),
     Trait(
         "own-start",

@@ -42,6 +42,8 @@ class Field:
     default: Callable[[Values], Any] | None = None  # for a subject that requires it, where a case has none
     spare: Literal["never", "in one call", "always"] = "never"  # where shrinking may drop it from a case
     audited: bool = False  # a control that an audit can be told of
+    # A subject may have a parameter of this name that means something else, so a value is tried first.
+    trial: Callable[[Values], Any] | None = None
 
     @property
     def layout(self) -> str:
@@ -66,6 +68,10 @@ class Field:
     def plainer(self) -> Iterator[Edit]:
         """Edits that make a value easier to read. Each is tried on what the ones before it left."""
         return iter(())
+
+    def restored(self, value: Any) -> Any:
+        """From a saved case, whose lists have become arrays of floats."""
+        return value
 
     def allows(self, value: Any) -> bool:
         """Whether a shrunk value still makes a valid call."""
@@ -118,15 +124,59 @@ class Choice(Field):
     """One of a few words that choose what is computed. Each is a variant with verdicts of its own."""
 
     values: tuple[str, ...]
+    on_request: tuple[str, ...] = ()  # further values, for a subject that lists them in a declaration
+    declared_as: str = ""  # the name of that declaration
+
+    @property
+    def every(self) -> tuple[str, ...]:
+        return self.values + self.on_request
 
     @property
     def layout(self) -> str:
         return f"({', '.join(self.values[:-1])} or {self.values[-1]})"
 
     def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
-        if value not in self.values:
-            raise InvalidInput(f"{name} must be one of: {', '.join(self.values)}")
+        if value not in self.every:
+            raise InvalidInput(f"{name} must be one of: {', '.join(self.every)}")
         return value
+
+
+@dataclass(frozen=True)
+class Option(Choice):
+    """A second choice. Its first value is the usual one, and adds nothing to a variant's name."""
+
+    suits: Callable[[str, str | None], bool] = lambda value, choice: True
+    sent: Callable[[str, Array], Array] = lambda value, X: X  # the data, as the subject gets it
+
+
+@dataclass(frozen=True)
+class Switch(Field):
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        if type(value) is not bool:
+            raise InvalidInput(f"{name} must be true or false, not {value!r}")
+        return value
+
+
+@dataclass(frozen=True)
+class Chunks(Field):
+    """A tuple of row counts that sum to m."""
+
+    def keeping(self, value: tuple[int, ...], size: str, kept: Labels) -> tuple[int, ...]:
+        if size != "m":
+            return value
+        counts = np.bincount(np.repeat(np.arange(len(value)), value)[kept])
+        return tuple(counts[counts > 0].tolist())
+
+    def plainer(self) -> Iterator[Edit]:
+        yield lambda chunks: (chunks[0], sum(chunks[1:])) if len(chunks) > 2 else chunks
+
+    def restored(self, value: Array) -> tuple[int, ...]:
+        return tuple(map(int, value))
+
+    def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
+        if not isinstance(value, list | tuple) or not all(type(n) is int and n > 0 for n in value):
+            raise InvalidInput(f"{name} must be a list of row counts, not {value!r}")
+        return tuple(value)
 
 
 @dataclass(frozen=True)
@@ -135,7 +185,7 @@ class Numbers(Field):
 
     shape: str = ""
     _: KW_ONLY
-    answers: str | None = None  # the control without which this output means nothing
+    answers: str | None = None  # the control without which this output means nothing; "a|b" is either
     follows: tuple[str, ...] = ()  # the outputs that it is worked out from, which a counterexample shows
     slips: Mapping[str, str] = field(default_factory=dict)  # advice by wrong shape, where * is any length
     heading: str | None = None  # of its column beside the rows of a counterexample

@@ -10,7 +10,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Labels
 from unsupcheck.properties.common_fields import DATA
-from unsupcheck.properties.fields import Choice, Clusters, Edit, Field, Group, Motion, Points
+from unsupcheck.properties.fields import Choice, Clusters, Edit, Field, Group, Motion, Option, Points
 
 _UNTOUCHED = Field()  # for what an experiment keeps in a case besides the call's arguments
 # Forms of the input, which any case may have.
@@ -27,7 +27,17 @@ class Form:
     @cached_property
     def choice(self) -> tuple[str, Choice] | None:
         """The argument whose every value is a variant."""
-        return next(((name, field) for name, field in self.inputs.items() if isinstance(field, Choice)), None)
+        return next(((name, field) for name, field in self.inputs.items() if type(field) is Choice), None)
+
+    @cached_property
+    def option(self) -> tuple[str, Option] | None:
+        return next(((name, field) for name, field in self.inputs.items() if isinstance(field, Option)), None)
+
+    def sent(self, arguments: Values) -> Values:
+        """As the subject gets them."""
+        if not self.option or self.option[0] not in arguments:
+            return arguments
+        return arguments | {"X": self.option[1].sent(arguments[self.option[0]], arguments["X"])}
 
     def given(self, values: Values) -> Iterator[tuple[str, Field, Any]]:
         """Each input that the values hold, with a group taken apart."""
@@ -79,9 +89,18 @@ class Form:
         points = (name for name in values if isinstance(self[name], Points))
         return values | {name: values[name].astype(np.float32) for name in points}
 
+    def in_few_bits(self, values: Values) -> Values:
+        """Moved to the origin and scaled to a few units, in numbers that half precision holds exactly."""
+        rows = values["X"].reshape(-1, values["X"].shape[-1]).astype(float)
+        middle = (rows.min(axis=0) + rows.max(axis=0)) / 2
+        reach = np.abs(rows - middle).max() or 1
+        scale = 2 ** np.floor(np.log2(8 / reach)) * np.eye(len(middle))
+        moved = self.moved(values, Motion(scale, middle))
+        return self.with_points(moved, lambda points: (32 * points.clip(-8, 8)).round() / 32 + 0.0)
+
     def restored(self, stored: Values, dtype: str) -> Values:
         """From lists to arrays, with the data in `dtype`. Raises ValueError."""
-        values = _arrays(stored)
+        values = {name: self[name].restored(value) for name, value in _arrays(stored).items()}
         X = values["X"] = values["X"].astype(dtype)
         if X.ndim not in (2, 3):
             raise ValueError("X must be a matrix")

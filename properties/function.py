@@ -13,6 +13,7 @@ from unsupcheck.fixtures.sizes import Size
 from unsupcheck.fixtures.stress import Stress
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
+from unsupcheck.properties.comparing import Comparing
 from unsupcheck.properties.conventions import APPROXIMATE, DTYPE, TRAITS, Convention, Facts, Trait
 from unsupcheck.properties.evidence import Evidence
 from unsupcheck.properties.fields import Field, Numbers
@@ -20,7 +21,7 @@ from unsupcheck.properties.form import INPUT_FORMS, Form
 from unsupcheck.properties.law import Experiment, Law, Subject, in_words
 from unsupcheck.properties.mistake import Condition, Mistake, Step
 from unsupcheck.properties.names import Names
-from unsupcheck.properties.observation import Observation
+from unsupcheck.properties.observation import HALF, Observation
 
 BARE = "values"  # the output of a function that returns no dict
 Probe = Callable[[Subject, list[Any]], Values]  # from the observed samples to conventions
@@ -43,9 +44,11 @@ class Function:
     mistakes: Sequence[Mistake] = ()  # where two explain a failure, the earlier is named
     conditions: Sequence[Condition] = ()
     steps: Sequence[Step] = ()  # where two fit, the earlier is named
+    comparing: Comparing = field(default_factory=Comparing)
     names: Names = field(default_factory=Names)
     auditing: Auditing = field(default_factory=Auditing)
     conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
+    suiting: Callable[[Values, Values], Values] = lambda values, conventions: values  # and its conventions
     most_k: Callable[[int, int], int] = lambda m, d: m
     resized: Callable[[Size], Size] = lambda size: size  # makes a large case fit the function
     quadratic: bool = False  # its time grows with the square of the rows
@@ -146,7 +149,7 @@ class Function:
         if "X_new" in arguments and arguments["X"].dtype == np.float32:
             arguments["X_new"] = arguments["X_new"].astype(np.float32)
         arguments["X"] = np.asarray(arguments["X"], order=values.get("order", "C"))
-        return self.conform(arguments)
+        return self.suiting(self.conform(arguments), facts.conventions)
 
     def one_call(self, values: Values) -> Values:
         """What one plain call needs of an experiment's values."""
@@ -159,6 +162,9 @@ class Function:
         values = {name: value for name, value in case.values.items() if name not in unnamed}
         if not case.raw and facts.conventions.get("dtype") == "float32" and case.X.dtype == np.float64:
             values["X"] = case.X.astype(np.float32).astype(float)  # what it cannot see is not its fault
+        values = self.suiting(values, facts.conventions)
+        if facts.conventions.get("dtype") in HALF:
+            values = self.form.in_few_bits(values)
         if experiment is self.single:
             return case.having(values | self.call(values, named, facts))
         return case.having(self.conform(values | facts.chosen))

@@ -70,6 +70,9 @@ class Law:
     on_sums: bool = False  # it compares sums over the rows, which lose digits as the rows grow
     stands_alone: bool = False  # a report never groups it with others
     on_values: bool = True  # it judges the results, so that its cases count as covered
+    audited: bool = (
+        False  # it judges a saved result too, though not on the experiment that makes a plain call
+    )
     shows: tuple[str, ...] = ()  # outputs that its counterexample always shows
     file: str | None = None  # where a user wrote it
 
@@ -101,9 +104,11 @@ class Law:
         ]
 
 
-def law(law_id: str, *, on: Experiment, needs: str = "", on_sums: bool = False) -> Callable[[Check], Law]:
+def law(
+    law_id: str, *, on: Experiment, needs: str = "", on_sums: bool = False, audited: bool = False
+) -> Callable[[Check], Law]:
     """Make a law of a function. Its docstring is the law's statement everywhere."""
-    return lambda check: Law(law_id, on, check, needs, on_sums)
+    return lambda check: Law(law_id, on, check, needs, on_sums, audited=audited)
 
 
 def in_words(needs: Iterable[str], names: Mapping[str, str] | None = None) -> str:

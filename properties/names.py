@@ -51,6 +51,7 @@ class Output:
     usual: str = ""  # scikit-learn's attribute, which is read whatever it holds
     methods: str = ""  # that compute it from rows
     getters: str = ""  # names that mean it only on a method
+    undoing: str = ""  # methods that compute it from the result of training
     doubtful: str = ""  # names that mean it only if the value `looks` like it
     looks: Callable[[Array], object] | None = None  # tells its kind from others, and never right from wrong
     by_shape: bool = False  # a returned value that `looks` like it needs no name
@@ -66,6 +67,7 @@ class Names:
     arguments: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)
     training: str = ""  # methods, in the order in which they are tried
+    unlike: tuple[str, ...] = ()  # the outputs that mean the same in an estimator of another model
     on_request: bool = False  # it is mostly a helper of another function, so it takes --as
     scale: float = 1  # of the probes' data
     standardized: str = ""  # the function that it is if the columns' units change nothing
@@ -76,7 +78,8 @@ def number_of(things: str) -> str:
     return rf"k|(n|nb|no|nr|num|number|k)({things})s?|({things})s?(num|number|count)|({things})s"
 
 
-NEW_ROWS, START = "X_new", "init"
+NEW_ROWS, START, PIECES = "X_new", "init", "chunks"
+OTHER_MODEL = "bayes|variational|kernel|fuzzy|medoid|median|sparsepca"
 # Code that is told the number of clusters takes their labels to be 0 to k - 1.
 CLUSTER_COUNT, RENUMBERING = "len(set(labels))", "labels = np.unique(labels, return_inverse=True)[1]"
 

@@ -10,10 +10,13 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_fields import UNCAPPED
+from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, Refused, Undecided, worst
 from unsupcheck.properties.fields import Clusters, Numbers, Sizes
 
-EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23}
+EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+HALF = ("float16", "bfloat16")
+_HALF_LIMIT = 2  # in place of the engine's, which would leave nothing to check in so few digits
 
 
 class Observation:
@@ -33,13 +36,18 @@ class Observation:
     ) -> None:
         self.outputs: Values = {}
         self.fields, self.arguments, self.conventions = fields, arguments, conventions
-        self.controls, self.raw = controls, raw
+        self.controls = controls
         self.returned: Values = {}  # the outputs as they came
         self.overwritten: tuple[str, ...] = ()
         self.X: Array = np.asarray(arguments["X"], dtype=float)
         self.m, self.d = self.X.shape
-        single = arguments["X"].dtype == np.float32
-        self.eps: float = EPSILON["float32" if single else conventions.get("dtype", "float64")]
+        dtype = conventions.get("dtype", "float64")
+        self.half = dtype in HALF
+        self.spacing = max(EPSILON[dtype], EPSILON["float32"] * (arguments["X"].dtype == np.float32))
+        self.eps: float = self.spacing * (_HALF_LIMIT / LIMIT if self.half else 1)
+        # The roundings in a sum over the rows. In half precision such a sum must be kept in a wider type.
+        self.terms: float = 1 if self.half else self.m
+        self.raw = raw and not self.half
 
     def __getattr__(self, name: str) -> Any:
         for values in (self.outputs, self.arguments):
@@ -79,12 +87,12 @@ class Observation:
     @property
     def lengths(self) -> Sizes:
         k, new = self.arguments.get("k", 0), len(self.arguments.get("X_new", ()))
-        return {"m": self.m, "d": self.d, "k": k, "m-1": self.m - 1, "new": new}
+        counts = {name: value for name, value in self.arguments.items() if type(value) is int}
+        return counts | {"m": self.m, "d": self.d, "k": k, "m-1": self.m - 1, "new": new}
 
     def accept(self, outputs: Values) -> None:
         """Take the outputs in float64, with labels counted from 0, or say why they are not valid."""
-        asked = (None, *self.arguments)
-        self.returned = {name: value for name, value in outputs.items() if self.fields[name].answers in asked}
+        self.returned = {name: value for name, value in outputs.items() if self._asked_for(name)}
         lengths = self.lengths
         self.outputs = {name: self.fields[name].shaped(name, v, lengths) for name, v in self.returned.items()}
         self._tidy()
@@ -98,6 +106,10 @@ class Observation:
                 self.outputs[name] = self._from_zero(name, value) if field.numbered else _names(name, value)
         for flaw in self.flaws():
             raise Misbehaved("invalid", flaw)
+
+    def _asked_for(self, name: str) -> bool:
+        controls = self.fields[name].answers
+        return not controls or any(control in self.arguments for control in controls.split("|"))
 
     def _tidy(self) -> None:
         """Bring shaped outputs into the form that the laws expect."""
@@ -121,7 +133,7 @@ class Observation:
 
     @property
     def exact(self) -> bool:
-        return not self.conventions.get("approximate")
+        return is_exact(self.conventions)
 
     @property
     def textbook(self) -> bool:
@@ -184,7 +196,7 @@ class Observation:
     @property
     def constant_column(self) -> bool:
         """Whether some column varies by no more than rounding."""
-        return bool((self.deviations <= LIMIT * self.m * self.eps * self.top).any())
+        return bool((self.deviations <= LIMIT * self.terms * self.eps * self.top).any())
 
     def squared_distance_error(self, reach: float = 0.0) -> float:
         """u: the rounding error of a squared distance between points within `reach` of the data."""

@@ -33,7 +33,10 @@ def close(fit: Observation, got: Any, expected: Any) -> bool:
     """Equal within 10,000 roundings: probes use data of unit scale."""
     if np.shape(got) != np.shape(expected):
         return False
-    return bool(np.abs(got - expected).max() <= min(1e4 * fit.eps, 1e-4) * max(np.abs(expected).max(), 1))
+    return bool(
+        np.abs(got - expected).max()
+        <= max(min(1e4 * fit.eps, 1e-4), 4 * fit.spacing) * max(np.abs(expected).max(), 1)
+    )
 
 
 def nearest(got: float, candidates: Mapping[T, float], within: float = 0.005) -> T:
@@ -62,6 +65,24 @@ def single_precision(fields: Mapping[str, Numbers], replies: list[Values]) -> bo
             if outputs[0].dtype == np.float32 or (unround and (values.astype(np.float32) == values).all()):
                 return True
     return False
+
+
+def half_precision(fields: Mapping[str, Numbers], replies: list[Values]) -> str | None:
+    """The same for the narrower types, whose values need all their bits too often for that to be chance."""
+    for name, field in fields.items():
+        parts = [p for reply in replies if name in reply and (p := field.measured(reply[name])) is not None]
+        if parts and parts[0].dtype == np.float16:
+            return "float16"
+        values = np.unique(np.concatenate([part.ravel() for part in parts])) if parts else np.zeros(0)
+        fractions = np.frexp(values.astype(float))[0]
+        for dtype, bits in (("bfloat16", 8), ("float16", 11)):
+            if (
+                len(values) >= 3
+                and not (fractions * 2**bits % 1).any()
+                and (fractions * 2 ** (bits - 3) % 1).any()
+            ):
+                return dtype
+    return None
 
 
 def all_labels(fields: Mapping[str, Numbers], replies: list[Values]) -> Array | None:

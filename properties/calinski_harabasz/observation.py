@@ -16,8 +16,8 @@ class Index(Score):
 
     def error_of(self, dispersion: float) -> float:
         """Each mean is off by up to eps m M, which moves a sum of squares to first and second order."""
-        drift = self.m * (self.eps * self.m * self.magnitude) ** 2
-        centered = self.eps * (self.m + self.d) * dispersion + np.sqrt(drift * dispersion) + drift
+        drift = self.m * (self.eps * self.terms * self.magnitude) ** 2
+        centered = self.eps * (self.terms + self.d) * dispersion + np.sqrt(drift * dispersion) + drift
         return centered + (self.m * self.squared_distance_error() if self.raw else 0)
 
     def excuse(self) -> str | None:

@@ -29,7 +29,7 @@ class Index(Score):
     def error_of(self, distance: Array) -> Array:
         """A mean is off by up to eps m M. An expanded square is off by u, so its root by u / distance."""
         u = self.squared_distance_error() if self.raw else 0.0
-        drift = self.eps * (self.m + self.d) * self.magnitude
+        drift = self.eps * (self.terms + self.d) * self.magnitude
         return 2 * drift + u / np.maximum(distance, np.sqrt(u) + 1e-300)
 
     def undefined(self) -> bool:

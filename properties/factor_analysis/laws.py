@@ -96,6 +96,6 @@ def scores(fit: FactorFit) -> Findings:
     elif not fit.undefined():
         axes, singular, _ = np.linalg.svd(fit.plain / fit.plain.std(axis=0), full_matrices=False)
         offset = (fit.top / fit.deviations).max()
-        unit = fit.eps * fit.m * offset * singular[0] / singular[-1] * (1 + np.abs(fit.scores).max())
+        unit = fit.eps * fit.terms * offset * singular[0] / singular[-1] * (1 + np.abs(fit.scores).max())
         yield compare("mean of the scores", fit.scores.mean(axis=0), np.zeros(fit.k), unit)
         yield compare("scores", fit.scores, axes @ (axes.T @ fit.scores), unit)

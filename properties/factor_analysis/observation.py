@@ -25,7 +25,7 @@ class FactorFit(LikelihoodFit):
     def flaws(self) -> Iterator[str]:
         if (
             "noise" in self
-            and (self.noise < -LIMIT * self.m * self.eps * self.top**2).any()
+            and (self.noise < -LIMIT * self.terms * self.eps * self.top**2).any()
             and not self.undefined()
         ):
             yield "noise holds a negative variance"

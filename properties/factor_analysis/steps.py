@@ -106,7 +106,7 @@ def monotone_likelihood(fits: Pair) -> Findings:
         yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, _fall_from_the_floor(second))
     elif not first.undefined():
         trace = np.array([first.total_likelihood, second.total_likelihood])
-        unit = first.eps * first.m * (first.m + np.abs(trace).max())
+        unit = first.eps * first.terms * (first.m + np.abs(trace).max())
         yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, MODEST_GAIN * first.m)
 
 

@@ -23,6 +23,12 @@ def slow_cases(draw: Draw) -> Values:
     return uniform_trials(draw, 80, 2) | {"k": 4, "longer": 3, "n_init": 1, "tol": 1e-12}
 
 
+def uneven_trials(draw: Draw) -> Values:
+    """Where the start decides how good the fit gets."""
+    X, _ = Groups(4, 2, 15, apart=8, unequal=True).draw(draw.rng, draw.trials)
+    return {"X": X, "k": 4, "seed": draw.seed()}
+
+
 def _restart_cases(draw: Draw) -> Values:
     return uniform_trials(draw, 24, 2) | {"k": 5, "max_iter": 2, "ridge": 10.0}
 

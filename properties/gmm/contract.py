@@ -15,6 +15,7 @@ from unsupcheck.properties.common_fields import (
 )
 from unsupcheck.properties.common_laws import capped, seeded, well_behaved
 from unsupcheck.properties.common_mistakes import FOR_RESTARTS, cap_ignored, works_in_place
+from unsupcheck.properties.comparing import Comparing, in_a_fixed_order
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
@@ -24,9 +25,9 @@ from unsupcheck.properties.conventions import (
     Convention,
     Trait,
 )
-from unsupcheck.properties.fields import Choice, Clusters, Group, Numbers, Points, Trace, Whole
+from unsupcheck.properties.fields import Choice, Clusters, Group, Limit, Numbers, Points, Trace, Whole
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.gmm import cases, chance, laws, mistakes, probes, steps
+from unsupcheck.properties.gmm import cases, chance, laws, mistakes, model, probes, steps
 from unsupcheck.properties.gmm.audits import AUDITING
 from unsupcheck.properties.gmm.fields import Covariances, Ridge, Shares
 from unsupcheck.properties.gmm.names import NAMES
@@ -65,6 +66,14 @@ FUNCTION = Function(
         "n_init": N_INIT,
         "covariance_type": Choice(COVARIANCE_TYPES, about="each is a variant", audited=True),
         "X_new": X_NEW,
+        "n_samples": Limit(
+            plainest=1,
+            about="how many rows to draw from the fitted mixture",
+            default=lambda values: 7,
+            trial=lambda values: 7,
+            spare="in one call",
+            audited=True,
+        ),
     },
     outputs={
         **_MIXTURE,
@@ -74,6 +83,10 @@ FUNCTION = Function(
         "n_iter": N_ITER,
         "converged": Whole(about="whether the fit stopped before its cap"),
         "predicted": predicted(*_MIXTURE),
+        "log_densities": Numbers("m", about="of each row", follows=tuple(_MIXTURE)),
+        "bic": Numbers(about="lower is better", follows=tuple(_MIXTURE)),
+        "aic": Numbers(about="lower is better", follows=tuple(_MIXTURE)),
+        "samples": Points("n_samples d", about="drawn from the mixture", answers="n_samples"),
     },
     quantities={"sum of the responsibilities": Numbers("m"), "log-likelihood by step": Trace()},
     observation=MixtureFit,
@@ -101,10 +114,11 @@ FUNCTION = Function(
         )
     ],
     names=NAMES,
+    comparing=Comparing(in_a_fixed_order, chance.uneven_trials),
     laws=[
         *well_behaved("gmm", laws.single),
         seeded("gmm", laws.short_cases),
-        *declared_in(Law, laws, steps),
+        *declared_in(Law, laws, steps, model),
         capped("gmm", chance.slow_cases),
         *declared_in(Law, chance),
     ],

@@ -39,11 +39,15 @@ def cases(draw: Draw) -> Values:
         # Ample rows on the border of a small group and a large one, where the weights decide a label.
         X, k = (draw.rng.normal(size=(50, 1)) + 3.2 * (np.arange(50)[:, None] < 12)).round(2), 2
     init = sometimes(draw, init=(0.25, start(draw, X, k)))
-    return {"X": X, "k": k, **init, **controls(draw, X)} | sometimes(
-        draw,
-        max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 4)),
-        n_init=(0 if init else 0.6, draw.pick((1, 1, 1, 2))),
-        X_new=(0.9, draw.new_rows(X)),
+    return (
+        {"X": X, "k": k, **init, **controls(draw, X)}
+        | sometimes(
+            draw,
+            max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 4)),
+            n_init=(0 if init else 0.6, draw.pick((1, 1, 1, 2))),
+            X_new=(0.9, draw.new_rows(X)),
+        )
+        | {"n_samples": 1 + draw.recipe.seed % 23}
     )
 
 
@@ -64,7 +68,7 @@ def valid_parameters(fit: MixtureFit) -> Findings:
     if "responsibilities" in fit:
         yield compare("sum of the responsibilities", fit.responsibilities.sum(axis=1), 1.0, fit.share_error)
     if "covariances" in fit:
-        S, unit = fit.covariances, fit.scatter_error + fit.eps * fit.m * np.abs(fit.covariances).max()
+        S, unit = fit.covariances, fit.scatter_error + fit.eps * fit.terms * np.abs(fit.covariances).max()
         typed = gmm.constrain((S + S.mT) / 2, np.full(fit.k, 1 / fit.k), fit.kind)
         yield compare("covariances by their type", S, typed, unit)
         if not fit.emptied:
@@ -77,7 +81,7 @@ def moments(fit: MixtureFit) -> Findings:
     if fit.emptied or ("init" in fit and np.array_equal(fit.means, fit.init["means"])):
         return
     offsets = pca.center(fit.X, fit.means)
-    unit = fit.share_error * fit.radius + fit.eps * (fit.m + 10 * fit.k) * fit.magnitude
+    unit = fit.share_error * fit.radius + fit.eps * (fit.terms + 10 * fit.k) * fit.magnitude
     yield compare("mean of the mixture", fit.weights @ offsets + fit.X.mean(axis=0), fit.X.mean(axis=0), unit)
     if "covariances" in fit and not may_be_floored(fit):
         inside = np.tensordot(fit.weights, fit.covariances, 1)

@@ -234,3 +234,39 @@ def ridge_ignored(fit: MixtureFit) -> bool:
 def always_converged(fits: tuple[MixtureFit, MixtureFit]) -> bool:
     """converged is true even when max_iter stopped the loop."""
     return all(fit.converged for fit in fits)
+
+
+@mistake("bic", "aic")
+def parameters_of_another_type(fit: MixtureFit) -> Values:
+    """the parameters are miscounted: as for another covariance type, with all k weights, or with both
+    halves of a symmetric matrix."""
+    k, d, right = fit.k, fit.d, gmm.free_parameters(fit.k, fit.d, fit.kind)
+    counts = [gmm.free_parameters(k, d, kind) for kind in gmm.COVARIANCE_TYPES]
+    counts += [right + 1, k - 1 + k * d + k * d * d, k + k * d + k * d * d]
+    wrong = [gmm.criteria(fit.at_end.likelihood, count, fit.m) for count in counts]
+    return {name: [one[name] for one in wrong] for name in ("bic", "aic")}
+
+
+@mistake("bic", "aic")
+def criteria_from_the_mean(fit: MixtureFit) -> Values:
+    """the criterion uses the mean log-likelihood instead of the sum."""
+    return gmm.criteria(fit.at_end.likelihood / fit.m, gmm.free_parameters(fit.k, fit.d, fit.kind), fit.m)
+
+
+@mistake("bic", "aic")
+def criteria_negated(fit: MixtureFit) -> Values:
+    """the criterion has the sign under which higher is better. Negate it in the wrapper."""
+    right = gmm.criteria(fit.at_end.likelihood, gmm.free_parameters(fit.k, fit.d, fit.kind), fit.m)
+    return {name: [-value, -value / 2] for name, value in right.items()}
+
+
+@mistake("log_densities")
+def likeliest_component_only(fit: MixtureFit) -> Array:
+    """a row's density is that of its likeliest component alone, instead of the sum over all."""
+    return fit.at_end.joint.max(axis=1)
+
+
+@mistake("log_densities")
+def densities_without_weights(fit: MixtureFit) -> Array:
+    """the rows' densities leave out the weights."""
+    return gmm.log_densities(fit.X, fit.mixture._replace(weights=np.ones(fit.k)))

@@ -63,7 +63,12 @@ NAMES = Names(
         "n_iter": STEPS_TAKEN,
         "converged": Output("converged", usual="converged_"),
         "predicted": PREDICTED,
+        "log_densities": Output(methods="scoresamples|logpdf"),
+        "bic": Output("bic", methods="bic"),
+        "aic": Output("aic", methods="aic"),
+        "samples": Output(),
     },
     training=FITTING,
+    unlike=("weights", "responsibilities", "labels"),
     doubt=_doubt,
 )

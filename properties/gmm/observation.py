@@ -38,8 +38,10 @@ class MixtureFit(LikelihoodFit):
     def singular(self, covariances: Array, cutoff: float = 0.0) -> bool:
         """Whether an eigenvalue is lost in the rounding of a scatter, or is under `cutoff` of the
         variance."""
-        squares = self.magnitude**2 if self.raw else self.radius**2 + self.m * self.eps * self.magnitude**2
-        lost = LIMIT * self.m * self.eps * squares + cutoff * self.radius**2
+        squares = (
+            self.magnitude**2 if self.raw else self.radius**2 + self.terms * self.eps * self.magnitude**2
+        )
+        lost = LIMIT * self.terms * self.eps * squares + cutoff * self.radius**2
         return bool(np.linalg.eigvalsh(covariances).min() <= lost)
 
     def _trouble(self, cutoff: float) -> str | None:
@@ -111,14 +113,14 @@ class MixtureFit(LikelihoodFit):
     @cached_property
     def share_error(self) -> float:
         """Of a sum of responsibilities. As exp(a - logsumexp(a)), each carries the rounding of a."""
-        largest = self.m * self.d  # of a log-density under fitted parameters
+        largest = self.terms * self.d  # of a log-density under fitted parameters
         if "init" in self:
             largest += np.abs(gmm.log_joint(self.X, self.start).max(axis=1)).max()
         return self.eps * (largest + 10 * self.k + 20 * self.d)
 
     @property
     def scatter_error(self) -> float:
-        return (self.m + 10 * self.k) * self.squared_distance_error() + self.eps * self.m * self.ridge
+        return (self.terms + 10 * self.k) * self.squared_distance_error() + self.eps * self.terms * self.ridge
 
     @cached_property
     def emptied(self) -> bool:

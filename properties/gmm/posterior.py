@@ -22,6 +22,10 @@ class Posterior(NamedTuple):
     inverse_traces: Array  # (k,)
 
     @property
+    def density_error(self) -> Array:
+        return (self.responsibilities * self.joint_error).sum(axis=1) + self.responsibility_error.sum(axis=1)
+
+    @property
     def counts(self) -> Array:
         return self.responsibilities.sum(axis=0)
 
@@ -40,7 +44,7 @@ def posterior(fit: Observation, mixture: gmm.Mixture, rows: Array | None = None)
     )
     q = np.abs(2 * (np.log(mixture.weights) + logs.sum(axis=1) - joint) - fit.d * np.log(2 * np.pi))
     offset = X**2 @ precisions.T + (mixture.means**2 * precisions).sum(axis=1)
-    from_offset = fit.d * offset if fit.raw else np.sqrt(offset * q) + fit.m * fit.eps * offset
+    from_offset = fit.d * offset if fit.raw else np.sqrt(offset * q) + fit.terms * fit.eps * offset
     constants = np.abs(logs).sum(axis=1) - np.log(mixture.weights)
     error = fit.eps * (condition * (fit.d + q) + constants + from_offset)
 
@@ -50,7 +54,9 @@ def posterior(fit: Observation, mixture: gmm.Mixture, rows: Array | None = None)
     by_row = weighted.sum(axis=1, keepdims=True)
     if not LIMIT * by_row.max() < 0.1:
         raise Undecided("a covariance is too near singular for its densities to be known")
-    likelihood_error = float(by_row.sum() + fit.eps * len(X) * (len(X) + abs(likelihood)))
+    likelihood_error = float(
+        by_row.sum() + fit.eps * len(X) * (fit.terms + abs(likelihood) * fit.terms / fit.m)
+    )
     return Posterior(
         joint, error, r, weighted + r * by_row + fit.eps, likelihood, likelihood_error, precisions.sum(axis=1)
     )
@@ -61,7 +67,7 @@ def m_step_errors(fit: Observation, r: Array, r_error: Array, result: gmm.Mixtur
     counts = r.sum(axis=0)
     squares = cdist(fit.X, result.means, "sqeuclidean")
     traces = np.trace(result.covariances, axis1=1, axis2=2) + (r * squares).sum(axis=0) / counts
-    summing = fit.eps * (fit.m + 10 / counts)
+    summing = fit.eps * (fit.terms + 10 / counts)
     means = (r_error * np.sqrt(squares)).sum(axis=0) / counts + summing * fit.magnitude
     covariances = (r_error * (squares + traces)).sum(axis=0) / counts + summing * traces + LIMIT * means**2
     covariances = covariances + (

@@ -128,7 +128,7 @@ def monotone_likelihood(fits: Pair) -> Findings:
         if first.ridge <= MOST_RIDGE and not first.singular(
             first.step(np.ones((first.m, 1))).covariances, 1e-6
         ):
-            unit = first.eps * first.m * (first.m + np.abs(trace).max())
+            unit = first.eps * first.terms * (first.m + np.abs(trace).max())
             yield at_least(
                 "log-likelihood by step", trace, trace[[0, 0]], unit, STEP_BACK * MODEST_GAIN * first.m
             )
@@ -162,7 +162,7 @@ def next_step(fits: Pair) -> Findings:
         if not small and not first.may_stop(
             first.mixture, ahead, first.one_step_on.likelihood - first.at_end.likelihood
         ):
-            yield compare("means", second.means, ahead.means, first.eps * first.m * first.magnitude)
+            yield compare("means", second.means, ahead.means, first.eps * first.terms * first.magnitude)
 
 
 def _mirrored(subject: Subject, values: Values) -> Pair:
@@ -210,7 +210,7 @@ def kmeans_limit(observed: tuple[MixtureFit, Limit]) -> Findings:
         order = kmeans.assign(fit.means, centers)
         bound = 2 * fit.radius * leak / (np.bincount(labels).min() - leak)
         expected = centers[order] if len(set(order)) == fit.k else centers
-        yield compare("means", fit.means, expected, fit.eps * (fit.m + 10) * fit.magnitude, bound)
+        yield compare("means", fit.means, expected, fit.eps * (fit.terms + 10) * fit.magnitude, bound)
 
 
 def _three_groups(draw: Draw) -> Values:

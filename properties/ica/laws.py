@@ -25,7 +25,7 @@ def unmixes(fit: ICAFit) -> Findings:
     """sources = (X - mean) @ unmixing.T. Without an unmixing, the sources are some linear map of X - mean."""
     unit = fit.u * np.abs(fit.returned["sources"]).reshape(fit.m, -1).max(axis=0)
     if "unmixing" in fit:
-        unit = unit + fit.eps * (fit.m + fit.d) * np.abs(fit.unmixing) @ fit.top
+        unit = unit + fit.eps * (fit.terms + fit.d) * np.abs(fit.unmixing) @ fit.top
         yield compare("sources", fit.sources, fit.Z @ fit.unmixing.T, unit)
     else:
         axes, singular, _ = np.linalg.svd(fit.Z, full_matrices=False)

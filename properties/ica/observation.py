@@ -27,7 +27,7 @@ class ICAFit(Observation):
         variances = np.linalg.svd(self.Z, compute_uv=False) ** 2 / self.m
         error = self.magnitude**2 if self.raw else self.magnitude * self.spread / (self.m + self.d)
         return float(
-            self.eps * (self.m + self.d) * (variances.sum() + error) / (variances[self.k - 1] + 1e-300)
+            self.eps * (self.terms + self.d) * (variances.sum() + error) / (variances[self.k - 1] + 1e-300)
         )
 
     def undefined(self) -> bool:
@@ -35,7 +35,9 @@ class ICAFit(Observation):
 
     def excuse(self) -> str | None:
         # Code that tests the rank of the covariance commonly cuts it off near 1e-10.
-        return "k above the rank" if self.undefined() or self.rounding > 1e10 * self.eps * self.m else None
+        return (
+            "k above the rank" if self.undefined() or self.rounding > 1e10 * self.eps * self.terms else None
+        )
 
     @property
     def u(self) -> float:

@@ -58,11 +58,13 @@ class KMeansFit(Observation):
 
     @cached_property
     def center_error(self) -> float:
-        return self.eps * (self.m + 2) * self.magnitude
+        return self.eps * (self.terms + 2) * self.magnitude
 
     def distortion_error(self, J: float) -> float:
         total, M = self.w.sum(), self.magnitude
-        centered = self.eps * ((self.m + self.d) * J + M * np.sqrt(total * J)) + total * self.center_error**2
+        centered = (
+            self.eps * ((self.terms + self.d) * J + M * np.sqrt(total * J)) + total * self.center_error**2
+        )
         return centered + (total * self.u if self.raw else 0)
 
     def objective(self, squared: Array) -> float:

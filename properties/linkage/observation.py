@@ -86,7 +86,7 @@ class LinkageFit(Observation):
         """A cost averages distances, or for Ward adds up to `size` squared ones."""
         u, drift = self.squared_distance_error(), self.eps * self.magnitude
         if self.squared:
-            centered = self.eps * (self.m + self.d) * costs + sizes * drift * (
+            centered = self.eps * (self.terms + self.d) * costs + sizes * drift * (
                 np.sqrt(sizes * costs) + sizes**2 * drift
             )
             return centered + (sizes * u if self.raw else 0)
@@ -95,7 +95,7 @@ class LinkageFit(Observation):
             costs if self.method in ("single", "complete") else np.minimum(costs, self._first_gap(costs, u))
         )
         error = drift + (u / np.maximum(apart, np.sqrt(u) + 1e-300) if self.raw else 0)
-        return self.eps * (self.m + self.d) * costs + error * (sizes if self.method == "ward" else 1)
+        return self.eps * (self.terms + self.d) * costs + error * (sizes if self.method == "ward" else 1)
 
     @staticmethod
     def _first_gap(costs: Array, u: float) -> float:

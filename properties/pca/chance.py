@@ -13,7 +13,7 @@ from unsupcheck.properties.trials import in_most_trials, planned_trials
 _ROWS, _RATE = 60, 0.2
 
 
-def _clear_axes(draw: Draw) -> Values:
+def clear_axes(draw: Draw) -> Values:
     """k strong directions, each with well under the variance of the one before, over faint noise."""
     k, d = draw.setting
     trials = planned_trials(draw, _RATE)
@@ -37,7 +37,7 @@ def _shares(fit: PCAFit) -> list[Array]:
 @in_most_trials(
     "pca.recovery",
     "trials far from the principal axes",
-    cases=_clear_axes,
+    cases=clear_axes,
     settings=((1, 3), (2, 4), (3, 8), (5, 6), (8, 12)),  # components and columns
     rate=lambda values: _RATE,
     needs="components|scores|variances|ratios",

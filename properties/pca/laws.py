@@ -23,7 +23,7 @@ single = Experiment("fit", cases, grows=True, stressed=0.25)
 @law("pca.orthonormal", on=single, needs="components")
 def orthonormal(fit: PCAFit) -> Findings:
     """The components have unit length and are at right angles."""
-    V, growth = fit.components, np.minimum(fit.dual_growth, 1 / np.sqrt(100 * LIMIT * fit.u))
+    V, growth = fit.components, np.minimum(fit.dual_growth, max(1, 1 / np.sqrt(100 * LIMIT * fit.u)))
     yield compare("components @ components.T", V @ V.T, np.eye(fit.k), fit.u * np.outer(growth, growth))
 
 
@@ -65,14 +65,20 @@ def _sketched(fit: PCAFit) -> Findings:
 def scores(fit: PCAFit) -> Findings:
     """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
     eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
-    unit = fit.score_error * fit.dual_growth
+    unit = fit.score_error * fit.dual_growth + fit.whitening_error * np.abs(fit.scores).max(axis=0)
     if "components" in fit:
         projected = [compare("scores", fit.scores, fit.prepared() @ fit.components.T, unit)]
         yield from projected if fit.exact else either(projected, _sketched(fit))
         return
     S, values, root = fit.centered_scores, fit.spectrum[0][: fit.k], np.sqrt(fit.total)
-    yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit)
-    yield compare("covariance of the scores", S.T @ S / fit.m, np.diag(values), fit.score_error * root)
+    if fit.mean_is_zero:
+        yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit)
+    yield compare(
+        "covariance of the scores",
+        S.T @ S / fit.m,
+        np.diag(values),
+        fit.score_error * root * (1 + fit.whitened * fit.dual_growth.max()),
+    )
     yield compare("Z Z^T s / m", fit.Z @ (fit.Z.T @ S) / fit.m, values * S, unit * fit.total * np.sqrt(fit.m))
 
 
@@ -89,8 +95,9 @@ def new_rows(fit: PCAFit) -> Findings:
     rows = fit.prepared(fit.X_new)
     length = np.linalg.norm(rows, axis=1).max()
     unit = fit.score_error + fit.u * length
+    whitening = fit.whitening_error * np.abs(fit.transformed).max(axis=0)
     if "components" in fit:
-        yield compare("transformed", fit.transformed, rows @ fit.components.T, unit)
+        yield compare("transformed", fit.transformed, rows @ fit.components.T, unit + whitening)
         return
     alone = [(axes[0], error) for axes, error in fit.eigenspaces if len(axes) == 1]
     if alone:
@@ -101,7 +108,7 @@ def new_rows(fit: PCAFit) -> Findings:
             overlap = (fit.centered_scores[:, columns] * (fit.Z @ axes.T)).mean(axis=0)
             sure = np.abs(overlap) > 100 * LIMIT * fit.u * fit.total
             expected = np.where(sure, np.sign(overlap) * (rows @ axes.T), expected)
-        yield compare("transformed", got, expected, unit + errors * length)
+        yield compare("transformed", got, expected, unit + errors * length + whitening[columns])
 
 
 def same_eigenspaces(fit: PCAFit, what: str, got: Array, expected: Array, length: float) -> Findings:
@@ -113,7 +120,7 @@ def same_eigenspaces(fit: PCAFit, what: str, got: Array, expected: Array, length
         else:
             left, _, right = np.linalg.svd(expected[:, axes].T @ got[:, axes])
             aligned[:, axes] = expected[:, axes] @ left @ right
-        unit[axes] = 2 * length * (error + fit.u * fit.dual_growth[axes])
+        unit[axes] = 2 * length * (error + fit.u * fit.dual_growth[axes] ** (1 + fit.whitened))
     if fit.eigenspaces:
         yield (
             compare(what, got.T, aligned.T, unit[:, None])

@@ -166,7 +166,7 @@ def signs_changed_later(fit: PCAFit) -> Values:
     }
 
 
-@mistake(*_SCORES)
+@mistake(*_SCORES, declare={"whitened": True})
 def scores_whitened(fit: PCAFit) -> bool:
     """the scores are whitened, or lack their singular values."""
     variances = fit.scores.var(axis=0)
@@ -183,3 +183,56 @@ def scores_scaled_again(fit: PCAFit) -> bool:
     candidates = (values * (values * size) ** power for size in sizes for power in (1, 2))
     of_unit_vectors = ((values * size) ** 2 / fit.m for size in sizes)
     return any(instead(got, candidate, values) for candidate in (*candidates, *of_unit_vectors))
+
+
+@mistake("variance of the whitened scores")
+def whitened_by_the_variance(fit: PCAFit) -> list[Array]:
+    """whitening divides by the variance instead of its square root."""
+    return [stretch / fit.spectrum[0][: fit.k] for stretch in _stretches(fit)]
+
+
+@mistake("variance of the whitened scores")
+def whitened_by_singular_values(fit: PCAFit) -> list[Array]:
+    """whitening divides by the singular values, and leaves out the root of the number of rows."""
+    return [np.full(fit.k, stretch / fit.m) for stretch in _stretches(fit)]
+
+
+@mistake("variance of the whitened scores")
+def whiten_ignored(fit: PCAFit) -> list[Array]:
+    """whiten is ignored."""
+    return [stretch * fit.spectrum[0][: fit.k] for stretch in _stretches(fit)]
+
+
+@mistake("reconstructed")
+def mean_not_added_back(fit: PCAFit) -> Array:
+    """the reconstruction does not add the mean back."""
+    return fit.prepared() @ fit.components.T @ fit.components * fit.scale
+
+
+@mistake("reconstructed")
+def whitening_not_undone(fit: PCAFit) -> Array:
+    """the reconstruction does not undo the whitening."""
+    return fit.returned["scores"] @ fit.components * fit.scale + fit.origin
+
+
+@mistake("noise")
+def noise_is_a_sum(fit: PCAFit) -> float:
+    """the noise is the sum of the leftover variances instead of their mean."""
+    return float(fit.spectrum[0][fit.k :].sum() * fit.divisor)
+
+
+@mistake("covariance")
+def noise_counted_twice(fit: PCAFit) -> Array:
+    """the noise is added along the components too."""
+    values = fit.spectrum[0] * fit.divisor
+    noise = pca.noise(values, fit.k)
+    return pca.model_covariance(fit.components, values[: fit.k] + noise, noise)
+
+
+@mistake(*SPECTRUM)
+def chunk_means_ignored(fit: PCAFit) -> bool | None:
+    """each chunk is centered on its own mean, and the differences between those means are lost."""
+    if "chunks" not in fit:
+        return None
+    parts = np.split(fit.Z, np.cumsum(fit.chunks)[:-1])
+    return decomposes(fit, np.vstack([part - part.mean(axis=0) for part in parts]))

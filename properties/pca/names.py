@@ -23,7 +23,7 @@ NAMES = Names(
     "pca|principalcomponent|principlecomponent",
     mentions="pca|principal comp",
     other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten|discriminant",
-    arguments={"k": COMPONENTS},
+    arguments={"k": COMPONENTS, "whiten": "whiten(ed|ing)?"},
     outputs={
         "components": Output(
             "(principal)?(components|axes|directions)|(eig|eigen|e)(vec|vector)?s?",
@@ -51,6 +51,12 @@ NAMES = Names(
             by_shape=True,
         ),
         "transformed": Output(methods="transform|project"),
+        "reconstructed": Output(
+            "(x|data)?(reconstructed|reconstruction|recon|hat)(x|data)?", undoing="inversetransform"
+        ),
+        "noise": Output("noise(var|variance)", usual="noise_variance_"),
+        # A getter of this name may as well give the data's covariance, so only scikit-learn's is read.
+        "covariance": Output(),
     },
     training=f"{PROJECTING} pca",
     scale=256,

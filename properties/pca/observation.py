@@ -16,10 +16,60 @@ class PCAFit(Observation):
     nothing_to_divide = "there is no variance to divide up"
 
     def undefined(self) -> bool:
-        return self.spread <= LIMIT * self.m * self.eps * self.magnitude
+        return self.spread <= LIMIT * self.terms * self.eps * self.magnitude
+
+    @property
+    def above_the_rank(self) -> bool:
+        return self.k > rank(self.X, np.sqrt(LIMIT * self.eps))
 
     def excuse(self) -> str | None:
-        return "k above the rank" if self.k > rank(self.X, np.sqrt(LIMIT * self.eps)) else None
+        if "chunks" in self and self.chunks[0] < self.k:
+            return "a first chunk of fewer than k rows"
+        return "k above the rank" if self.above_the_rank else None
+
+    @property
+    def whitened(self) -> bool:
+        return bool(self.arguments.get("whiten") or self.conventions.get("whitened"))
+
+    def _tidy(self) -> None:
+        """Whitened scores get their variances back."""
+        if not self.whitened:
+            return
+        if self.undefined() or self.above_the_rank:
+            raise Undecided("a component without variance cannot be whitened")
+        own = not self.exact and "variances" in self
+        variances = self.variances / self.divisor if own else self.spectrum[0][: self.k]
+        for name in {"scores", "transformed"} & self.outputs.keys():
+            self.outputs[name] = self.outputs[name] * np.sqrt(variances * self.whitening_divisor)
+
+    @property
+    def whitening_divisor(self) -> float:
+        return self.m / (self.m - self.conventions.get("whiten_ddof", 0))
+
+    @property
+    def whitening_error(self) -> Array | float:
+        """Of each column of scores, as a share of its values: that of the variance which it was divided by."""
+        return self.u * self.dual_growth**2 if self.whitened else 0.0
+
+    def as_if_exact(self) -> "PCAFit":
+        exact = type(self)(
+            self.fields,
+            self.arguments,
+            {**self.conventions, "approximate": False},
+            self.controls,
+            raw=self.raw,
+        )
+        exact.accept(self.returned)
+        return exact
+
+    @cached_property
+    def origin(self) -> Array:
+        """Where scores of 0 lie in the data's space."""
+        return self.X[0] - self.prepared()[0] * self.scale
+
+    @property
+    def mean_is_zero(self) -> bool:
+        return True
 
     @cached_property
     def scale(self) -> Array:
@@ -71,15 +121,17 @@ class PCAFit(Observation):
     def u(self) -> float:
         """The rounding error of C, as a share of its trace."""
         offset = self.extent**2 / self.total
-        growth = offset if self.raw else np.sqrt(offset) / (self.m + self.d) + self.m * self.eps * offset
-        u = self.eps * (self.m + self.d) * (1 + growth)
-        if not LIMIT * u < 0.1:
+        growth = (
+            offset if self.raw else np.sqrt(offset) / (self.terms + self.d) + self.terms * self.eps * offset
+        )
+        u = self.eps * (self.terms + self.d) * (1 + growth)
+        if not LIMIT * u < (0.3 if self.half else 0.1):
             raise Undecided("rounding could give any covariance")
         return float(u)
 
     @cached_property
     def score_error(self) -> float:
-        return self.eps * (self.m + self.d) * self.extent + self.u * np.sqrt(self.total)
+        return self.eps * (self.terms + self.d) * self.extent + self.u * np.sqrt(self.total)
 
     @cached_property
     def dual_growth(self) -> Array:

@@ -6,7 +6,8 @@ from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned, reflection
-from unsupcheck.properties.evidence import Findings, at_least, compare
+from unsupcheck.properties.comparing import as_returned, fixed_signs
+from unsupcheck.properties.evidence import Findings, Undecided, at_least, compare
 from unsupcheck.properties.law import Experiment, Subject, law
 from unsupcheck.properties.pca.laws import cases, same_eigenspaces
 from unsupcheck.properties.pca.observation import PCAFit
@@ -65,3 +66,17 @@ def invariance(fits: Pair) -> Findings:
     """Turning the data turns the components, stretching it stretches the scores, and a shift changes
     nothing."""
     return unchanged(*fits, stretch=STRETCH, turn=reflection(fits[0].d))
+
+
+def with_fixed_signs(fit: PCAFit) -> Values:
+    if fit.undefined() or fit.above_the_rank:
+        raise Undecided("components past the rank are free")
+    outputs = as_returned(fit)
+    columns = [
+        outputs[n].T if n == "components" else outputs[n]
+        for n in ("components", "scores", "transformed")
+        if n in outputs
+    ]
+    signs = fixed_signs(columns[0]) if columns else np.ones(fit.k)
+    turned = {"components": signs[:, None], "scores": signs, "transformed": signs}
+    return {name: value * turned.get(name, 1) for name, value in outputs.items()}

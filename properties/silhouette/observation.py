@@ -43,7 +43,7 @@ class Silhouette(Score):
         s, a, b, error = map(np.concatenate, zip(*map(self._block, blocks(self.m, 256))))
         larger = np.maximum(a, b)
         exact = (self.sizes[self.groups] == 1) | ((larger == 0) & (not self.raw or self.one_point))
-        unit = self.eps * (self.m + self.d) + np.where(exact, 0, 2 * error / (larger + 1e-300))
+        unit = self.eps * (self.terms + self.d) + np.where(exact, 0, 2 * error / (larger + 1e-300))
         if LIMIT * self.as_reported(unit).min() > 0.5:
             raise Undecided("rounding could give any value")
         return silhouette.Silhouettes(s, a, b), unit

@@ -34,7 +34,7 @@ FUNCTION = PCA.like(
         *PCA.conventions,
         Convention("scale_ddof", (0, 1), "The columns' deviations divide by m - scale_ddof.", rescales=True),
     ],
-    refusals="a constant column; k above the rank",
+    refusals=f"a constant column; {PCA.refusals}",
     # Turning the data mixes the columns' deviations.
     laws=[*(law for law in PCA.laws if law is not invariance), *declared_in(Law, laws)],
     mistakes=[

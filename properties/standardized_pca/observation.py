@@ -18,10 +18,12 @@ class StandardizedFit(PCAFit):
     def undefined(self) -> bool:
         return self.constant_column
 
+    @property
+    def above_the_rank(self) -> bool:
+        return self.k > rank(self.Z, np.sqrt(LIMIT * self.eps))
+
     def excuse(self) -> str | None:
-        if self.undefined():
-            return "a constant column"
-        return "k above the rank" if self.k > rank(self.Z, np.sqrt(LIMIT * self.eps)) else None
+        return "a constant column" if self.undefined() else super().excuse()
 
     @cached_property
     def scale(self) -> Array:
@@ -31,9 +33,9 @@ class StandardizedFit(PCAFit):
 def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
     fit = fits[0]
     shrunk, top = (fit.m - 1) / fit.m, fit.spectrum[0][0]
-    if "scores" in fit:
+    if "scores" in fit and not fit.whitened:
         share = (fit.centered_scores[:, 0] ** 2).mean() / top
-    elif "transformed" in fit:
+    elif "transformed" in fit and not fit.whitened:
         share = (fit.transformed[:, 0] ** 2).sum() / (
             (fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2
         ).sum()
@@ -41,4 +43,4 @@ def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
         share = min(1, fit.variances[0] / (top * (fit.divisor if "ddof" in fit.conventions else 1)))
     else:
         return {}
-    return {"scale_ddof": nearest(share, {0: 1, 1: shrunk})}
+    return {"scale_ddof": nearest(share, {0: 1, 1: shrunk}, within=max(0.005, 4 * fit.spacing))}

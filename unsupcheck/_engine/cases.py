@@ -18,9 +18,11 @@ from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.fixtures.stress import Stress, schedule
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Experiment
+from unsupcheck.properties.observation import HALF
 
 MOST_TRIALS = 200  # in one statistical case
 MOST_QUADRATIC_ROWS = 5000
+_MOST_ROWS_OTHERWISE = 1500  # where all their distances may be sent, or a sum over them may overflow
 MOST_TABLE_ROWS = 50_000
 
 
@@ -48,6 +50,10 @@ class Cases:
         return self.probed.conventions.get("dtype") == "float32"
 
     @property
+    def _half_precision(self) -> bool:
+        return self.probed.conventions.get("dtype") in HALF
+
+    @property
     def _settings(self) -> tuple[Any, ...]:
         experiment = self.experiment
         return experiment.settings + (() if "exact" in self.probed.traits else experiment.if_approximate)
@@ -70,7 +76,7 @@ class Cases:
         return replace(case, stressed=Stressed(choices, stress)) if stress else case
 
     def fixed(self) -> list[Case]:
-        if self.options.generated_only or self.options.table is not None:
+        if self.options.generated_only or self.options.table is not None or self._half_precision:
             return []
         name = f"{self._function.name}.{self.experiment.name}"
         cases = [fixed.case for fixed in FIXED if fixed.experiment == name]
@@ -86,7 +92,8 @@ class Cases:
         return map(self.made_from, islice(stream_of_choices(self.options.seed), most))
 
     def extreme(self) -> Iterator[Stressed]:
-        if self.experiment.planted or not self.experiment.stressed or self.options.table is not None:
+        unstressed = self.experiment.planted or not self.experiment.stressed or self._half_precision
+        if unstressed or self.options.table is not None:
             return iter(())
         ordinary = (
             chosen for chosen in stream_of_choices(self.options.seed) if chosen.recipe.family in ORDINARY
@@ -100,11 +107,15 @@ class Cases:
             return []
         function, table = self._function, self.options.table
         most = MOST_QUADRATIC_ROWS if function.quadratic else np.inf
+        if self.probed.variant.option or self._half_precision:
+            most = _MOST_ROWS_OTHERWISE
         if table is not None:
             heights = {min(rows, len(table), most) for rows in (200, 1000, 5000, MOST_TABLE_ROWS)}
             return [Size(int(rows), table.shape[1], family="blobs") for rows in sorted(heights)]
         # The path for large data is often the one that expands its squares, but a quadratic one is too slow.
         sizes = (size for size in SIZES[self.options.profile] if not (size.far and function.quadratic))
+        if self._half_precision:
+            sizes = (size for size in sizes if size.columns <= 8 and (size.k or 0) <= 8)
         return [function.resized(size) for size in sizes if size.rows <= most]
 
     def of_size(self, size: Size) -> Case:

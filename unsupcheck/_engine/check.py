@@ -158,6 +158,7 @@ class Check:
         for probed, seconds in spread("probe", chosen):
             found[probed.variant.key] = probed
             report.subject_seconds += seconds
+        report.warnings += [note for variant in chosen for note in found[variant.key].notes]
         answered = [v.key for v in chosen if not (found[v.key].declined or found[v.key].fatal)]
         report.conventions = {key: found[key].conventions for key in answered}
         tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]

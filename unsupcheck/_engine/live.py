@@ -90,7 +90,7 @@ class LiveSubject(BoundSubject):
             raise OutOfTime(OUT_OF_TIME)
         reply = connection.transport.call(
             self.variant.name,
-            fit.arguments,
+            self.form.sent(fit.arguments),
             seed=(self.case.seed + entropy) % 2**31,
             timeout=min(timeout, max(connection.end - now, 0.1)),
             meanwhile=connection.catch_up,

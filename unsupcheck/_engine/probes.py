@@ -1,6 +1,7 @@
 """A few small calls that learn what a variant returns and which conventions it follows."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from unsupcheck._engine.live import Connection, LiveSubject
 from unsupcheck._engine.subject import Probed
@@ -10,12 +11,50 @@ from unsupcheck._model.verdict import Failure
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.evidence import UNDECIDABLE, Declined, Misbehaved, Undecided
 from unsupcheck.properties.observation import Observation
-from unsupcheck.properties.probing import all_labels, attempt, repeatable, single_precision
+from unsupcheck.properties.probing import all_labels, attempt, half_precision, repeatable, single_precision
+
+
+def _unknown(connection: Connection, variant: Variant) -> LiveSubject:
+    return LiveSubject(Probed(variant, variant.declared | {"label_base": None}, frozenset()), connection)
+
+
+def _rejection(subject: LiveSubject, values: Values) -> str | None:
+    try:
+        subject(values)
+    except (Misbehaved, Declined) as problem:
+        return str(problem) or "it declined" if getattr(problem, "kind", "raised") == "raised" else None
+    except Undecided:
+        pass
+    return None
 
 
 def probe(connection: Connection, variant: Variant) -> Probed:
-    function, samples = variant.function, variant.function.samples()
-    unknown = LiveSubject(Probed(variant, variant.declared | {"label_base": None}, frozenset()), connection)
+    """A control is withdrawn if the subject raises on a plain call with it, and not on one without."""
+    function, notes, outputs = variant.function, [], set[str]()
+    plain = function.samples()[0]
+    usual = _unknown(connection, replace(variant, option=None))
+    if (
+        variant.option
+        and (why := _rejection(_unknown(connection, variant), plain))
+        and not _rejection(usual, plain)
+    ):
+        return Probed(
+            variant, variant.declared, frozenset(), True, notes=(f"{variant.key} is not checked: {why}",)
+        )
+    for name, field in function.controls.items():
+        if field.trial and name in variant.signature.arguments - variant.signature.required:
+            trying = _unknown(connection, variant)
+            if (why := _rejection(trying, plain | {name: field.trial(plain)})) and not _rejection(
+                usual, plain
+            ):
+                notes.append(f"{variant.key} is not given {name}, since a plain call with it failed: {why}")
+                variant = variant.without(name)
+            outputs |= trying.seen
+    return replace(_probed(connection, variant, outputs), notes=tuple(notes))
+
+
+def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
+    function, samples, unknown = variant.function, variant.function.samples(), _unknown(connection, variant)
     fits, declined = [], 0
     for index, values in enumerate(samples):
         try:
@@ -29,7 +68,7 @@ def probe(connection: Connection, variant: Variant) -> Probed:
             declined += isinstance(refusal, Declined)
 
     # A subject that never answered may return anything, and fails each law that it cannot serve.
-    outputs = unknown.seen or set(function.outputs)
+    outputs = unknown.seen | seen or set(function.outputs)
     conventions = _first_conventions(variant, fits)
     subject = LiveSubject(Probed(variant, conventions, variant.traits(conventions, outputs)), connection)
     for detect in function.probes if fits else ():
@@ -53,9 +92,9 @@ def _hopeless(subject: LiveSubject, problem: Misbehaved, other: Values) -> bool:
 def _first_conventions(variant: Variant, fits: list[Observation]) -> Values:
     """Those that are needed to read the outputs at all."""
     fields = variant.function.outputs
-    found: Values = {
-        "dtype": "float32" if single_precision(fields, [fit.returned for fit in fits]) else "float64"
-    }
+    replies = [fit.returned for fit in fits]
+    narrow = half_precision(fields, replies) or "float32" * single_precision(fields, replies)
+    found: Values = {"dtype": narrow or "float64"}
     if (labels := all_labels(fields, [fit.outputs for fit in fits])) is not None:
         found["label_base"] = int(labels.min() >= 1)
     return found | variant.declared

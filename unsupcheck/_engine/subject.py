@@ -24,6 +24,7 @@ class Probed:
     traits: frozenset[str]
     declined: bool = False  # every sample
     fatal: Failure | None = None  # it hung or died on the first, so nothing more is tried
+    notes: tuple[str, ...] = ()  # on controls that were withdrawn
 
     @cached_property
     def facts(self) -> Facts:

@@ -1,7 +1,7 @@
 """From what a subject offers to the variants that get verdicts, with the contract's names enforced."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ class Variant:
     choice: str | None  # the value of the argument that chooses what is computed
     signature: Signature
     declared: Values
+    option: str | None = None  # the value of a second such argument, unless it is the usual one
 
     @cached_property
     def function_name(self) -> str:
@@ -36,17 +37,22 @@ class Variant:
 
     @property
     def key(self) -> str:
-        return f"{self.name}__{self.choice}" if self.choice else self.name
+        return "__".join(filter(None, (self.name, self.choice, self.option)))
 
     @property
     def label(self) -> str | None:
         return self.key.partition("__")[2] or None
 
     def facts(self, conventions: Values) -> Facts:
-        chosen = (
-            {self.function.form.choice[0]: self.choice} if self.choice and self.function.form.choice else {}
-        )
+        form = self.function.form
+        pairs = (form.choice, self.choice), (form.option, self.option)
+        chosen = {field[0]: value for field, value in pairs if field and value}
         return Facts(conventions, self.signature.required, chosen)
+
+    def without(self, control: str) -> "Variant":
+        return replace(
+            self, signature=replace(self.signature, arguments=self.signature.arguments - {control})
+        )
 
     def traits(self, conventions: Values, outputs: Iterable[str]) -> frozenset[str]:
         return frozenset(
@@ -77,7 +83,14 @@ def checked_conventions(where: str, conventions: Any) -> dict[str, Any]:
             raise UsageError(f"{where}: unknown convention {name!r}. {suggestion(str(name), allowed)}")
         if not allowed[name] and not (isinstance(value, int | float) and 0 <= value < float("inf")):
             raise UsageError(f"{where}: {name} must be a number from 0, not {value!r}")
-        if allowed[name] and value not in allowed[name]:
+        several = any(getattr(f.all_conventions.get(name), "several", False) for f in FUNCTIONS.values())
+        if several and not (
+            isinstance(value, list | tuple) and value and all(v in allowed[name] for v in value)
+        ):
+            raise UsageError(
+                f"{where}: {name} must be a list out of {', '.join(allowed[name])}, not {value!r}"
+            )
+        if allowed[name] and not several and value not in allowed[name]:
             raise UsageError(
                 f"{where}: {name} must be one of {', '.join(map(repr, allowed[name]))}, not {value!r}"
             )
@@ -100,14 +113,22 @@ def _check_signature(name: str, function: Function, signature: Signature) -> Non
 def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Variant]:
     function, signature = FUNCTIONS[name.partition("__")[0]], hello.functions[name]
     _check_signature(name, function, signature)
-    choice = function.form.choice
-    choices = choice[1].values if choice and choice[0] in signature.arguments else (None,)
+    choice, option = function.form.choice, function.form.option
     shared = {key: value for key, value in declared.items() if key in function.all_conventions}
     shared |= hello.conventions.get(name, {})
-    return [
+    choices: Iterable[str | None] = [None]
+    if choice and choice[0] in signature.arguments:
+        choices = dict.fromkeys(shared.pop(choice[1].declared_as, choice[1].values))
+    usual = [
         Variant(name, value, signature, shared | hello.conventions.get(f"{name}__{value}", {}))
         for value in choices
     ]
+    if not option or option[0] not in signature.arguments:
+        return usual
+    others = (
+        replace(v, option=o) for o in option[1].values[1:] for v in usual if option[1].suits(o, v.choice)
+    )
+    return [*usual, *(replace(v, declared=v.declared | hello.conventions.get(v.key, {})) for v in others)]
 
 
 def warnings(hello: Hello) -> list[str]:

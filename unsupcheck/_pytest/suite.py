@@ -38,7 +38,8 @@ class Suite:
         if variant.key not in self._probed:
             try:
                 with self._working():
-                    self._probed[variant.key] = self.engine.probe(variant)[0]
+                    self._probed[variant.key] = found = self.engine.probe(variant)[0]
+                self.check.report.warnings += found.notes
             except UsageError as error:
                 self._probed[variant.key] = error
         if isinstance(probed := self._probed[variant.key], UsageError):

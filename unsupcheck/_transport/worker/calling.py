@@ -73,6 +73,8 @@ def _copy(value: Any) -> Any:
         return value.copy("F" if value.flags.fnc else "C")
     if isinstance(value, dict):
         return {name: _copy(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return list(value)  # as it would come through a pipe
     return value.item() if isinstance(value, np.generic) else value
 
 

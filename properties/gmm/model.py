@@ -1,0 +1,100 @@
+"""Laws on what a fitted mixture offers: densities, criteria for choosing k, and samples."""
+
+import numpy as np
+from scipy.special import logsumexp, ndtr
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.planted import Groups
+from unsupcheck.oracle import gmm
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT, Findings, Range, compare, either, exactly
+from unsupcheck.properties.gmm.allowances import last_step_of_likelihood
+from unsupcheck.properties.gmm.laws import single
+from unsupcheck.properties.gmm.observation import PARAMETERS, MixtureFit
+from unsupcheck.properties.law import Experiment, law
+
+_SAMPLES = 20_000
+
+
+def _summed(fit: MixtureFit) -> Findings:
+    end, allowance = fit.at_end, last_step_of_likelihood(fit)
+    yield compare(
+        "sum of the log-densities", fit.log_densities.sum(), end.likelihood, end.likelihood_error, allowance
+    )
+
+
+@law("gmm.log-densities", on=single, needs=f"log_densities {PARAMETERS}")
+def log_densities(fit: MixtureFit) -> Findings:
+    """Each row's log-density is that of the returned mixture, weights included."""
+    end = fit.at_end
+    now = [compare("log_densities", fit.log_densities, logsumexp(end.joint, axis=1), end.density_error)]
+    a_step_behind = "responsibilities" in fit and not fit.assignments_are_final and not fit.objective_is_final
+    return either(now, _summed(fit)) if a_step_behind else iter(now)
+
+
+@law("gmm.criteria", on=single, needs=f"bic|aic {PARAMETERS}", on_sums=True)
+def criteria(fit: MixtureFit) -> Findings:
+    """BIC = p log(m) - 2 L and AIC = 2 p - 2 L, where p counts the free parameters of the covariance type."""
+    end, count = fit.at_end, gmm.free_parameters(fit.k, fit.d, fit.kind)
+    likelihoods = [(end.likelihood, Range(0, 0))]
+    if "log_likelihood" in fit:  # it may be a step behind, and has a law of its own
+        likelihoods.append((fit.total_likelihood, Range(0, 0)))
+    elif not fit.objective_is_final:
+        likelihoods.append((end.likelihood, last_step_of_likelihood(fit)))
+    for name in (name for name in ("bic", "aic") if name in fit):
+        readings = (
+            (gmm.criteria(L, count, fit.m)[name], Range(2 * off.over, 2 * off.under))
+            for L, off in likelihoods
+        )
+        got = getattr(fit, name)
+        yield from either(
+            *(
+                [compare(name, got, right, 2 * end.likelihood_error + fit.eps * abs(right), off)]
+                for right, off in readings
+            )
+        )
+
+
+def _to_sample_from(draw: Draw) -> Values:
+    X = draw.setting.draw(draw.rng, 1)[0][0]
+    return {"X": X, "k": draw.setting.k, "max_iter": 20, "seed": draw.seed(), "n_samples": _SAMPLES + 1}
+
+
+sampling = Experiment(
+    "sampling",
+    _to_sample_from,
+    planted=True,
+    repeated=True,
+    settings=(
+        Groups(1, 3, 60, width=0.1, scale=5),
+        Groups(2, 2, 40, apart=6, unequal=True, width=0.2, scale=4),
+        Groups(3, 1, 30, unequal=True, scale=0.25),
+    ),
+)
+
+
+def _largest_gap(fit: MixtureFit, direction: Array) -> float:
+    """Between the share of the samples below a point and the mixture's probability, along a line."""
+    seen, deviations = np.sort(fit.samples @ direction), np.sqrt(fit.covariances @ direction @ direction)
+    rounding = LIMIT * fit.eps * np.abs(fit.samples).max() * fit.d
+    low, high = (
+        ndtr((seen[:, None] + shift - fit.means @ direction) / deviations) @ fit.weights
+        for shift in (-rounding, rounding)
+    )
+    below = np.arange(len(seen)) / len(seen)
+    return float(max((low - below).max(), (below + 1 / len(seen) - high).max()))
+
+
+@law("gmm.samples", on=sampling, needs=f"n_samples samples {PARAMETERS}", audited=True)
+def samples(fit: MixtureFit) -> Findings:
+    """The samples follow the returned mixture: along each column, and along each component's axes, their
+    distribution is as near to the mixture's as all but one in a billion such samples would be."""
+    directions = np.vstack([np.eye(fit.d), *np.linalg.eigh(fit.covariances)[1].mT])
+    # The inequality of Dvoretzky, Kiefer and Wolfowitz.
+    bound = np.sqrt(np.log(2 * len(directions) / FALSE_ALARM) / (2 * len(fit.samples)))
+    if bound < 0.25 and not fit.singular(fit.covariances):
+        gap = max(_largest_gap(fit, direction) for direction in directions)
+        yield exactly(
+            "largest gap between the distributions", round(gap, 3), round(bound, 3), gap <= bound, "<="
+        )

@@ -1,0 +1,84 @@
+"""Laws of the truncated SVD. Most are those of PCA, with X^T X / m in place of the covariance."""
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.draw import Draw
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.allowances import APPROXIMATION
+from unsupcheck.properties.evidence import Findings, compare, exactly
+from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.pca import chance, laws, model
+from unsupcheck.properties.trials import in_most_trials
+from unsupcheck.properties.truncated_svd.observation import SVDFit
+
+
+def cases(draw: Draw) -> Values:
+    return laws.cases(draw) | {"seed": draw.seed()}
+
+
+single = Experiment("fit", cases, grows=True, stressed=0.25)
+
+
+@law("truncated_svd.singular-vectors", on=single, needs="components")
+def singular_vectors(fit: SVDFit) -> Findings:
+    """The components are orthonormal. Unless the method is approximate, they are eigenvectors of
+    C = X^T X / m for its k largest eigenvalues, in falling order."""
+    yield from laws.orthonormal(fit)
+    yield from laws.eigenvectors(fit) if fit.exact else ()
+
+
+@law("truncated_svd.singular-values", on=single, needs="singular_values exact")
+def singular_values(fit: SVDFit) -> Findings:
+    """The singular values are the roots of the k largest eigenvalues of X^T X."""
+    expected, error = np.sqrt(fit.m * fit.spectrum[0][: fit.k]), fit.m * fit.u * fit.total
+    yield exactly(
+        "smallest singular value", fit.singular_values.min(), 0, fit.singular_values.min() >= 0, ">="
+    )
+    yield compare(
+        "singular_values", fit.singular_values, expected, error / np.maximum(expected, np.sqrt(error))
+    )
+
+
+@law("truncated_svd.scores", on=single, needs="scores components|exact")
+def scores(fit: SVDFit) -> Findings:
+    """The scores are the rows, not centered, projected on the components."""
+    yield from laws.scores(fit)
+
+
+@law("truncated_svd.new-rows", on=single, needs="X_new transformed components|exact")
+def new_rows(fit: SVDFit) -> Findings:
+    """New rows are projected on the same components, and not centered either."""
+    yield from laws.new_rows(fit)
+
+
+@law("truncated_svd.reconstruction", on=single, needs="reconstructed components|exact")
+def reconstruction(fit: SVDFit) -> Findings:
+    """The reconstructed rows are the scores times the components."""
+    yield from model.reconstruction(fit)
+
+
+def _squares_kept(fit: SVDFit) -> list[float]:
+    """Each output's account of the sum of squares that k components hold."""
+    found = [
+        (fit.outputs[name] ** 2).sum()
+        for name in ("singular_values", "scores", "reconstructed")
+        if name in fit
+    ]
+    return found + ([((fit.X @ fit.components.T) ** 2).sum()] if "components" in fit else [])
+
+
+@in_most_trials(
+    "truncated_svd.recovery",
+    "trials far from the best approximation",
+    cases=chance.clear_axes,
+    settings=((1, 3), (2, 4), (3, 8), (5, 12)),  # components and columns
+    rate=lambda values: 0.2,
+    needs="components|scores|singular_values|reconstructed",
+)
+def recovery(fit: SVDFit, planted: Array) -> bool:
+    """Where the singular values stand well apart, the sum of squares that is kept is that of the best k
+    components, within a tenth of what k - 1 would leave over, in 80% of the trials."""
+    values = fit.m * fit.spectrum[0]
+    within = APPROXIMATION * values[fit.k - 1 :].sum() + 8 * fit.spacing * values.sum()
+    return any(abs(kept - values[: fit.k].sum()) > within for kept in _squares_kept(fit))
