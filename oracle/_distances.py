@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import scipy
 
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, InvalidInput, among
 
 
 def cdist(A: Array, B: Array, metric: Any = "euclidean", **options: Any) -> Array:
@@ -13,3 +14,19 @@ def cdist(A: Array, B: Array, metric: Any = "euclidean", **options: Any) -> Arra
 
 def pdist(X: Array, metric: Any = "euclidean") -> Array:
     return scipy.spatial.distance.pdist(X, metric)
+
+
+METRICS = ("euclidean", "cityblock", "cosine", "precomputed")
+
+
+def distances(X: Array, metric: str, rows: slice = slice(None)) -> Array:
+    """From these rows to all. For "precomputed", X holds them already."""
+    among("metric", metric, METRICS)
+    if metric == "cosine" and not X.any(axis=1).all():
+        raise InvalidInput("a row of zeros has no direction")
+    if metric == "precomputed":
+        return X[rows].copy()
+    if metric != "cosine":
+        return cdist(X[rows], X, metric)
+    unit = X / np.linalg.norm(X, axis=1, keepdims=True)
+    return cdist(unit[rows], unit, "sqeuclidean") / 2  # 1 - cos, without the cancellation

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsupcheck.oracle._inputs import Array, Labels, Seed, data, finite, indices, row_weights, within
+from unsupcheck.oracle._inputs import (
+    Array,
+    InvalidInput,
+    Labels,
+    Seed,
+    data,
+    finite,
+    indices,
+    row_weights,
+    within,
+)
 
 
 class Clustering(NamedTuple):
@@ -69,6 +79,14 @@ def lloyd(X: Array, centers: Array, *, max_iter: int = 300, weights: Array | Non
         if (labels == previous).all():
             break
     return Clustering(centers, labels, trace)
+
+
+def directions(X: Array) -> Array:
+    """The rows at length 1. Spherical k-means is Lloyd's loop on these, with each mean made a direction."""
+    lengths = np.linalg.norm(data(X), axis=1, keepdims=True)
+    if not lengths.all():
+        raise InvalidInput("a row of zeros has no direction")
+    return X / lengths
 
 
 def plus_plus_odds(X: Array, centers: Array, weights: Array | None = None) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsupcheck.oracle._distances import cdist
+from unsupcheck.oracle._distances import distances as distances_of
 from unsupcheck.oracle._inputs import Array, Labels, data, groups, within
 
 
@@ -25,11 +25,11 @@ def from_distances(distances: Array, own: Labels, labels: Labels) -> Silhouettes
     return Silhouettes(np.divide(b - a, np.maximum(a, b), out=np.zeros(len(own)), where=defined), a, b)
 
 
-def silhouettes(X: Array, labels: Labels) -> Silhouettes:
+def silhouettes(X: Array, labels: Labels, metric: str = "euclidean") -> Silhouettes:
     """s = (b - a) / max(a, b); 0 for a point alone in its cluster, and where a = b = 0."""
     X = data(X)
     labels, k = groups(labels, len(X))
     within("the number of clusters", k, 2, len(X))
-    blocks = np.array_split(np.arange(len(X)), 1 + len(X) // 500)  # memory stays linear in m
-    parts = [from_distances(cdist(X[rows], X), labels[rows], labels) for rows in blocks]
+    blocks = [slice(start, start + 500) for start in range(0, len(X), 500)]  # memory stays linear in m
+    parts = [from_distances(distances_of(X, metric, rows), labels[rows], labels) for rows in blocks]
     return Silhouettes(*map(np.concatenate, zip(*parts)))

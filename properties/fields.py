@@ -44,6 +44,7 @@ class Field:
     audited: bool = False  # a control that an audit can be told of
     # A subject may have a parameter of this name that means something else, so a value is tried first.
     trial: Callable[[Values], Any] | None = None
+    in_place_of: str = ""  # the control that is left out when this one is given
 
     @property
     def layout(self) -> str:

@@ -32,7 +32,7 @@ class Function:
     name: str
     arguments: Mapping[str, Field]
     outputs: Mapping[str, Numbers]
-    observation: type[Observation]
+    observation: Callable[..., Observation]  # its class
     samples: Callable[[], list[Values]]  # ordinary calls, to learn the outputs and the dtype
     laws: Sequence[Law]  # the first is on the experiment that makes one plain call
     controls: Mapping[str, Field] = field(default_factory=dict)
@@ -94,7 +94,7 @@ class Function:
         lacking, known = law.lacks(traits), self.all_traits
         for need in lacking:
             if need in known and known[need].reason:
-                return known["exact" if "exact" not in traits else need].reason
+                return known["exact" if need == "textbook" and "exact" not in traits else need].reason
         wanted = {name: trait.wanted for name, trait in known.items() if trait.wanted}
         return f"needs {in_words(lacking, wanted)}"
 

@@ -22,6 +22,11 @@ class LikelihoodFit(Observation):
         """The reported log-likelihood, as a sum over the rows."""
         return float(self.log_likelihood * (self.m if self.conventions.get("objective") == "mean" else 1))
 
+    @property
+    def loss(self) -> float:
+        """What restarts compete on."""
+        return -(self.total_likelihood if "log_likelihood" in self else self.at_end.likelihood)
+
 
 def last_gain(fit: LikelihoodFit, next_gain: float) -> float:
     """The most that the last step of a converged fit can have gained."""

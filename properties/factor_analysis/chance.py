@@ -18,7 +18,7 @@ from unsupcheck.properties.trials import Missed, in_most_trials, planned_trials
 _ROWS = 200
 
 
-def _planted_factors(draw: Draw, m: int = _ROWS) -> Values:
+def planted_factors(draw: Draw, m: int = _ROWS) -> Values:
     """Two clear factors behind six columns of unequal noise, off the origin."""
     pattern = np.array([[1, 0.2], [0.9, -0.3], [1.1, 0.5], [0.2, 1], [-0.4, 0.9], [0.3, 1.2]])
     noise = np.sqrt([0.3, 0.9, 0.5, 1.2, 0.4, 0.7]) * draw.rng.normal(size=(draw.trials, m, 6))
@@ -27,13 +27,13 @@ def _planted_factors(draw: Draw, m: int = _ROWS) -> Values:
 
 
 def slow_cases(draw: Draw) -> Values:
-    return _planted_factors(draw, 30) | {"longer": 3, "tol": 1e-12}
+    return planted_factors(draw, 30) | {"longer": 3, "tol": 1e-12}
 
 
 def _many_factors(draw: Draw) -> Values:
     """Each factor has four columns of its own, and leans on the others' a little."""
     if (k := draw.setting) == 2:
-        return _planted_factors(draw)
+        return planted_factors(draw)
     trials, d = planned_trials(draw, 0.5), 4 * k
     pattern = np.repeat(np.eye(k), 4, axis=0) + draw.rng.uniform(-0.15, 0.15, size=(d, k))
     noise = np.sqrt(draw.rng.uniform(0.4, 1, size=d)) * draw.rng.normal(size=(trials, _ROWS, d))

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.sizes import Size, with_few_components
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing
 from unsupcheck.properties.common_fields import DATA, MAX_ITER, SEED, TOL, K, log_likelihood
 from unsupcheck.properties.common_laws import capped, seeded, well_behaved
 from unsupcheck.properties.common_mistakes import cap_ignored, works_in_place
+from unsupcheck.properties.comparing import Comparing, as_returned
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
@@ -57,6 +59,14 @@ def _resized(size: Size) -> Size:
     return with_few_components(size._replace(family="unequal_sizes") if size.float32 else size)
 
 
+def _without_the_rotation(fit: FactorFit) -> Values:
+    outputs = as_returned(fit)
+    for name in {"loadings", "scores"} & outputs.keys():
+        factors = outputs.pop(name)
+        outputs[f"{name} @ {name}.T"] = factors @ factors.T
+    return outputs
+
+
 _FACTORS = {
     "loadings": Loadings("d k"),
     "noise": Variances("d", about="variances", slips={"d d": "Return the diagonal of the noise matrix."}),
@@ -91,6 +101,7 @@ FUNCTION = Function(
     ],
     refusals="a constant column; columns that depend on each other",
     names=NAMES,
+    comparing=Comparing(_without_the_rotation, chance.planted_factors),
     laws=[
         *well_behaved("factor_analysis", laws.single),
         seeded("factor_analysis", laws.short_cases),

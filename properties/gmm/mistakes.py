@@ -261,7 +261,7 @@ def criteria_negated(fit: MixtureFit) -> Values:
 
 
 @mistake("log_densities")
-def likeliest_component_only(fit: MixtureFit) -> Array:
+def density_of_one_component(fit: MixtureFit) -> Array:
     """a row's density is that of its likeliest component alone, instead of the sum over all."""
     return fit.at_end.joint.max(axis=1)
 

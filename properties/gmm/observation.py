@@ -105,11 +105,6 @@ class MixtureFit(LikelihoodFit):
     def likelihood(self) -> float:
         return self.at_end.likelihood if self.has_mixture else self.total_likelihood
 
-    @property
-    def loss(self) -> float:
-        """What restarts compete on."""
-        return -(self.total_likelihood if "log_likelihood" in self else self.likelihood)
-
     @cached_property
     def share_error(self) -> float:
         """Of a sum of responsibilities. As exp(a - logsumexp(a)), each carries the rounding of a."""

@@ -35,6 +35,11 @@ def _laplace_mixtures(draw: Draw) -> Values:
     return {"X": X.round(2), "k": k, "planted": mixing, "seed": draw.seed()}
 
 
+def four_sources(draw: Draw) -> Values:
+    draw.setting = (4, 4)
+    return _laplace_mixtures(draw)
+
+
 def _separated(subject: Subject, values: Values, *, X: Array, **changes: Any) -> Any:
     try:
         return subject(values, X=X, **changes)

@@ -1,10 +1,15 @@
 """The declaration of `ica`."""
 
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.sizes import with_few_components
 from unsupcheck.properties.common_fields import DATA, SEED, K
 from unsupcheck.properties.common_laws import seeded, well_behaved
 from unsupcheck.properties.common_mistakes import works_in_place
+from unsupcheck.properties.comparing import Comparing, along_a_slant, as_returned, fixed_signs
 from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
+from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.ica import chance, laws, mistakes, probes
@@ -12,6 +17,17 @@ from unsupcheck.properties.ica.names import NAMES
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
+
+
+def _in_a_fixed_order(fit: ICAFit) -> Values:
+    if fit.excuse():
+        raise Undecided("k is above the rank")
+    signs, order = fixed_signs(fit.S), np.abs(along_a_slant(fit.S)).argsort()
+    return {
+        name: (value.T * signs).T[order] if name == "unmixing" else (value * signs)[:, order]
+        for name, value in as_returned(fit).items()
+    }
+
 
 FUNCTION = Function(
     "ica",
@@ -42,6 +58,7 @@ FUNCTION = Function(
         )
     ],
     names=NAMES,
+    comparing=Comparing(_in_a_fixed_order, chance.four_sources),
     laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws, chance)],
     resized=with_few_components,
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],

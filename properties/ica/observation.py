@@ -66,3 +66,9 @@ class ICAFit(Observation):
     @property
     def source_variances(self) -> Array:
         return self.S.var(axis=0, ddof=self.conventions.get("ddof") or 0)
+
+    @property
+    def loss(self) -> float:
+        """Lower as the sources lie farther from a Gaussian, by their kurtosis."""
+        standard = pca.standardize(self.S)
+        return -float(np.abs((standard**4).mean(axis=0) - 3).sum())

@@ -24,11 +24,11 @@ def slow_cases(draw: Draw) -> Values:
     return uniform_trials(draw, 120, 2) | {"k": 8, "longer": 3, "n_init": 1}
 
 
-def _restart_cases(draw: Draw) -> Values:
+def restart_cases(draw: Draw) -> Values:
     return uniform_trials(draw, 24, 2) | {"k": 7, "max_iter": UNCAPPED}
 
 
-restarts = Experiment("restarts", _restart_cases, one_start_and_six, planted=True, repeated=True)
+restarts = Experiment("restarts", restart_cases, one_start_and_six, planted=True, repeated=True)
 
 
 @law("kmeans.restarts", on=restarts, needs="n_init own-start centers|labels|inertia exact")

@@ -1,29 +1,41 @@
 """The declaration of `kmeans`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.common_fields import DATA, MAX_ITER, N_INIT, N_ITER, SEED, TOL, X_NEW, K, predicted
+from unsupcheck.properties.common_fields import (
+    CHUNKS,
+    DATA,
+    MAX_ITER,
+    N_INIT,
+    N_ITER,
+    SEED,
+    TOL,
+    X_NEW,
+    K,
+    predicted,
+)
 from unsupcheck.properties.common_laws import capped, seeded, well_behaved
 from unsupcheck.properties.common_mistakes import FOR_RESTARTS, cap_ignored, works_in_place
+from unsupcheck.properties.comparing import Comparing, in_a_fixed_order
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
     LABEL_BASE,
     OBJECTIVE,
     OBJECTIVE_AT,
+    Convention,
     Trait,
     declared,
 )
 from unsupcheck.properties.fields import Clusters, Numbers, Points, Sizes, Trace, Weights
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, seeding, steps
+from unsupcheck.properties.kmeans import chance, laws, mistakes, probes, seeding, spherical, steps
 from unsupcheck.properties.kmeans.audits import AUDITING
 from unsupcheck.properties.kmeans.names import NAMES
-from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Condition, Mistake, Step
 
@@ -34,6 +46,13 @@ class Centers(Points):
 
     def expected_shape(self, value: Array, sizes: Sizes) -> tuple[int, ...]:
         dropped = value.ndim == 2 and 0 < len(value) < sizes["k"] and value.shape[1] == sizes["d"]
+        return value.shape if dropped else super().expected_shape(value, sizes)
+
+
+@dataclass(frozen=True)
+class ToCenters(Numbers):
+    def expected_shape(self, value: Array, sizes: Sizes) -> tuple[int, ...]:
+        dropped = value.ndim == 2 and 0 < value.shape[1] < sizes["k"] and len(value) == sizes["new"]
         return value.shape if dropped else super().expected_shape(value, sizes)
 
 
@@ -66,6 +85,7 @@ FUNCTION = Function(
             heading="weight",
         ),
         "X_new": X_NEW,
+        "chunks": CHUNKS,
     },
     outputs={
         "labels": Clusters("m", about="the cluster of each row", follows=("centers",)),
@@ -73,9 +93,14 @@ FUNCTION = Function(
         "inertia": Numbers(about="J: the sum or the mean of the squared distances", follows=("centers",)),
         "n_iter": N_ITER,
         "predicted": predicted("centers"),
+        "distances": ToCenters(
+            "new k", about="from each row of `X_new` to each center", answers="X_new", follows=("centers",)
+        ),
     },
     quantities={"J by step": Trace()},
-    observation=KMeansFit,
+    observation=spherical.observation,
+    suiting=spherical.suiting,
+    comparing=Comparing(in_a_fixed_order, chance.restart_cases),
     samples=probes.samples,
     probes=probes.PROBES,
     conventions=[
@@ -83,20 +108,42 @@ FUNCTION = Function(
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
         OBJECTIVE,
-        ALGORITHM,
-        declared("distance", "unsquared", "The inertia adds up distances, not their squares."),
+        replace(
+            ALGORITHM,
+            values=("other", "bisecting"),
+            meaning=f"{ALGORITHM.meaning} `bisecting` is approximate too, and a row's center need not be its nearest.",
+        ),
+        Convention(
+            "distance",
+            ("unsquared", "cosine"),
+            "The inertia adds up distances, not their squares; or it is spherical k-means, on rows of length 1.",
+            detected=False,
+            suggested=("unsquared", "cosine"),
+        ),
+        Convention(
+            "cosine_objective",
+            ("1-cos", "squared"),
+            "What the inertia of spherical k-means adds up.",
+            rescales=True,
+        ),
         declared("empty_cluster", "nan", "An empty cluster's center is NaN, or may be anywhere.", "anywhere"),
         declared("early_stop", False, "The loop runs all of max_iter, even once nothing changes.", True),
         declared("seeding", "k-means++", "Its own start is k-means++, plain or greedy, and is held to that."),
     ],
-    refusals="k above the distinct rows; a given start that empties a cluster",
+    refusals="k above the distinct rows; a given start that empties a cluster; a first chunk of under k rows",
     traits=[
+        Trait(
+            "flat",
+            'Not declared `algorithm: "bisecting"`.',
+            lambda facts: facts.conventions.get("algorithm") != "bisecting",
+            reason="a bisecting method assigns rows down its tree",
+        ),
         Trait(
             "plus-plus",
             'Declared `seeding: "k-means++"`.',
             lambda facts: facts.conventions.get("seeding") == "k-means++",
             wanted='the declaration seeding: "k-means++"',
-        )
+        ),
     ],
     names=NAMES,
     laws=[
@@ -113,7 +160,7 @@ FUNCTION = Function(
         Step("the update of the centers, or the stopping rule", "fixed-point"),
         Step("the start", "recovery clusters-used no-cluster-lost", "fixed-point"),
     ],
-    mistakes=[*declared_in(Mistake, mistakes), works_in_place, cap_ignored, *FOR_RESTARTS],
+    mistakes=[*declared_in(Mistake, spherical, mistakes), works_in_place, cap_ignored, *FOR_RESTARTS],
     conditions=[
         Condition(
             "sample_weights",

@@ -4,11 +4,13 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
+from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import sometimes
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, choice, compare, either
+from unsupcheck.properties.kmeans.lloyd import same_centers
 from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Experiment, law
@@ -45,7 +47,7 @@ def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
 def _unlabeled_means(fit: KMeansFit) -> int:
     """The centers that no row is labeled with, although each is the mean of several rows nearest to it."""
     nearest = neighbors(fit.X, fit.centers).labels
-    off = np.abs(kmeans.update(fit.X, nearest, fit.centers, fit.w) - fit.centers).max(axis=1)
+    off = np.abs(fit.updated(nearest, fit.centers) - fit.centers).max(axis=1)
     empty = np.flatnonzero((fit.masses == 0) & (off <= LIMIT * fit.center_error))
     return sum(distinct_rows(fit.X[nearest == j]) > 1 for j in empty)
 
@@ -58,7 +60,7 @@ def _centers_are_means(fit: KMeansFit) -> Findings:
         yield _nearest(fit, fit.to_centers)
 
 
-@law("kmeans.nearest-center", on=single, needs="labels centers")
+@law("kmeans.nearest-center", on=single, needs="labels centers flat")
 def nearest_center(fit: KMeansFit) -> Findings:
     """Each row has the label of its nearest center. Labels from before the last update have the centers as
     their means instead."""
@@ -77,7 +79,7 @@ def _one_row_ago(fit: KMeansFit) -> bool:
     """Whether the labels are nearest to their means less one row, which a last small step moved over."""
     for row in np.argsort(fit.to_means.lead)[:50]:
         without = np.where(np.arange(fit.m) == row, 0, fit.w)
-        near = neighbors(fit.X, kmeans.update(fit.X, fit.labels, fit.means, without), fit.labels)
+        near = neighbors(fit.X, fit.updated(fit.labels, fit.means, without), fit.labels)
         if abs(near.lead[row]) <= 2 * fit.last_step and _nearest(fit, near, fit.last_step).ratio <= LIMIT:
             return True
     return False
@@ -90,7 +92,7 @@ def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
     unsure = (near.lead <= 2 * step) | (near.rival - near.own <= LIMIT * fit.u)
     pull = fit.w[unsure] @ (np.sqrt(near.own[unsure]) + 2 * step)
     lent = 0 if used.all() else fit.w.max() * np.sqrt(near.own.max())
-    return (pull + lent) / fit.masses[used, None]
+    return (pull + lent) / fit.masses[used, None] * fit.stretch
 
 
 @law("kmeans.fixed-point", on=single, needs="centers|labels exact", on_sums=True)
@@ -111,7 +113,7 @@ def fixed_point(fit: KMeansFit) -> Findings:
         yield _nearest(fit, near, fit.last_step)
 
 
-@law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact")
+@law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact flat")
 def new_rows(fit: KMeansFit) -> Findings:
     """Each new row gets the label of its nearest center."""
     if "X_new" not in fit:
@@ -124,4 +126,41 @@ def new_rows(fit: KMeansFit) -> Findings:
         near = neighbors(fit.X_new, fit.means, fit.predicted)
         yield choice(
             "predicted", fit.predicted, near.rivals, near.regret * (near.lead < -2 * fit.last_step), u
+        )
+
+
+@law("kmeans.distances", on=single, needs="X_new distances centers")
+def distances(fit: KMeansFit) -> Findings:
+    """The distances are those from each new row to each center, not squared."""
+    if "X_new" in fit and np.isfinite(fit.returned["centers"]).all():
+        readings = fit.distance_readings(kmeans.squared_distances(fit.X_new, fit.centers))
+        yield from either(*([compare("distances", fit.distances, *reading)] for reading in readings))
+
+
+def _far_groups_in_chunks(draw: Draw) -> Values:
+    k = draw.between(2, 4)
+    groups = Groups(
+        k, draw.between(2, 4), draw.between(3, 9), apart=60, unequal=True, ordered=draw.chance(0.4)
+    )
+    (X,), (planted,) = groups.draw(draw.rng, 1)
+    start = np.array([X[planted == j][0] for j in range(k)]) + draw.rng.normal(size=(k, X.shape[1])).round(2)
+    values = {"X": X, "k": k, "init": start, "chunks": draw.chunks(len(X), first=k), "seed": draw.seed()}
+    return values | sometimes(draw, sample_weight=(0.3, draw.weights(X)))
+
+
+@law(
+    "kmeans.running-means",
+    on=Experiment("chunked", _far_groups_in_chunks, stressed=0),
+    needs="chunks init centers euclidean",
+)
+def running_means(fit: KMeansFit) -> Findings:
+    """Fed far groups in chunks, from a start near each, every center ends as the mean of its group. The start
+    may count as one row of it."""
+    near = neighbors(fit.X, fit.init)
+    masses = np.bincount(near.labels, fit.w, minlength=fit.k)[:, None]
+    if masses.all() and near.rival.min() > 25 * near.own.max():
+        means = fit.updated(near.labels, fit.init)
+        ends = (means, means + (fit.init - means) / (masses + 1))
+        yield from either(
+            *([same_centers(fit.centers, end, len(fit.chunks) * fit.center_error)] for end in ends)
         )

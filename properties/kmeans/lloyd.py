@@ -48,7 +48,7 @@ def assignments(fit: KMeansFit, centers: Array) -> list[Labels]:
 
 def _after(fit: KMeansFit, steps: int, before: Array, labels: Labels) -> tuple[Stop, bool]:
     """The step, and whether it is small enough for a stopping tolerance."""
-    centers = kmeans.update(fit.X, labels, before, fit.w)
+    centers = fit.updated(labels, before)
     J = float(fit.w @ ((fit.X - before[labels]) ** 2).sum(axis=1))
     small = np.abs(centers - before).max() <= fit.stopping_move(J, np.bincount(labels, fit.w))
     return Stop(steps, before, labels, centers), bool(small)

@@ -216,3 +216,21 @@ def empty_center_at_the_origin(fit: KMeansFit) -> bool | None:
 def never_stops(fit: KMeansFit) -> bool:
     """the loop runs to max_iter although nothing changes. With tol = 0, `shift < tol` does that."""
     return bool(fit.n_iter >= fit.max_iter - 1)
+
+
+@mistake("distances")
+def distances_squared(fit: KMeansFit) -> Array:
+    """the distances are squared."""
+    return kmeans.squared_distances(fit.X_new, fit.centers)
+
+
+@mistake("centers")
+def chunks_count_alike(fit: KMeansFit) -> list[Array] | None:
+    """the rows seen so far are not counted across chunks: a center is the last chunk's mean, or the chunks'
+    means count alike."""
+    if "chunks" not in fit:
+        return None
+    chunk, labels = np.repeat(np.arange(len(fit.chunks)), fit.chunks), kmeans.assign(fit.X, fit.init)
+    parts = [[(labels == j) & (chunk == c) for c in np.unique(chunk[labels == j])] for j in range(fit.k)]
+    means = [[kmeans.mean(fit.X[rows], fit.w[rows]) for rows in own] for own in parts]
+    return [np.array([own[-1] for own in means]), np.array([np.mean(own, axis=0) for own in means])]

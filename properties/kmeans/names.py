@@ -37,6 +37,8 @@ NAMES = Names(
         ),
         "n_iter": STEPS_TAKEN,
         "predicted": PREDICTED,
+        "distances": Output(methods="transform"),
     },
+    unlike=("labels",),
     training=f"{FITTING} kmeans?",
 )

@@ -18,10 +18,23 @@ MODEST_FALL = 1e-3  # of J: a stopping tolerance on it is taken to be no looser
 
 
 class KMeansFit(Observation):
+    stretch = 1.0  # by which the update step can magnify a change of a mean
+
     def excuse(self) -> str | None:
+        if "chunks" in self and self.chunks[0] < self.k:
+            return "a first chunk of fewer than k rows"
         if self.k > distinct_rows(self.X):
             return "k above the distinct rows"
         return "a start that empties a cluster" if "init" in self and self.may_empty(self.init) else None
+
+    def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
+        """The centers after the update step."""
+        return kmeans.update(self.X, labels, centers, self.w if weights is None else weights)
+
+    def distance_readings(self, squared: Array) -> list[tuple[Array, Array]]:
+        """What the reported distances may be, with their errors."""
+        u = max(self.u, self.squared_distance_error(max(self.reach(self.X_new), self.reach(self.centers))))
+        return [(np.sqrt(squared), u / np.maximum(np.sqrt(squared), np.sqrt(u)))]
 
     def may_empty(self, centers: Array) -> bool:
         """Whether some center is no row's sure choice."""
@@ -115,7 +128,7 @@ class KMeansFit(Observation):
     def means(self) -> Array:
         """The mean of each cluster; out of every row's reach for an empty one."""
         nowhere = np.tile(self.box[1] + 4 * self.radius + self.magnitude + 1, (self.clusters, 1))
-        return kmeans.update(self.X, self.partition, nowhere, self.w)
+        return self.updated(self.partition, nowhere)
 
     @cached_property
     def to_means(self) -> Neighbors:

@@ -7,6 +7,7 @@ from unsupcheck.oracle import kmeans
 from unsupcheck.properties.evidence import LIMIT, first_seen
 from unsupcheck.properties.kmeans.neighbors import neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.kmeans.spherical import SphericalFit
 from unsupcheck.properties.law import Subject
 from unsupcheck.properties.probing import attempt, close, nearest, sample, timing
 
@@ -62,6 +63,16 @@ def _objective(subject: Subject, fits: list[KMeansFit]) -> Values:
     return {"objective": nearest(fit.inertia, {"sum": total, "mean": total / fit.m}, within=0.1)}
 
 
+def _cosine_objective(subject: Subject, fits: list[KMeansFit]) -> Values:
+    """The squared distance between two directions is twice 1 - cos."""
+    fit = fits[0]
+    if not isinstance(fit, SphericalFit) or "inertia" not in fit:
+        return {}
+    total = float(fit.fitted.own.sum())
+    doubled = any(abs(fit.returned["inertia"] / J - 1) < 0.1 for J in (total, total / fit.m))
+    return {"cosine_objective": "squared" if doubled else "1-cos"}
+
+
 def _timings(subject: Subject, fits: list[KMeansFit]) -> Values:
     """Without max_iter neither can be seen, and the laws allow for both."""
     traits, found = subject.traits, {}
@@ -79,4 +90,4 @@ def _timings(subject: Subject, fits: list[KMeansFit]) -> Values:
     return found
 
 
-PROBES = (_objective, _timings)
+PROBES = (_cosine_objective, _objective, _timings)

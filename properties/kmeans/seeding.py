@@ -13,7 +13,7 @@ from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.kmeans.observation import MODEST_FALL, KMeansFit
 from unsupcheck.properties.trials import groups_told_apart, in_most_trials, planted_groups
 
-_NEEDS = "plus-plus own-start centers|labels"
+_NEEDS = "plus-plus own-start centers|labels euclidean"
 _TRIALS = 400
 # Two heavy points and a light one. Where the light one is far, the best result gives it a center, which
 # uniform or unsquared odds do too rarely. Where it is near, they must not, which farthest-first always does.

@@ -46,7 +46,7 @@ def one_step(fit: KMeansFit) -> Findings:
     return lloyd.follows_lloyd(fit)
 
 
-@law("kmeans.em-limit", on=step, needs="init max_iter centers|labels textbook")
+@law("kmeans.em-limit", on=step, needs="init max_iter centers|labels textbook euclidean")
 def em_limit(fit: KMeansFit) -> Findings:
     """One k-means step is the limit of one EM step as the components' shared variance goes to 0."""
     if (fit.w != 1).any():
@@ -58,7 +58,7 @@ def em_limit(fit: KMeansFit) -> Findings:
         yield from lloyd.agreement(fit, lloyd.Stop(1, fit.init, soft.argmax(axis=1), means))
 
 
-@law("kmeans.empty-center", on=step, needs="init centers exact")
+@law("kmeans.empty-center", on=step, needs="init centers exact euclidean")
 def empty_center(fit: KMeansFit) -> Findings:
     """Each center lies within the range of the data, or stays where it started. So does that of a cluster
     with no rows, unless declared otherwise."""
@@ -223,7 +223,7 @@ def weights_as_rows(fits: Pair) -> Findings:
 motion = Experiment("motion", lambda draw: started(draw, 1), as_is_and_turned)
 
 
-@law("kmeans.invariance", on=motion, needs="init centers|labels textbook")
+@law("kmeans.invariance", on=motion, needs="init centers|labels textbook euclidean")
 def invariance(fits: Pair) -> Findings:
     """Reordering, turning, stretching and shifting the rows and the start does the same to the result."""
     first, second = fits

@@ -3,6 +3,7 @@
 from unsupcheck.properties.common_fields import DATA, SEED, K
 from unsupcheck.properties.common_laws import seeded, well_behaved
 from unsupcheck.properties.common_mistakes import works_in_place
+from unsupcheck.properties.comparing import Comparing, in_a_fixed_order
 from unsupcheck.properties.fields import Points
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.kmeans.contract import FUNCTION as KMEANS
@@ -22,6 +23,7 @@ FUNCTION = Function(
     samples=lambda: [{"X": sample(m, d), "k": k, "seed": 1} for m, d, k in ((11, 2, 3), (13, 3, 4))],
     refusals="k above the distinct rows",
     names=NAMES,
+    comparing=Comparing(in_a_fixed_order, KMEANS.comparing.trials),
     laws=[
         *well_behaved("kmeans_plus_plus", laws.single),
         seeded("kmeans_plus_plus", laws.cases),

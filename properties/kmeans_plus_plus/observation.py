@@ -27,6 +27,10 @@ class Seeds(Observation):
         """The row that is nearest to each center."""
         return kmeans.assign(self.values, self.X)
 
+    @property
+    def loss(self) -> float:
+        return float(kmeans.squared_distances(self.X, self.values).min(axis=1).sum())
+
 
 class Counts(NamedTuple):
     """How often each set of points was returned, since the order of the centers is free."""

@@ -5,7 +5,7 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import first_seen
+from unsupcheck.properties.evidence import Undecided, first_seen
 from unsupcheck.properties.linkage.observation import LinkageFit
 from unsupcheck.properties.trials import in_most_trials, planned_trials, planted_groups
 
@@ -24,11 +24,17 @@ _ROUGH = 1.25  # times the cheapest distance
         Groups(8, 2, 2),
     ),
     rate=lambda values: _RATE,
-    needs="merges|k+labels",
+    needs="merges|k+labels euclidean",
 )
 def recovery(fit: LinkageFit, planted: Array) -> bool:
     """Cut into k clusters, the tree of k far groups gives those groups in at least 80% of the trials."""
-    labels = fit.labels if "labels" in fit else linkage.cut(fit.merges, len(set(planted)))
+    if "threshold" in fit and "merges" not in fit:
+        raise Undecided("the subject always cuts at a height")
+    labels = (
+        fit.labels
+        if "labels" in fit and "threshold" not in fit
+        else linkage.cut(fit.merges, len(set(planted)))
+    )
     return bool((first_seen(labels) != first_seen(planted)).any())
 
 

@@ -8,7 +8,7 @@ from unsupcheck.fixtures.families import zeros_and_ones
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Labels
 from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned
-from unsupcheck.properties.evidence import Findings, at_most, compare, exactly, first_seen
+from unsupcheck.properties.evidence import LIMIT, Findings, at_most, compare, exactly, first_seen
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.linkage.observation import LinkageFit
 
@@ -27,7 +27,8 @@ def cheapest_merge(fit: LinkageFit) -> Findings:
     """Every merge joins a cheapest pair of the clusters left."""
     # Had a cheaper pair been left, one of its clusters would be a rival now or would merge for less later.
     costs, rivals, _, errors = fit.replay
-    cheapest = np.minimum.accumulate(np.minimum(costs, rivals)[::-1])[::-1]
+    cheapest = np.minimum(costs, rivals)
+    cheapest = cheapest if fit.may_invert else np.minimum.accumulate(cheapest[::-1])[::-1]
     yield at_most("cost by merge", costs, cheapest, 2 * errors.max())
 
 
@@ -41,9 +42,9 @@ def heights(fit: LinkageFit) -> Findings:
     yield exactly("size by merge", fit.merges[:, 3], sizes)
 
 
-def reference_cut(fit: LinkageFit) -> Labels:
+def reference_cut(fit: LinkageFit, k: int) -> Labels:
     labels = np.arange(fit.m)
-    for a, b in fit.reference[1][: fit.m - fit.k][::-1]:
+    for a, b in fit.reference[1][: fit.m - k][::-1]:
         labels[b] = labels[a]
     return first_seen(labels)
 
@@ -56,11 +57,38 @@ def _one_right_cut(fit: LinkageFit) -> bool:
 @law("linkage.cut", on=single, needs="k labels merges|exact")
 def cut(fit: LinkageFit) -> Findings:
     """The labels are the k clusters left after the first m - k merges."""
+    if "threshold" in fit:
+        return
     if "merges" in fit:
         if fit.clear_cut(fit.replay):
             yield exactly("labels", first_seen(fit.labels), first_seen(linkage.cut(fit.merges, fit.k)))
     elif _one_right_cut(fit):
-        yield exactly("labels", first_seen(fit.labels), reference_cut(fit))
+        yield exactly("labels", first_seen(fit.labels), reference_cut(fit, fit.k))
+
+
+def _with_a_height(draw: Draw) -> Values:
+    """Somewhat above the distance between two of the rows, or between their directions."""
+    X = draw.data()[:14]
+    near = np.abs(X[draw.between(1, len(X) - 1)] - X[0]).sum() or 1.0
+    return {"X": X, "threshold": float(f"{draw.pick((near, near / 3, near / 8, 0.3, 0.01)) * 1.07:.3g}")}
+
+
+@law(
+    "linkage.cut-at-height",
+    on=Experiment("height", _with_a_height, stressed=0),
+    needs="threshold labels merges|exact rising",
+    audited=True,
+)
+def cut_at_height(fit: LinkageFit) -> Findings:
+    """With `threshold`, the labels are the clusters once every merge below that height is made."""
+    replay = fit.replay if "merges" in fit else fit.reference[0]
+    low, high = (fit.heights(np.maximum(replay.costs + sign * LIMIT * replay.errors, 0)) for sign in (-1, 1))
+    made = int((high < fit.threshold).sum())
+    if made == (low <= fit.threshold).sum() and ("merges" in fit or fit.unique(replay, made)):
+        expected = (
+            linkage.cut(fit.merges, fit.m - made) if "merges" in fit else reference_cut(fit, fit.m - made)
+        )
+        yield exactly("labels", first_seen(fit.labels), first_seen(expected))
 
 
 def _many_ties(draw: Draw) -> Values:
@@ -82,7 +110,7 @@ def _few_rows(draw: Draw) -> Values:
 motion = Experiment("motion", _few_rows, as_is_and_turned)
 
 
-@law("linkage.invariance", on=motion, needs="merges|k+labels exact")
+@law("linkage.invariance", on=motion, needs="merges|k+labels exact euclidean")
 def invariance(fits: tuple[LinkageFit, LinkageFit]) -> Findings:
     """Without ties, reordering, turning and shifting the rows changes nothing, and heights stretch with
     them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import SMALL, Values
 from unsupcheck.oracle import linkage
-from unsupcheck.oracle._distances import cdist
+from unsupcheck.oracle._distances import cdist, distances
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided, first_seen
 from unsupcheck.properties.linkage.observation import WARD_HEIGHTS, LinkageFit
@@ -17,11 +17,12 @@ Update = Callable[[Array, Array, Array, int, int], Array]  # as `oracle.linkage.
 _TREE = ("height by merge", "cost by merge", "labels")
 
 
-def _built_by(fit: LinkageFit, update: Update, metric: Any = "euclidean", height: Any = None) -> bool:
+def _built_by(fit: LinkageFit, update: Update, metric: Any = None, height: Any = None) -> bool:
     """Whether the heights, or without them the labels, are those of this rule."""
     if fit.m > SMALL:
         raise Undecided("too many rows for the plain algorithm")
-    costs, sizes, owners = cdist(fit.X, fit.X, metric), np.ones(fit.m), np.arange(fit.m)
+    costs = cdist(fit.measured, fit.measured, metric) if metric else distances(fit.measured, fit.metric)
+    sizes, owners = np.ones(fit.m), np.arange(fit.m)
     np.fill_diagonal(costs, np.inf)
     heights, cuts = [], [owners]
     for _ in range(fit.m - 1):
@@ -119,3 +120,9 @@ def sizes_not_added(fit: LinkageFit) -> Values:
     return {
         "size by merge": [*children.T, children.max(axis=1), np.full(fit.m - 1, 2.0), np.zeros(fit.m - 1)]
     }
+
+
+@mistake(*_TREE)
+def metric_ignored(fit: LinkageFit) -> bool:
+    """metric is ignored: the rows that it is given are compared by Euclidean distance."""
+    return fit.metric != "euclidean" and _built_by(fit, _rule(fit.method), "euclidean")

@@ -24,6 +24,8 @@ NAMES = Names(
         "k": CLUSTERS,
         "method": "(linkage|link)(method|type|criterion)?|method",
         "distances": DISTANCE_NAMES,
+        "metric": "metric|affinity",
+        "threshold": "distancethreshold",
     },
     outputs={"merges": Output(doubtful=".*", looks=_in_scipys_form, by_shape=True), "labels": LABELS},
     training=f"{FITTING} linkage",

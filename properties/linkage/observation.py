@@ -10,7 +10,7 @@ from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
-from unsupcheck.properties.observation import Observation
+from unsupcheck.properties.metrics import WithMetric
 from unsupcheck.properties.progress import blocks
 
 # From the oracle's Ward cost, which is twice the rise in squared error.
@@ -47,8 +47,13 @@ def under(merges: Array, step: int) -> Labels:
     return np.sort(nodes)
 
 
-class LinkageFit(Observation):
+class LinkageFit(WithMetric):
+    def undefined(self) -> bool:
+        return self.lacks_a_direction
+
     def excuse(self) -> str | None:
+        if self.lacks_a_direction:
+            return "a row of zeros, for the cosine"
         return "k above the distinct rows" if self.arguments.get("k", 1) > distinct_rows(self.X) else None
 
     def offending_rows(self, evidence: Evidence) -> Labels:
@@ -74,10 +79,15 @@ class LinkageFit(Observation):
 
     @property
     def squared(self) -> bool:
-        return self.method == "ward" and self.conventions.get("distance") != "unsquared"
+        return self.method in linkage.SQUARED and self.conventions.get("distance") != "unsquared"
+
+    @property
+    def may_invert(self) -> bool:
+        """Whether a merge can be cheaper than the one before it."""
+        return self.method in ("centroid", "median")
 
     def forest(self) -> linkage.Forest:
-        return linkage.Forest(self.X, self.method, unsquared=not self.squared)
+        return linkage.Forest(self.measured, self.method, unsquared=not self.squared, metric=self.metric)
 
     def heights(self, costs: Array) -> Array:
         return WARD_HEIGHTS[self.conventions.get("ward_height", "distance")](costs) if self.squared else costs
@@ -85,6 +95,10 @@ class LinkageFit(Observation):
     def cost_errors(self, costs: Array, sizes: Array) -> Array:
         """A cost averages distances, or for Ward adds up to `size` squared ones."""
         u, drift = self.squared_distance_error(), self.eps * self.magnitude
+        if self.metric != "euclidean":
+            return self.eps * (self.terms + self.d) * costs + self.distance_error
+        if self.may_invert:  # each merge takes one cost from others, so the errors of the largest stay
+            return np.full(len(costs), self.m * u if self.squared else self.m * np.sqrt(u))
         if self.squared:
             centered = self.eps * (self.terms + self.d) * costs + sizes * drift * (
                 np.sqrt(sizes * costs) + sizes**2 * drift
@@ -103,14 +117,18 @@ class LinkageFit(Observation):
 
     def follow(self, choose: Callable[[linkage.Forest, int], tuple[int, int]]) -> Replay:
         """Make the m - 1 merges that `choose` names by their slots, and measure each."""
-        forest, rows = self.forest(), []
+        forest, rows, floors = self.forest(), [], np.zeros(self.m)
         for steps in blocks(self.m - 1, 256):
             for step in range(steps.start, steps.stop):
                 a, b = choose(forest, step)
                 from_a, from_b = forest.costs(a), forest.costs(b)
                 cost, from_a[b], from_b[a] = from_a[b], np.inf, np.inf
+                rival = min(from_a.min(), from_b.min())
+                if self.may_invert:  # a cheaper pair elsewhere would not show in the later merges
+                    one, other, cheapest = linkage.cheapest_pair(forest, floors)
+                    rival, floors[a] = rival if {one, other} == {a, b} else cheapest, -np.inf
                 forest.merge(a, b)
-                rows.append((cost, min(from_a.min(), from_b.min()), forest.sizes[a]))
+                rows.append((cost, rival, forest.sizes[a]))
         costs, rivals, sizes = np.array(rows).T
         return Replay(costs, rivals, sizes, self.cost_errors(np.maximum(costs, 0), sizes))
 
@@ -140,7 +158,7 @@ class LinkageFit(Observation):
         """Whether the last merge made and the first one not made differ in cost, as a cut by height needs."""
         made = self.m - self.k
         costs, errors = np.r_[0, replay.costs, np.inf], np.r_[0, replay.errors, 0]
-        return bool(costs[made + 1] - costs[made] > LIMIT * (errors[made] + errors[made + 1]))
+        return bool(abs(costs[made + 1] - costs[made]) > LIMIT * (errors[made] + errors[made + 1]))
 
     def unique(self, replay: Replay, merges: int) -> bool:
         """Whether no tie could have changed the first so many merges. None changes single linkage's

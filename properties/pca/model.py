@@ -1,4 +1,4 @@
-"""Laws on what a PCA offers past its components: whitening, the reconstruction, and the model of the noise."""
+"""Laws on what a PCA offers past its components: whitening, reconstruction, the noise, and chunks."""
 
 from collections.abc import Iterator
 
@@ -49,7 +49,7 @@ def noise(fit: PCAFit) -> Findings:
 
 @law("pca.model-covariance", on=laws.single, needs="covariance exact")
 def model_covariance(fit: PCAFit) -> Findings:
-    """The model's covariance has each component's variance along it, and the noise in all other directions."""
+    """The model's covariance has each component's variance along it, and the noise in other directions."""
     (V, error), variances = _axes(fit), fit.spectrum[0][: fit.k] * fit.divisor
     models = (pca.model_covariance(V, variances, level) for level in _noise_levels(fit))
     unit = (fit.u + error) * fit.total * fit.divisor

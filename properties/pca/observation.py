@@ -48,7 +48,7 @@ class PCAFit(Observation):
 
     @property
     def whitening_error(self) -> Array | float:
-        """Of each column of scores, as a share of its values: that of the variance which it was divided by."""
+        """Of each column of scores, as a share of its values: that of the variance that divided it."""
         return self.u * self.dual_growth**2 if self.whitened else 0.0
 
     def as_if_exact(self) -> "PCAFit":

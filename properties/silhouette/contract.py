@@ -15,6 +15,7 @@ from unsupcheck.properties.fields import (
 )
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.metrics import METRIC
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.names import score_names
 from unsupcheck.properties.silhouette import laws, mistakes
@@ -31,12 +32,13 @@ class ByRowOrMean(Numbers):
 FUNCTION = Function(
     "silhouette",
     arguments=scoring.ARGUMENTS,
+    controls={"metric": METRIC},
     outputs={BARE: ByRowOrMean("m", about="one value for each row, or their mean")},
     quantities={"silhouette": Numbers("m"), "silhouette in range": Numbers("m")},
     observation=Silhouette,
     samples=scoring.samples,
     conventions=[declared("distance", "squared", "The distances are squared.")],
-    refusals="k = 1 or m",
+    refusals="k = 1 or m; a row of zeros, for the cosine",
     names=score_names("silhouet", layouts={"": "{}"}),
     laws=[*well_behaved("silhouette", scoring.single), *declared_in(Law, laws)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],

@@ -24,7 +24,7 @@ def within_range(score: Silhouette) -> Findings:
     yield compare("silhouette in range", score.values, np.clip(score.values, -1, 1), score.eps)
 
 
-@law("silhouette.invariance", on=motion, needs="exact")
+@law("silhouette.invariance", on=motion, needs="exact euclidean")
 def invariance(scores: tuple[Silhouette, Silhouette]) -> Findings:
     """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
     nothing."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from unsupcheck.oracle import silhouette
-from unsupcheck.oracle._distances import cdist
+from unsupcheck.oracle._distances import cdist, distances
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.mistake import MISBEHAVIOR, mistake
@@ -14,10 +14,10 @@ from unsupcheck.properties.silhouette.observation import Silhouette
 _MOST_ROWS = 3000
 
 
-def _distances(score: Silhouette, metric: Any = "euclidean") -> Array:
+def _distances(score: Silhouette, metric: Any = None) -> Array:
     if score.m > _MOST_ROWS:
         raise Undecided("too many rows for a table of distances")
-    return cdist(score.X, score.X, metric)
+    return cdist(score.X, score.X, metric) if metric else distances(score.measured, score.metric)
 
 
 def _with(score: Silhouette, *, a: Any = None, b: Any = None, divisor: Any = np.maximum) -> list[Any]:
@@ -140,3 +140,11 @@ def mean_of_cluster_means(score: Silhouette) -> float:
 def end_row_skipped(score: Silhouette) -> list[Any]:
     """the loop skips the first or the last row."""
     return [score.as_reported(score.reference[0].s * (np.arange(score.m) != row)) for row in (0, score.m - 1)]
+
+
+@mistake("silhouette")
+def metric_ignored(score: Silhouette) -> Any:
+    """metric is ignored: the rows that it is given are compared by Euclidean distance."""
+    if score.metric == "euclidean" or score.m > _MOST_ROWS:
+        return None
+    return score.as_reported(silhouette.silhouettes(score.measured, score.groups).s)

@@ -7,19 +7,29 @@ import numpy as np
 
 from unsupcheck.oracle import silhouette
 from unsupcheck.oracle._distances import cdist
+from unsupcheck.oracle._distances import distances as distances_of
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.metrics import WithMetric
 from unsupcheck.properties.observation import EPSILON
 from unsupcheck.properties.progress import blocks
 from unsupcheck.properties.scoring import Score
 
 
-class Silhouette(Score):
+class Silhouette(Score, WithMetric):
+    def excuse(self) -> str | None:
+        return "a row of zeros, for the cosine" if self.lacks_a_direction else super().excuse()
+
     def as_reported(self, per_row: Array) -> Any:
         return per_row if np.ndim(self.values) else per_row.mean()
 
     def _block(self, rows: slice) -> tuple[Array, ...]:
         """s, a and b for some rows, and the largest error of any distance from each."""
+        if self.metric != "euclidean":
+            s, a, b = silhouette.from_distances(
+                distances_of(self.measured, self.metric, rows), self.groups[rows], self.groups
+            )
+            return s, a, b, np.full(len(s), self.distance_error)
         distances, u = cdist(self.X[rows], self.X), self.squared_distance_error()
         if self.conventions.get("distance") == "squared":
             return *silhouette.from_distances(distances**2, self.groups[rows], self.groups), np.full(
@@ -42,7 +52,9 @@ class Silhouette(Score):
             raise Undecided("one cluster has no silhouette")
         s, a, b, error = map(np.concatenate, zip(*map(self._block, blocks(self.m, 256))))
         larger = np.maximum(a, b)
-        exact = (self.sizes[self.groups] == 1) | ((larger == 0) & (not self.raw or self.one_point))
+        exact = (self.sizes[self.groups] == 1) | (
+            (larger == 0) & (not self.raw or self.one_point) & (self.metric != "cosine")
+        )
         unit = self.eps * (self.terms + self.d) + np.where(exact, 0, 2 * error / (larger + 1e-300))
         if LIMIT * self.as_reported(unit).min() > 0.5:
             raise Undecided("rounding could give any value")

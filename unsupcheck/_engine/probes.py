@@ -44,9 +44,8 @@ def probe(connection: Connection, variant: Variant) -> Probed:
     for name, field in function.controls.items():
         if field.trial and name in variant.signature.arguments - variant.signature.required:
             trying = _unknown(connection, variant)
-            if (why := _rejection(trying, plain | {name: field.trial(plain)})) and not _rejection(
-                usual, plain
-            ):
+            tried = {n: v for n, v in plain.items() if n != field.in_place_of} | {name: field.trial(plain)}
+            if (why := _rejection(trying, tried)) and not _rejection(usual, plain):
                 notes.append(f"{variant.key} is not given {name}, since a plain call with it failed: {why}")
                 variant = variant.without(name)
             outputs |= trying.seen

@@ -8,6 +8,9 @@ import fastcluster
 import numpy as np
 
 VERSIONS = {"fastcluster": fastcluster.__version__}
+CONVENTIONS = {
+    "linkage": {"methods": ["ward", "average", "complete", "single", "weighted", "centroid", "median"]}
+}
 
 
 def linkage(X: np.ndarray, method: str) -> dict[str, Any]:

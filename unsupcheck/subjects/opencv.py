@@ -24,6 +24,32 @@ def kmeans(
     return {"labels": labels.ravel(), "centers": centers, "inertia": compactness}
 
 
+def gmm(X: np.ndarray, k: int, covariance_type: str, seed: int, max_iter: int = 300) -> dict[str, Any]:
+    kinds = {
+        "full": cv2.ml.EM_COV_MAT_GENERIC,
+        "diag": cv2.ml.EM_COV_MAT_DIAGONAL,
+        "spherical": cv2.ml.EM_COV_MAT_SPHERICAL,
+    }
+    if covariance_type not in kinds:
+        raise NotImplementedError("there is no tied covariance")
+    cv2.setRNGSeed(seed % 2**31)
+    model = cv2.ml.EM.create()
+    model.setClustersNumber(k)
+    model.setCovarianceMatrixType(kinds[covariance_type])
+    model.setTermCriteria((cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, max_iter, 1e-8))
+    trained, densities, labels, responsibilities = model.trainEM(np.ascontiguousarray(X, dtype=float))
+    if not trained:
+        raise ValueError("the training failed")
+    return {
+        "weights": model.getWeights().ravel(),
+        "means": model.getMeans(),
+        "covariances": model.getCovs(),
+        "log_densities": densities.ravel(),
+        "responsibilities": responsibilities,
+        "labels": labels.ravel(),
+    }
+
+
 def pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None) -> dict[str, Any]:
     data = X if X.dtype.kind == "f" else X.astype(np.float64)  # integers would be taken as float32
     mean, components, variances = cv2.PCACompute2(data, _COMPUTED, maxComponents=k)

@@ -1,11 +1,14 @@
-"""The reference implementations as a subject: every function, control and output of the contract."""
+"""The reference implementations as a subject: all of the contract but its chunks."""
 
 from typing import Any
 
 from unsupcheck import __version__, oracle
 from unsupcheck.oracle._inputs import Array, Labels
 
-CONVENTIONS = {"kmeans": {"seeding": "k-means++"}}
+CONVENTIONS = {
+    "kmeans": {"seeding": "k-means++"},
+    "linkage": {"methods": [*oracle.linkage.METHODS, *oracle.linkage.FURTHER_METHODS]},
+}
 VERSIONS = {"unsupcheck": __version__}
 Outputs = dict[str, Any]
 
@@ -30,6 +33,7 @@ def kmeans(
         "inertia": fit.distortion,
         "n_iter": len(fit.trace) - 1,
         "predicted": None if X_new is None else oracle.kmeans.assign(X_new, fit.centers),
+        "distances": None if X_new is None else oracle.kmeans.squared_distances(X_new, fit.centers) ** 0.5,
     }
 
 
@@ -37,8 +41,8 @@ def kmeans_plus_plus(X: Array, k: int, seed: int | None = None, sample_weight: A
     return oracle.kmeans.plus_plus(X, k, seed=seed, weights=sample_weight)
 
 
-def silhouette(X: Array, labels: Labels) -> Array:
-    return oracle.silhouette.silhouettes(X, labels).s
+def silhouette(X: Array, labels: Labels, metric: str = "euclidean") -> Array:
+    return oracle.silhouette.silhouettes(X, labels, metric).s
 
 
 def calinski_harabasz(X: Array, labels: Labels) -> float:
@@ -49,9 +53,12 @@ def davies_bouldin(X: Array, labels: Labels) -> float:
     return oracle.davies_bouldin.score(X, labels)
 
 
-def linkage(X: Array, method: str, k: int) -> Outputs:
-    merges = oracle.linkage.agglomerate(X, method)
-    return {"merges": merges, "labels": oracle.linkage.cut(merges, k)}
+def linkage(
+    X: Array, method: str, k: int = 1, metric: str = "euclidean", threshold: float | None = None
+) -> Outputs:
+    merges = oracle.linkage.agglomerate(X, method, metric)
+    labels = oracle.linkage.cut(merges, k) if threshold is None else oracle.linkage.cut_at(merges, threshold)
+    return {"merges": merges, "labels": labels}
 
 
 def gmm(
@@ -65,6 +72,7 @@ def gmm(
     n_init: int = 1,
     covariance_type: str = "full",
     X_new: Array | None = None,
+    n_samples: int | None = None,
 ) -> Outputs:
     options: Outputs = {"covariance_type": covariance_type, "ridge": ridge, "max_iter": max_iter, "tol": tol}
     if init is None:
@@ -79,6 +87,11 @@ def gmm(
         "n_iter": len(fit.trace) - 1,
         "converged": fit.converged,
         "predicted": None if X_new is None else oracle.gmm.e_step(X_new, fit.mixture).argmax(axis=1),
+        "log_densities": oracle.gmm.log_densities(X, fit.mixture),
+        **oracle.gmm.criteria(
+            fit.trace[-1], oracle.gmm.free_parameters(k, X.shape[1], covariance_type), len(X)
+        ),
+        "samples": None if n_samples is None else oracle.gmm.sample(fit.mixture, n_samples, seed),
     }
 
 
@@ -99,9 +112,30 @@ def factor_analysis(
     return fit.factors._asdict() | {"log_likelihood": fit.trace[-1], "scores": scores}
 
 
-def pca(X: Array, k: int, X_new: Array) -> Outputs:
-    fit = oracle.pca.fit(X, k)
-    return fit._asdict() | {"transformed": oracle.pca.project(oracle.pca.center(X, X_new), fit.components)}
+def pca(X: Array, k: int, X_new: Array, whiten: bool = False) -> Outputs:
+    fit, variances = (
+        oracle.pca.fit(X, k),
+        oracle.pca.principal_axes(oracle.pca.covariance(oracle.pca.center(X)))[0],
+    )
+    projected = {
+        "scores": fit.scores,
+        "transformed": oracle.pca.project(oracle.pca.center(X, X_new), fit.components),
+    }
+    noise = oracle.pca.noise(variances, k)
+    return fit._asdict() | {
+        **{
+            name: oracle.pca.whiten(rows, fit.variances) if whiten else rows
+            for name, rows in projected.items()
+        },
+        "reconstructed": X - oracle.pca.center(X) + fit.scores @ fit.components,
+        "noise": noise,
+        "covariance": oracle.pca.model_covariance(fit.components, fit.variances, noise),
+    }
+
+
+def truncated_svd(X: Array, k: int, X_new: Array) -> Outputs:
+    fit = oracle.truncated_svd.fit(X, k)
+    return fit._asdict() | {"transformed": X_new @ fit.components.T}
 
 
 def standardized_pca(X: Array, k: int, X_new: Array) -> Outputs:

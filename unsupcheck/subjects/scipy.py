@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import scipy
 from scipy.cluster import hierarchy, vq
+from scipy.spatial import distance
 
 VERSIONS = {"scipy": scipy.__version__}
-CONVENTIONS = {"kmeans__codebook": {"distance": "unsquared"}}
+CONVENTIONS = {
+    "kmeans__codebook": {"distance": "unsquared"},
+    "linkage": {"methods": ["ward", "average", "complete", "single", "weighted", "centroid", "median"]},
+}
 
 
 def kmeans(
@@ -41,9 +45,18 @@ def kmeans__codebook(
     return {"centers": centers, "inertia": distortion}
 
 
-def linkage(X: np.ndarray, method: Any, k: int) -> dict[str, Any]:
-    merges = hierarchy.linkage(X, method)
-    return {"merges": merges, "labels": hierarchy.fcluster(merges, k, criterion="maxclust")}
+def linkage(
+    X: np.ndarray, method: Any, k: int = 1, metric: Any = "euclidean", threshold: float | None = None
+) -> dict[str, Any]:
+    merges = (
+        hierarchy.linkage(distance.squareform(X), method)
+        if metric == "precomputed"
+        else hierarchy.linkage(X, method, metric)
+    )
+    if method in ("centroid", "median"):  # fcluster promises only no more than k clusters
+        return {"merges": merges}
+    cut: tuple[Any, Any] = (k, "maxclust") if threshold is None else (threshold, "distance")
+    return {"merges": merges, "labels": hierarchy.fcluster(merges, *cut)}
 
 
 def _seeded(seed: int | None) -> dict[str, Any]:

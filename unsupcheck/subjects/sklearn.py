@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from scipy import sparse
 from sklearn import cluster, decomposition, metrics, mixture, preprocessing
 
 VERSIONS = {"scikit-learn": sklearn.__version__}
@@ -15,6 +16,9 @@ CONVENTIONS: dict[str, dict[str, Any]] = {
     "factor_analysis": {"approximate": True},  # its default solver is randomized
     "factor_analysis__lapack": {"algorithm": "other"},
     "pca__randomized": {"approximate": True},
+    "kmeans__partial_fit": {"approximate": True},
+    "pca__incremental": {"approximate": True},
+    "truncated_svd": {"approximate": True},  # its default solver is randomized
 }
 
 
@@ -41,11 +45,33 @@ def kmeans(
         "inertia": model.inertia_,
         "n_iter": model.n_iter_ if estimator is cluster.KMeans else None,
         "predicted": None if X_new is None else model.predict(X_new),
+        "distances": None if X_new is None else model.transform(X_new),
     }
 
 
-def silhouette(X: np.ndarray, labels: np.ndarray) -> Any:
-    return metrics.silhouette_samples(X, labels)
+def kmeans__partial_fit(
+    X: np.ndarray,
+    k: int,
+    chunks: list[int],
+    seed: int,
+    init: Any = "k-means++",
+    sample_weight: np.ndarray | None = None,
+) -> dict[str, Any]:
+    # Moving a center that has seen few rows is documented, but is no running mean.
+    model = cluster.MiniBatchKMeans(k, init=init, n_init=1, random_state=seed, reassignment_ratio=0)
+    for rows in np.split(np.arange(len(X)), np.cumsum(chunks)[:-1]):
+        model.partial_fit(X[rows], sample_weight=None if sample_weight is None else sample_weight[rows])
+    return {"centers": model.cluster_centers_, "labels": model.predict(X)}
+
+
+def kmeans__sparse(
+    X: np.ndarray, k: int, max_iter: int, seed: int, init: np.ndarray | None = None
+) -> dict[str, Any]:
+    return kmeans(sparse.csr_matrix(X), k, init, max_iter, seed=seed)
+
+
+def silhouette(X: np.ndarray, labels: np.ndarray, metric: str = "euclidean") -> Any:
+    return metrics.silhouette_samples(X, labels, metric=metric)
 
 
 def calinski_harabasz(X: np.ndarray, labels: np.ndarray) -> Any:
@@ -56,8 +82,16 @@ def davies_bouldin(X: np.ndarray, labels: np.ndarray) -> Any:
     return metrics.davies_bouldin_score(X, labels)
 
 
-def linkage(X: np.ndarray, method: str, k: int) -> dict[str, Any]:
-    model = cluster.AgglomerativeClustering(k, linkage=method, compute_full_tree=True)
+def linkage(
+    X: np.ndarray,
+    method: str,
+    k: int | None = None,
+    metric: str = "euclidean",
+    threshold: float | None = None,
+) -> dict[str, Any]:
+    options: dict[str, Any] = {} if threshold is None else {"distance_threshold": threshold}
+    options["metric" if _RELEASE >= (1, 2) else "affinity"] = metric
+    model = cluster.AgglomerativeClustering(k, linkage=method, compute_full_tree=True, **options)
     model.compute_distances = True
     model.fit(X)
     if not hasattr(model, "distances_"):  # before 0.24
@@ -82,6 +116,7 @@ def gmm(
     n_init: int | None = None,
     covariance_type: str = "full",
     X_new: np.ndarray | None = None,
+    n_samples: int | None = None,
 ) -> dict[str, Any]:
     model = _build(
         mixture.GaussianMixture,
@@ -109,6 +144,10 @@ def gmm(
         "n_iter": model.n_iter_,
         "converged": model.converged_,
         "predicted": None if X_new is None else model.predict(X_new),
+        "log_densities": model.score_samples(X),
+        "bic": model.bic(X),
+        "aic": model.aic(X),
+        "samples": None if n_samples is None else model.sample(n_samples)[0],
     }
 
 
@@ -129,25 +168,64 @@ def factor_analysis(
     }
 
 
-def pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None, **options: Any) -> dict[str, Any]:
-    model = decomposition.PCA(k, **options)
+def pca(
+    X: np.ndarray, k: int, X_new: np.ndarray | None = None, whiten: bool = False, **options: Any
+) -> dict[str, Any]:
+    model = decomposition.PCA(k, whiten=whiten, **options)
     if model.svd_solver == "arpack" and k == min(X.shape):
         raise NotImplementedError("ARPACK needs k below min(m, d)")
     scores = model.fit_transform(X)
     if model.svd_solver == "auto" and model._fit_svd_solver == "randomized" and k > 4:
         raise NotImplementedError("the library picked its randomized solver, which pca__randomized covers")
+    return _of_a_pca(model, scores, X_new)
+
+
+def pca__incremental(
+    X: np.ndarray, k: int, chunks: list[int], X_new: np.ndarray | None = None
+) -> dict[str, Any]:
+    model = decomposition.IncrementalPCA(k)
+    for rows in np.split(X, np.cumsum(chunks)[:-1]):
+        model.partial_fit(rows)
+    return _of_a_pca(model, model.transform(X), X_new)
+
+
+def _of_a_pca(model: Any, scores: np.ndarray, X_new: np.ndarray | None) -> dict[str, Any]:
     return {
         "components": model.components_,
         "variances": model.explained_variance_,
         "ratios": model.explained_variance_ratio_,
         "scores": scores,
         "transformed": None if X_new is None else model.transform(X_new),
+        "reconstructed": model.inverse_transform(scores),
+        "noise": model.noise_variance_,
+        "covariance": model.get_covariance(),
     }
+
+
+def truncated_svd(
+    X: Any, k: int, seed: int, X_new: np.ndarray | None = None, **options: Any
+) -> dict[str, Any]:
+    if X.shape[1] == 1 or (options and k == min(X.shape)):
+        raise NotImplementedError("it needs two columns, and ARPACK needs k below min(m, d)")
+    model = decomposition.TruncatedSVD(k, random_state=seed, **options)
+    scores = model.fit_transform(X)
+    return {
+        "components": model.components_,
+        "singular_values": model.singular_values_,
+        "scores": scores,
+        "transformed": None if X_new is None else model.transform(X_new),
+        "reconstructed": model.inverse_transform(scores),
+    }
+
+
+def truncated_svd__sparse(X: np.ndarray, k: int, seed: int) -> dict[str, Any]:
+    return truncated_svd(sparse.csr_matrix(X), k, seed, algorithm="arpack")
 
 
 def standardized_pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None) -> dict[str, Any]:
     scaler = preprocessing.StandardScaler().fit(X)
-    return pca(scaler.transform(X), k, None if X_new is None else scaler.transform(X_new))
+    fit = pca(scaler.transform(X), k, None if X_new is None else scaler.transform(X_new))
+    return {**fit, "reconstructed": scaler.inverse_transform(fit["reconstructed"])}
 
 
 def ica(X: np.ndarray, k: int, seed: int | None = None, **options: Any) -> dict[str, Any]:
@@ -159,9 +237,9 @@ kmeans__elkan = partial(kmeans, algorithm="elkan")
 # Its cap and tolerance are about batches, not Lloyd's steps, so they are not offered as controls.
 kmeans__minibatch = partial(kmeans, estimator=cluster.MiniBatchKMeans, max_iter=None, tol=None)
 factor_analysis__lapack = partial(factor_analysis, svd_method="lapack")
-pca__full = partial(pca, svd_solver="full")
-pca__arpack = partial(pca, svd_solver="arpack")
-pca__randomized = partial(pca, svd_solver="randomized")
+pca__full = partial(pca, svd_solver="full", whiten=False)
+pca__arpack = partial(pca, svd_solver="arpack", whiten=False)
+pca__randomized = partial(pca, svd_solver="randomized", whiten=False)
 ica__deflation = partial(ica, algorithm="deflation")
 
 _RELEASE = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
@@ -177,7 +255,7 @@ if _RELEASE >= (1, 3):  # from here on the seeding heeds the weights
 
 
 if _RELEASE >= (1, 5):
-    pca__covariance_eigh = partial(pca, svd_solver="covariance_eigh")
+    pca__covariance_eigh = partial(pca, svd_solver="covariance_eigh", whiten=False)
 
 
 def _build(estimator: Any, k: int, **parameters: Any) -> Any:
