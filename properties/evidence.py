@@ -23,6 +23,8 @@ class Undecided(Exception):
 class Refused(Undecided):
     """The subject raised an exception where the contract allows one."""
 
+    how = "returned NaN"
+
 
 class WrongType(Refused):
     """It raised on integer or float32 input, which it need not take."""
@@ -46,6 +48,14 @@ class Misbehaved(Exception):
         self.slip = slip  # how to mend the adapter, where the shape gives it away
         self.call: Any = None  # that one call, as a case of its own
         self.fit: Any = None  # its observation, with whatever outputs there were
+
+    @property
+    def how(self) -> str:
+        if self.kind == "raised":
+            return f"raised {str(self).partition(':')[0]}"
+        return {"invalid": "returned NaN" if "NaN" in str(self) else "returned invalid outputs"}.get(
+            self.kind, self.kind
+        )
 
 
 @dataclass(frozen=True)

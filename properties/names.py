@@ -67,6 +67,7 @@ class Names:
     arguments: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)
     training: str = ""  # methods, in the order in which they are tried
+    declaring: Mapping[str, str] = field(default_factory=dict)  # by control, what fixing it to True declares
     unlike: tuple[str, ...] = ()  # the outputs that mean the same in an estimator of another model
     on_request: bool = False  # it is mostly a helper of another function, so it takes --as
     scale: float = 1  # of the probes' data

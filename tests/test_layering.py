@@ -22,6 +22,7 @@ LAYERS = (
         "_tables",
         "_engine",
         "_audit",
+        "_compare",
         "_explore",
         "_reports",
         "_new",

@@ -111,12 +111,12 @@ FUNCTION = Function(
         replace(
             ALGORITHM,
             values=("other", "bisecting"),
-            meaning=f"{ALGORITHM.meaning} `bisecting` is approximate too, and a row's center need not be its nearest.",
+            meaning=f"{ALGORITHM.meaning} `bisecting` is approximate, and need not take the nearest center.",
         ),
         Convention(
             "distance",
             ("unsquared", "cosine"),
-            "The inertia adds up distances, not their squares; or it is spherical k-means, on rows of length 1.",
+            "The inertia adds up distances, not their squares; or it is spherical k-means.",
             detected=False,
             suggested=("unsquared", "cosine"),
         ),

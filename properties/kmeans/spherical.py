@@ -25,7 +25,7 @@ def is_spherical(conventions: Mapping[str, Any]) -> bool:
 
 
 def suiting(values: Values, conventions: Values) -> Values:
-    """A start has length 1. Planted groups get a further column, far out, so that they differ in direction."""
+    """A start has length 1. Planted groups get a further column, so that they differ in direction."""
     if not is_spherical(conventions):
         return values
     if (X := values["X"]).ndim == 3:

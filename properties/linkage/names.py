@@ -25,7 +25,6 @@ NAMES = Names(
         "method": "(linkage|link)(method|type|criterion)?|method",
         "distances": DISTANCE_NAMES,
         "metric": "metric|affinity",
-        "threshold": "distancethreshold",
     },
     outputs={"merges": Output(doubtful=".*", looks=_in_scipys_form, by_shape=True), "labels": LABELS},
     training=f"{FITTING} linkage",

@@ -59,6 +59,7 @@ NAMES = Names(
         "covariance": Output(),
     },
     training=f"{PROJECTING} pca",
+    declaring={"whiten": "whitened"},
     scale=256,
     standardized="standardized_pca",
 )

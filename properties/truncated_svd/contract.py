@@ -32,6 +32,7 @@ FUNCTION = PCA.like(
         arguments={"k": PCA.names.arguments["k"] + "|rank", "seed": STEP_NAMES["seed"]},
         outputs={name: PCA.names.outputs[name] for name in _AS_IN_PCA}
         | {"singular_values": Output("singular(values|vals)?|s|sigmas?", usual="singular_values_")},
+        declaring={},
         standardized="",
     ),
     laws=[

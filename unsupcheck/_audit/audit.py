@@ -33,7 +33,7 @@ def audit(
 ) -> None:
     """Fill in the report."""
     laws, declared = _laws(record, report.options.only), _declared(record, report.options.declared)
-    report.planned = [(law.id, record.choice) for law in laws]
+    report.planned = [(law.id, record.label) for law in laws]
     record, rows = _within_limits(record, sample, report)
 
     def starting(step: str) -> None:
@@ -61,14 +61,20 @@ def audit(
 
 def _laws(record: Record, only: tuple[str, ...]) -> list[Law]:
     """Those on the values of one call."""
+    given = frozenset({*record.arguments, *record.outputs, *record.function.all_traits})
     own = [law for law in record.function.laws if law.on is record.function.single and not law.stands_alone]
+    own += [
+        replace(law, on=record.function.single)
+        for law in record.function.laws
+        if law.audited and not law.lacks(given)
+    ]
     for pattern in only:
-        if not any(selected(law.id, record.choice, (pattern,)) for law in own):
+        if not any(selected(law.id, record.label, (pattern,)) for law in own):
             advice = suggestion(pattern, (law.id for law in own))
             raise UsageError(
                 f"--only {pattern!r} selects no law that a saved result can be held to. {advice}"
             )
-    return [law for law in own if selected(law.id, record.choice, only)]
+    return [law for law in own if selected(law.id, record.label, only)]
 
 
 def _declared(record: Record, declared: Values) -> Values:

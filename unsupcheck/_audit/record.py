@@ -46,6 +46,16 @@ class Record:
     def choice(self) -> str | None:
         return self.arguments.get(self.function.form.choice[0]) if self.function.form.choice else None
 
+    @property
+    def option(self) -> str | None:
+        option = self.function.form.option
+        value = option and self.arguments.get(option[0])
+        return value if option and value != option[1].values[0] else None
+
+    @property
+    def label(self) -> str | None:
+        return "__".join(filter(None, (self.choice, self.option))) or None
+
     @cached_property
     def raw(self) -> bool:
         return near_origin(self.X)
@@ -77,7 +87,12 @@ def record_of(function: Function, X: Array, saved: Values, params: Values) -> Re
         asked = function.outputs[name].answers
         if asked in _audited(function, arrays=True) and asked not in arguments:
             raise UsageError(f"{name} means nothing without the rows that it is for: save them as {asked}.")
+    for name, value in outputs.items():  # a count that only an output's length tells
+        if (asked := function.outputs[name].answers) in function.outputs[name].axes:
+            arguments.setdefault(asked, len(value))
     record = _with_clusters(Record(function, arguments, outputs))
+    if record.option and not np.array_equal(function.form.sent(record.arguments)["X"], X):
+        raise UsageError(f"with {record.option}, the data must be a symmetric matrix with a diagonal of 0.")
     _check_shapes(record)
     return replace(
         record, arguments=function.auditing.implied(record.arguments, record.outputs) | record.arguments
@@ -106,8 +121,6 @@ def _check_keys(function: Function, saved: Values) -> None:
             raise UsageError(f"a result of {function.name} has no key {key!r}. {advice}")
         if value.dtype.kind not in ("biufUS" if key == LABELS else "biuf") or not value.size:
             raise UsageError(f"{key} in the result is not a regular array of real numbers.")
-        if value.dtype == np.float16:
-            raise UsageError(f"{key} in the result is float16, and the laws need float32 or float64.")
         if value.dtype.kind == "f" and 1e20 * LARGEST**2 < float(np.abs(value).max()) < np.inf:
             raise UsageError(f"{key} in the result is too large to compute with.")
 
@@ -118,7 +131,7 @@ def _checked_params(function: Function, params: Values) -> Values:
         advice = suggestion(name, known) if known else "It has none."
         raise UsageError(f"--param: {function.name} has no argument {name!r} that matters here. {advice}")
     if choice := function.form.choice:
-        name, values = choice[0], choice[1].values
+        name, values = choice[0], choice[1].every
         if (name in params or name in function.arguments) and params.get(name) not in values:
             raise UsageError(f"{function.name} needs --param {name}=, with one of: {', '.join(values)}.")
     try:
@@ -185,6 +198,7 @@ def _check_shapes(record: Record) -> None:
     """Outputs of another shape belong to other data, or were saved in another layout."""
     (m, d), form = record.X.shape, record.function.form
     sizes = {size: form.length(record.arguments, size) for size in ("m", "d", "k", "new")} | {"m-1": m - 1}
+    sizes |= {name: value for name, value in record.arguments.items() if type(value) is int}
     for name, value in record.outputs.items():
         try:
             record.function.outputs[name].shaped(name, value, sizes)

@@ -35,7 +35,7 @@ class RecordedSubject(BoundSubject):
 def recorded_subject(record: Record, declared: Values) -> RecordedSubject:
     """With its conventions read off the one result that there is. What is declared is never inferred."""
     signature = Signature(frozenset(record.arguments), frozenset())
-    variant = Variant(record.function.name, record.choice, signature, declared)
+    variant = Variant(record.function.name, record.choice, signature, declared, record.option)
     conventions = _first_conventions(record) | declared
     answer: Observation | Exception
     try:
@@ -56,6 +56,8 @@ def _first_conventions(record: Record) -> Values:
         or any(found.from_float32 for found in written(record).values())
     )
     found: Values = {"dtype": "float32" if single else "float64"}
+    if any(output.dtype == np.float16 for output in record.outputs.values()):
+        found["dtype"] = "float16"
     labels = all_labels(record.function.outputs, [record.outputs])
     if labels is not None and record.names is None:
         found["label_base"] = int(labels.min() >= 1 and labels.max() >= record.arguments["k"])

@@ -17,7 +17,7 @@ from unsupcheck._model.text import printable
 
 
 def _prepare(command: str) -> None:
-    if command in ("check", "replay"):  # small arrays, on which threads only wait for each other
+    if command in ("check", "compare", "replay"):  # small arrays, on which threads only wait for each other
         for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(name, "1")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(SAVED.absolute() / "hypothesis"))

@@ -13,7 +13,16 @@ from unsupcheck._model.text import printable
 from unsupcheck._reports import overview
 from unsupcheck._reports.text import report_text
 
-_COLORS = {"FAILED": 31, "NOT OK": 31, "INCOMPLETE": 31, "FRAGILE": 33, "WARNING": 33, "OK": 32, "FIXED": 32}
+_COLORS = {
+    "FAILED": 31,
+    "DIFFERENT": 31,
+    "NOT OK": 31,
+    "INCOMPLETE": 31,
+    "FRAGILE": 33,
+    "WARNING": 33,
+    "OK": 32,
+    "FIXED": 32,
+}
 _WORD = re.compile(rf"^({'|'.join(_COLORS)})\b", re.MULTILINE)
 
 

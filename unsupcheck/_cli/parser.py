@@ -99,6 +99,26 @@ def _replay(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pdb", action="store_true", help="stop in the subject's function, under pdb")
 
 
+def _compare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("old", nargs="?", metavar="OLD", help="a subject, as for check")
+    add("new", nargs="?", metavar="NEW", help="another; without it, the variants of OLD are compared")
+    for side in ("old", "new"):
+        add(f"--{side}-exec", metavar="COMMAND", help=f"a worker, in place of {side.upper()}")
+        add(f"--{side}-python", metavar="EXE", help=f"the interpreter of the {side} side")
+        _assignments(add, f"--{side}-param", f"an argument for the {side} side")
+    add("--as", dest="function", metavar="FUNCTION", help="what code without a wrapper computes")
+    _assignments(add, "--declare", "a convention of both")
+    add("--only", action="append", metavar="GLOB", help="functions or variants, such as kmeans or gmm__diag")
+    add("--profile", choices=list(PROFILES), help="how hard to look (default: standard)")
+    add("--cases", type=int, metavar="N", help="in place of the profile's number")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
+    add("--start-timeout", type=float, metavar="SECONDS", help="the limit for loading each (default: 45)")
+    add("--replay", type=Path, metavar="CASE.json", help="compare them on one saved case")
+    add("--json", type=Path, metavar="FILE", help="write the comparison as JSON")
+
+
 def _accept(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("laws", nargs="*", metavar="LAW", help="an id or a glob, among the last run's failures")
@@ -152,6 +172,7 @@ def _explore(parser: argparse.ArgumentParser) -> None:
 
 _COMMANDS = {
     "check": (_check, "Run the laws on an implementation."),
+    "compare": (_compare, "Find out whether a rewrite behaves as its original does."),
     "replay": (_replay, "Run a saved counterexample again."),
     "accept": (_accept, "Add failures of the last run to the known file."),
     "laws": (_laws, "List the laws, or explain one."),

@@ -111,6 +111,7 @@ class LiveSubject(BoundSubject):
         if reply.status == "declined":
             return Declined(reply.message)
         if reply.status == "raised" and (refusal := _refusal(fit, reply.message.partition(":")[0])):
+            refusal.how = f"raised {reply.message.partition(':')[0]}"
             return refusal
         printed = reply.stderr.strip() and f"The end of its stderr:\n{reply.stderr.strip()}"
         problem = Misbehaved(reply.status, reply.message, detail=f"{reply.where}\n{printed}".strip("\n"))

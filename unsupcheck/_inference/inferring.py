@@ -13,6 +13,7 @@ from unsupcheck._inference.probing import Reader
 from unsupcheck._inference.reading import Reading, Unclear
 from unsupcheck._inference.recognizing import may_be_a_subject
 from unsupcheck._inference.scripts import RUNNING, asks_for_inference, file_of, is_script, top_level
+from unsupcheck._inference.variants import with_variants
 from unsupcheck._inference.wrapper import HELPERS, opening, wrapper_text
 from unsupcheck._model.errors import NoReading, UsageError
 from unsupcheck._model.options import Options
@@ -98,7 +99,7 @@ def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[
     readings, doubts = [], {}
     for function, callees in targets.items():
         try:
-            readings.append(_only_reading(reader, function, callees, location))
+            readings += with_variants(explorer, _only_reading(reader, function, callees, location))
         except Unclear as doubt:
             doubts[function.name] = doubt
     if not readings:
@@ -109,7 +110,7 @@ def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[
 def _told(reading: Reading) -> str:
     calls = ", then ".join(reading.text_of(call).removeprefix("theirs.") for call in reading.calls)
     outputs = ", ".join(f"{name} = {text.rpartition(' else ')[2]}" for name, text in reading.outputs.items())
-    return " ".join([f"Inferred for {reading.function.name}: {calls}. Read: {outputs}.", *reading.notes])
+    return " ".join([f"Inferred for {reading.name}: {calls}. Read: {outputs}.", *reading.notes])
 
 
 def infer(source: Source, options: Options, folder: Path | None = None) -> Inferred:

@@ -45,6 +45,8 @@ NARROW = (Probe(61, 2, 3, 7), Probe(47, 2, 4, 6))  # for code that takes two col
 def stand_in(field: Field, values: Values) -> Any:
     if isinstance(field, Choice):
         return field.values[0]
+    if field.trial:
+        return field.trial(values)
     value = field.default and field.default(values)
     return min(value or 1, _FEW_STEPS) if isinstance(field, Limit) else value
 

@@ -20,6 +20,7 @@ from unsupcheck._model.errors import UsageError
 from unsupcheck._transport import Reply
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import BARE, Function
+from unsupcheck.properties.names import NEW_ROWS, OTHER_MODEL, fits, plain
 
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
@@ -135,7 +136,23 @@ class Reader:
         return BARE in reading.outputs or (bool(axes & {"m", "m-1", "d"}) and ("k" in axes or not guessed))
 
     def _finished(self, reading: Reading, probe: Probe) -> Reading:
-        names, values = reading.function.names, arguments(reading, probe)
+        names, values, words = (
+            reading.function.names,
+            arguments(reading, probe),
+            self.survey.words | reading.target.words,
+        )
+        if re.search(OTHER_MODEL, plain(reading.target.name)):
+            return self._of_another_model(reading, probe)
+        switches = [
+            p.name
+            for call in reading.calls
+            for p in call.callee.parameters
+            if self.params.get(p.name) is True
+        ]
+        declared = {
+            c: True for s in switches for role, c in names.declaring.items() if fits(names.arguments[role], s)
+        }
+        reading = replace(reading, conventions=declared)
         outputs = outputs_on(self.explorer, reading, values) or {}
         for name in [name for name in reading.outputs if name not in outputs and outputs]:
             reading = reading.noting(
@@ -151,7 +168,21 @@ class Reader:
             raise Unclear(question, reading)
         if names.standardized:
             reading = self._by_its_units(reading, probe, outputs)
-        return scikit_learn.in_its_style(with_controls(self.explorer, reading, probe), self.params)
+        return scikit_learn.in_its_style(with_controls(self.explorer, reading, probe, words), self.params)
+
+    def _of_another_model(self, reading: Reading, probe: Probe) -> Reading:
+        name, function = reading.target.name, reading.function
+        outputs = {key: text for key, text in reading.outputs.items() if key in function.names.unlike}
+        if not outputs:
+            raise UsageError(f"{name} fits another model than {function.name}, and none of its laws apply")
+        reading = with_controls(
+            self.explorer, replace(reading, outputs=outputs, notes=()), probe, frozenset()
+        )
+        note = f"{name} fits another model, so it is held only to valid outputs and to finding clear groups."
+        controls = {key: default for key, default in reading.controls.items() if key != NEW_ROWS}
+        return replace(reading, outputs=outputs, controls=controls, conventions={"approximate": True}).noting(
+            note
+        )
 
     def _by_its_units(self, reading: Reading, probe: Probe, outputs: dict[str, Any]) -> Reading:
         """Whether it standardizes the columns, or leaves it to its caller even to center them."""

@@ -44,6 +44,11 @@ class Reading:
     after: tuple[str, ...] = ()  # and once it is trained
     conventions: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    suffix: str = ""  # of a further variant
+
+    @property
+    def name(self) -> str:
+        return self.function.name + self.suffix
 
     def text_of(self, call: Call, rows: str = "X") -> str:
         return call.text(self.controls, self.form.format(rows))

@@ -23,6 +23,7 @@ _SIZES = """sizes = [1] * len(X)
 for left, right in model.children_:
     sizes.append(sizes[left] + sizes[right])"""
 _ARPACK = ("if k == min(X.shape):", '    raise NotImplementedError("ARPACK needs k below min(m, d)")')
+_TWO_COLUMNS = ("if X.shape[1] == 1:", '    raise NotImplementedError("it needs two columns")')
 _RANDOMIZED = (
     'if getattr(model, "_fit_svd_solver", None) == "randomized":',
     '    raise NotImplementedError("the library picked its randomized solver, which is approximate")',
@@ -32,6 +33,10 @@ _RANDOMIZED = (
 def _conventions(name: str, params: Mapping[str, Any]) -> dict[str, object]:
     if name in ("MiniBatchKMeans", "IncrementalPCA") or params.get("svd_solver") == "randomized":
         return {"approximate": True}
+    if name == "TruncatedSVD" and params.get("algorithm") != "arpack":
+        return {"approximate": True}
+    if name == "BisectingKMeans":
+        return {"algorithm": "bisecting"}
     return {"algorithm": "other"} if name == "FactorAnalysis" else {}
 
 
@@ -51,21 +56,43 @@ def _tree(reading: Reading) -> Reading:
     merges = "np.column_stack([model.children_, model.distances_, sizes[len(X) :]])"
     return replace(
         reading,
-        between=("model.compute_full_tree = model.compute_distances = True",),
+        between=(
+            "model.compute_full_tree = model.compute_distances = True",
+            "model.distance_threshold = threshold",
+        ),
+        controls={**reading.controls, "k": "None", "threshold": "None"},
         after=tuple(_SIZES.splitlines()),
         outputs={"merges": merges, **reading.outputs},
     )
+
+
+def _with_its_methods(reading: Reading) -> Reading:
+    """Those whose names alone would not say enough."""
+    methods, outputs = {method.name: method for method in reading.target.methods}, reading.function.outputs
+    if "covariance" in outputs and methods.keys() >= {"get_covariance", "get_precision"}:
+        return replace(reading, outputs={**reading.outputs, "covariance": "model.get_covariance()"})
+    if "samples" in outputs and reading.target.package == "sklearn" and "sample" in methods:
+        drawing = {"samples": "None if n_samples is None else model.sample(n_samples)[0]"}
+        return replace(
+            reading,
+            outputs={**reading.outputs, **drawing},
+            controls={**reading.controls, "n_samples": "None"},
+        )
+    return reading
 
 
 def in_its_style(reading: Reading, params: Mapping[str, Any]) -> Reading:
     target, function = reading.target, reading.function.name
     named = {parameter.name for parameter in target.parameters}
     if target.package == "sklearn":
-        reading = replace(reading, conventions=_conventions(target.name, params))
+        reading = replace(reading, conventions={**reading.conventions, **_conventions(target.name, params)})
+    reading = _with_its_methods(reading)
+    if function == "truncated_svd" and target.package == "sklearn":
+        reading = replace(reading, before=_TWO_COLUMNS)
     if function == "gmm" and "covariances" in reading.outputs:
         return _mixture(reading, named - params.keys())
     if function == "linkage" and "compute_distances" in named:
         return _tree(reading)
-    if params.get("svd_solver") == "arpack":
+    if "arpack" in (params.get("svd_solver"), params.get("algorithm")):
         return replace(reading, before=(*reading.before, *_ARPACK))
     return replace(reading, after=_RANDOMIZED) if "svd_solver" in named - params.keys() else reading

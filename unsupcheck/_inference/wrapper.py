@@ -11,6 +11,7 @@ from unsupcheck.properties.function import BARE
 _IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
+    "csr_matrix": "from scipy.sparse import csr_matrix",
     "cdist": "from scipy.spatial.distance import cdist",
 }
 HELPERS = {
@@ -55,7 +56,7 @@ def _function(reading: Reading, question: str) -> str:
     optional = [f"{name}={default}" for name, default in controls if name not in required]
     asking = [f"raise NotImplementedError({json.dumps(question)})  # answer this below, and delete this line"]
     body = [*asking * bool(question), *reading.lines, *_returning(reading)]
-    return "\n    ".join([f"def {reading.function.name}({', '.join([*required, *optional])}):", *body])
+    return "\n    ".join([f"def {reading.name}({', '.join([*required, *optional])}):", *body])
 
 
 def wrapper_text(
@@ -65,9 +66,7 @@ def wrapper_text(
     functions = [_function(reading, question) for reading in readings]
     helpers = [code for name, code in HELPERS.items() if any(f"{name}(" in text for text in functions)]
     imports = imports_for("\n".join([*helpers, *functions]))
-    declared = {
-        reading.function.name: dict(reading.conventions) for reading in readings if reading.conventions
-    }
+    declared = {reading.name: dict(reading.conventions) for reading in readings if reading.conventions}
     own = [f"theirs.{r.target.name}.CONVENTIONS" for r in readings if r.target.declares]
     constants = [f"CONVENTIONS = {own[0] if own else declared}"] * bool(own or declared)
     constants += [f"VERSIONS = {json.dumps(versions)}"] * bool(versions)

@@ -16,7 +16,7 @@ MOST_ROWS, MOST_COLUMNS = 14, 6
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
 
 
-def _written(value: Any, digits: int) -> str:
+def written(value: Any, digits: int) -> str:
     if isinstance(value, str):
         return value
     text = np.array2string(
@@ -58,7 +58,7 @@ def _sides(evidence: Evidence, places: Any) -> dict[str, list[str]]:
     got, expected, _ = np.broadcast_arrays(evidence.got, evidence.expected, evidence.ratios)
     digits = _digits(evidence)
     sides = {_RELATIONS[evidence.relation]: expected, "got": got}
-    return {name: [_written(side[place], digits) for place in places] for name, side in sides.items()}
+    return {name: [written(side[place], digits) for place in places] for name, side in sides.items()}
 
 
 def _table(columns: dict[str, list[str]]) -> list[str]:
@@ -71,10 +71,10 @@ def _rows(form: Form, values: Values, evidence: Evidence | None) -> list[str]:
     shown = _worst(evidence.ratios, m) if evidence else np.arange(m if m <= MOST_ROWS else 5)
     columns = {"row": [str(row) for row in shown]} if len(shown) < m else {}
     for j in range(d if d <= MOST_COLUMNS else 3):
-        columns[f"x{j + 1}" if d > 1 else "x"] = [_written(value, digits) for value in X[shown, j]]
+        columns[f"x{j + 1}" if d > 1 else "x"] = [written(value, digits) for value in X[shown, j]]
     for _, field, array in form.given(values):
         if isinstance(field, Numbers) and field.heading:
-            columns[field.heading] = [_written(value, 12) for value in array[shown]]
+            columns[field.heading] = [written(value, 12) for value in array[shown]]
     lines = _table(columns | (_sides(evidence, shown) if evidence else {}))
     partial = len(shown) < m or d > MOST_COLUMNS
     return lines + ([f"      (part of {m:,} rows and {d} column{'s' * (d > 1)})"] if partial else [])
@@ -88,13 +88,13 @@ def _controls(form: Form, values: Values, returned: Values) -> list[str]:
     arrays = {name: value for name, field, value in given if isinstance(field, Numbers) and not field.by_row}
     arrays |= {f"returned {name}": array for name, array in returned.items()}
     digits = _data_digits(X)
-    lines = [f"{name} = {_written(array, digits)}" for name, array in arrays.items()]
+    lines = [f"{name} = {written(array, digits)}" for name, array in arrays.items()]
     return [f"      {line}" for line in (", ".join(words), *lines) if line]
 
 
 def _compared(evidence: Evidence) -> list[str]:
     if np.ndim(evidence.ratios) == 0:
-        expected, got = (_written(side, _digits(evidence)) for side in (evidence.expected, evidence.got))
+        expected, got = (written(side, _digits(evidence)) for side in (evidence.expected, evidence.got))
         return [f"      {evidence.what}: {_RELATIONS[evidence.relation]} {expected}, got {got}"]
     places = _worst(evidence.ratios, len(evidence.ratios))
     return _table({evidence.what: [f"[{place}]" for place in places]} | _sides(evidence, places))

@@ -7,7 +7,7 @@ INSTALL = {
     "faiss": "pip install faiss-cpu",
     "fastcluster": "pip install fastcluster",
     "mljs": "npm install ml-kmeans ml-pca ml-hclust",
-    "opencv": "pip install opencv-python-headless",
+    "opencv": "pip install opencv-contrib-python-headless",
     "r": """Rscript -e 'install.packages(c("jsonlite", "cluster", "mclust", "fastICA"))'""",
     "scipy": "pip install scipy",
     "sklearn": "pip install scikit-learn",

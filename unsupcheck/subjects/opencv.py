@@ -59,3 +59,7 @@ def pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None) -> dict[str, Any
         "scores": cv2.PCAProject(data, mean, components),
         "transformed": None if X_new is None else cv2.PCAProject(X_new.astype(data.dtype), mean, components),
     }
+
+
+if not hasattr(cv2, "ml"):  # from release 5 it is among the contributed modules
+    del gmm

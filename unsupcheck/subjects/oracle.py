@@ -5,9 +5,10 @@ from typing import Any
 from unsupcheck import __version__, oracle
 from unsupcheck.oracle._inputs import Array, Labels
 
-CONVENTIONS = {
+CONVENTIONS: dict[str, dict[str, Any]] = {
     "kmeans": {"seeding": "k-means++"},
-    "linkage": {"methods": [*oracle.linkage.METHODS, *oracle.linkage.FURTHER_METHODS]},
+    "linkage__further": {"methods": oracle.linkage.FURTHER_METHODS},
+    "linkage__metrics": {"methods": ["average"]},
 }
 VERSIONS = {"unsupcheck": __version__}
 Outputs = dict[str, Any]
@@ -53,12 +54,18 @@ def davies_bouldin(X: Array, labels: Labels) -> float:
     return oracle.davies_bouldin.score(X, labels)
 
 
-def linkage(
-    X: Array, method: str, k: int = 1, metric: str = "euclidean", threshold: float | None = None
-) -> Outputs:
-    merges = oracle.linkage.agglomerate(X, method, metric)
+def linkage(X: Array, method: str, k: int = 1, threshold: float | None = None) -> Outputs:
+    merges = oracle.linkage.agglomerate(X, method)
     labels = oracle.linkage.cut(merges, k) if threshold is None else oracle.linkage.cut_at(merges, threshold)
     return {"merges": merges, "labels": labels}
+
+
+def linkage__further(X: Array, method: str, k: int) -> Outputs:
+    return linkage(X, method, k)
+
+
+def linkage__metrics(X: Array, method: str, metric: str = "euclidean") -> Outputs:
+    return {"merges": oracle.linkage.agglomerate(X, method, metric)}
 
 
 def gmm(

@@ -17,6 +17,7 @@ CONVENTIONS: dict[str, dict[str, Any]] = {
     "factor_analysis__lapack": {"algorithm": "other"},
     "pca__randomized": {"approximate": True},
     "kmeans__partial_fit": {"approximate": True},
+    "linkage__metrics": {"methods": ["average"]},
     "pca__incremental": {"approximate": True},
     "truncated_svd": {"approximate": True},  # its default solver is randomized
 }
@@ -83,14 +84,9 @@ def davies_bouldin(X: np.ndarray, labels: np.ndarray) -> Any:
 
 
 def linkage(
-    X: np.ndarray,
-    method: str,
-    k: int | None = None,
-    metric: str = "euclidean",
-    threshold: float | None = None,
+    X: np.ndarray, method: str, k: int | None = None, threshold: float | None = None, **options: Any
 ) -> dict[str, Any]:
-    options: dict[str, Any] = {} if threshold is None else {"distance_threshold": threshold}
-    options["metric" if _RELEASE >= (1, 2) else "affinity"] = metric
+    options.update({} if threshold is None else {"distance_threshold": threshold})
     model = cluster.AgglomerativeClustering(k, linkage=method, compute_full_tree=True, **options)
     model.compute_distances = True
     model.fit(X)
@@ -103,6 +99,10 @@ def linkage(
         "merges": np.column_stack([model.children_, model.distances_, sizes[len(X) :]]),
         "labels": model.labels_,
     }
+
+
+def linkage__metrics(X: np.ndarray, method: str, k: int, metric: str = "euclidean") -> dict[str, Any]:
+    return linkage(X, method, k, None, **{"metric" if _RELEASE >= (1, 2) else "affinity": metric})
 
 
 def gmm(

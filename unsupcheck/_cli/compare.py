@@ -1,0 +1,90 @@
+"""`unsupcheck compare`."""
+
+import json
+import shlex
+from argparse import Namespace
+from dataclasses import replace
+from time import perf_counter
+
+from unsupcheck._cli.output import show
+from unsupcheck._cli.progress import progress
+from unsupcheck._compare.comparison import compare
+from unsupcheck._model.differences import Comparison
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import write_json
+from unsupcheck._model.options import SAVED, Options
+from unsupcheck._model.saved import Saved, describe, document, plain_name, read_case
+from unsupcheck._model.source import Source
+from unsupcheck._reports.comparison import comparison_text
+from unsupcheck.properties.catalogue import FUNCTIONS
+
+_SIDES = ("old", "new")
+
+
+def _sources(arguments: Namespace) -> tuple[Source, Source | None]:
+    """One subject is both sides if an option sets them apart."""
+    names = [name for name in (arguments.old, arguments.new) if name]
+    sources: list[Source] = []
+    for side in _SIDES:
+        command, python, params = (
+            getattr(arguments, f"{side}_{what}") for what in ("exec", "python", "param")
+        )
+        if not command and not names:
+            if side == "old":
+                raise UsageError("name the old subject and the new one, or one subject with variants")
+            names = [sources[0].subject]
+        subject = None if command else names.pop(0)
+        function = arguments.function if subject else None
+        sources.append(Source(subject, python, command, function, tuple(dict(params or ()).items())))
+    if names:
+        raise UsageError(f"{names[0]} is a third subject, beside the command and the other")
+    old, new = sources
+    alone = not (new.subject or new.command) or (old == new and not arguments.new)
+    return old, None if alone else new
+
+
+def _command(arguments: Namespace) -> list[str]:
+    """The same comparison again."""
+    words = ["unsupcheck", "compare", *filter(None, (arguments.old, arguments.new))]
+    words += ["--as", arguments.function] if arguments.function else []
+    for side in _SIDES:
+        for what in ("exec", "python"):
+            words += [f"--{side}-{what}", value] if (value := getattr(arguments, f"{side}_{what}")) else []
+        for name, value in getattr(arguments, f"{side}_param") or ():
+            words += [f"--{side}-param", f"{name}={json.dumps(value)}"]
+    return words + [
+        word
+        for name, value in arguments.declare or ()
+        for word in ("--declare", f"{name}={json.dumps(value)}")
+    ]
+
+
+def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
+    folder = SAVED / f"compare-{plain_name(' '.join(command[2:]))}"
+    for pair in comparison.pairs:
+        law, variant = FUNCTIONS[pair.function].valid_outputs.id, pair.new.partition("__")[2] or None
+        for index, one in enumerate(pair.differences):
+            if one.case:
+                path = folder / f"{plain_name(pair.new)}.{index + 1}.json"
+                write_json(path, document(Saved(law, variant, one.case, "wrong", describe(new, {}))))
+                pair.differences[index] = replace(
+                    one, replay=shlex.join([*command, "--replay", path.as_posix()])
+                )
+
+
+def run(arguments: Namespace) -> int:
+    given = {
+        name: value
+        for name in ("profile", "cases", "seed", "timeout", "start_timeout")
+        if (value := getattr(arguments, name)) is not None
+    }
+    options = Options(only=tuple(arguments.only or ()), declared=dict(arguments.declare or ()), **given)
+    (old, new), saved = _sources(arguments), arguments.replay and read_case(arguments.replay)
+    with progress() as advance:
+        comparison = compare(old, new, options, advance, saved)
+    if not saved:
+        _keep(comparison, new or old, _command(arguments))
+    show(comparison_text(comparison, perf_counter() - arguments.started))
+    if arguments.json:
+        write_json(arguments.json, comparison.to_json())
+    return comparison.exit_code

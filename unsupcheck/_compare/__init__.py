@@ -1,0 +1,1 @@
+"""Whether two subjects behave the same. `comparison.py` is the way in."""
