@@ -19,6 +19,7 @@ _FILES = (
     "gmm",
     "factor_analysis",
     "pca",
+    "truncated_svd",
     "ica",
 )
 _ADAPTER = (ROOT / "unsupcheck/subjects/oracle.py").read_text(encoding="utf-8")

@@ -14,6 +14,7 @@ _CUTS = {
     "gmm": ("X, k", '{"labels": whole["labels"]}'),
     "factor_analysis": ("X, k", '{"scores": whole["scores"]}'),
     "pca": ("X, k", '{"scores": whole["scores"]}'),
+    "truncated_svd": ("X, k", '{"scores": whole["scores"]}'),
     "standardized_pca": ("X, k", '{"scores": whole["scores"]}'),
     "ica": ("X, k", '{"sources": whole["sources"]}'),
 }

@@ -69,7 +69,7 @@ class SphericalFit(KMeansFit):
         super()._tidy()
 
     @property
-    def center_error(self) -> float:  # type: ignore[override]
+    def center_error(self) -> float:
         return self.eps * (self.terms + self.d + 2) * self.stretch
 
     def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:

@@ -11,6 +11,7 @@ from . import (
     kmeans,
     kmeans_plus_plus,
     linkage,
+    past_fit,
     pca,
     silhouette,
     standardized_pca,
@@ -32,6 +33,7 @@ FAULTS = [
     *standardized_pca.FAULTS,
     *ica.FAULTS,
     *escapes.FAULTS,
+    *past_fit.FAULTS,
 ]
 EVERY_FAULT = {fault.name: fault for fault in FAULTS} | {
     f"fresh {fault.name}": fault for fault in fresh.FAULTS

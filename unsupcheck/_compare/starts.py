@@ -68,8 +68,8 @@ def by_the_objective(pair: Pair, cases: list[Case]) -> tuple[int, Difference | N
     lower = int((old < new)[apart].sum()), int((new < old)[apart].sum())
     if not apart.any() or 2 * bdtr(min(lower), sum(lower), 0.5) > FALSE_ALARM:
         return len(losses), None
-    sides = (
+    of_old, of_new = (
         f"lower in {count} of {len(losses)} trials, mean {side.mean():.4g}"
         for count, side in zip(lower, (old, new))
     )
-    return len(losses), Difference("distribution", "the objective from its own starts", *sides)
+    return len(losses), Difference("distribution", "the objective from its own starts", of_old, of_new)

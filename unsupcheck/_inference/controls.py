@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from unsupcheck._inference.arguments import role_of
 from unsupcheck._inference.calls import readers
 from unsupcheck._inference.explorer import Explorer, Parameter
@@ -115,10 +113,10 @@ def _undone(explorer: Explorer, reading: Reading, probe: Probe, name: str, metho
         [t for n, t in reading.outputs.items() if reading.function.outputs[n].by_row],
     )
     outputs = {**reading.outputs, name: f"model.{method}({by_row[0]})"} if by_row else {}
-    found = outputs and outputs_on(explorer, replace(reading, outputs=outputs), values)
+    found = (outputs_on(explorer, replace(reading, outputs=outputs), values) if outputs else None) or {}
     return (
         replace(reading, outputs=outputs)
-        if found and np.shape(found.get(name)) == values["X"].shape
+        if name in found and found[name].shape == values["X"].shape
         else reading
     )
 

@@ -24,7 +24,7 @@ CONVENTIONS: dict[str, dict[str, Any]] = {
 
 
 def kmeans(
-    X: np.ndarray,
+    X: Any,
     k: int,
     init: np.ndarray | None = None,
     max_iter: int | None = None,
