@@ -1,7 +1,7 @@
 """Ways in which correct code differs, and the traits that decide which laws apply to it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from unsupcheck.fixtures.case import Values
@@ -14,6 +14,7 @@ class Convention:
     meaning: str
     detected: bool = True  # by a probe. The others are more often bugs, so they must be declared
     suggested: tuple[Any, ...] = ()  # values that no probe assumes, and that may explain a failure
+    signs: Mapping[Any, str] = field(default_factory=dict)  # the hint for each of them, if not the meaning
     several: bool = False  # it is a list of the values
     rescales: bool = False  # it changes the data that the oracle works on
 

@@ -119,6 +119,10 @@ FUNCTION = Function(
             "The inertia adds up distances, not their squares; or it is spherical k-means.",
             detected=False,
             suggested=("unsquared", "cosine"),
+            signs={
+                "unsquared": "the inertia adds up unsquared distances.",
+                "cosine": "it goes by the cosine.",
+            },
         ),
         Convention(
             "cosine_objective",

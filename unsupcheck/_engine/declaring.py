@@ -11,6 +11,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.law import Law
 
 _TRIED = 6  # failing cases
+_FEWEST = 3  # of them, for a guess: on fewer, any declaration may hold by chance
 
 
 def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: list[Failure]) -> bool:
@@ -40,9 +41,12 @@ def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: lis
     if hint:
         works = hint.declare and _explains(hint.declare, subject, law, failures)
         return _advising(hint, subject.variant.key) if works else hint
-    for convention in subject.function.conventions:
+    for convention in subject.function.conventions if len(failures) >= _FEWEST else ():
         for declare in ({convention.name: value} for value in convention.suggested):
             if _explains(declare, subject, law, failures):
-                text = convention.meaning[0].lower() + convention.meaning[1:]
+                text = (
+                    convention.signs.get(declare[convention.name])
+                    or convention.meaning[0].lower() + convention.meaning[1:]
+                )
                 return _advising(Hint(convention.name, text, declare), subject.variant.key)
     return None
