@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 VERSIONS = {"opencv": cv2.__version__}
+CONVENTIONS = {"gmm": {"dtype": "float32"}}  # it rounds the rows to that, and answers in float64
 _COMPUTED: Any = None  # in place of an input that OpenCV can work out itself
 
 
