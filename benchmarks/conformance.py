@@ -26,7 +26,15 @@ _PREFACE = """# Conformance
 
 ## Faults
 
-Each is `known` in its built-in subject, and has a script that shows it without unsupcheck."""
+Each has a script that shows it without unsupcheck. Its built-in subject lists it as `known`, or declares it."""
+_OTHERS = """These two libraries have no built-in subject:
+
+| Fault | Input | Right | Got |
+| --- | --- | --- | --- |
+| [pomegranate 1.1.2](../examples/faults/others/pomegranate_kmeans_stops_early.py): `KMeans` stops early. \
+| 0, 1, 53, 64, 68, 99, k = 4 | the centers 0, 1, 58.5, 83.5 | 0, 1, 53, 77 |
+| [pyclustering 0.10.1.2](../examples/faults/others/pyclustering_average_link.py): average link joins the \
+wrong pair. | 0, 9, 22, 23, 26, 30, k = 4 | 26 joins 22 and 23 | 26 joins 30 |"""
 _LEGEND = """## Libraries
 
 Conventions are listed where they are not float64, labels from 0, and a sum at the final parameters.
@@ -64,5 +72,5 @@ def _library(name):
 if __name__ == "__main__":
     faults = table(("Fault", "Input", "Right", "Got"), *map(_fault, REPRODUCTIONS))
     libraries = each("libraries", _library, sorted(set(builtin_names()) - {"oracle"}), os.cpu_count())
-    page = "\n\n".join([_PREFACE, faults, _LEGEND, *libraries])
+    page = "\n\n".join([_PREFACE, faults, _OTHERS, _LEGEND, *libraries])
     (ROOT / "docs/conformance.md").write_text(page + "\n", encoding="utf-8")

@@ -20,6 +20,7 @@ from unsupcheck._model.source import Source
 from unsupcheck._model.verdict import Failure, selected
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.evidence import UNDECIDABLE
+from unsupcheck.properties.fields import Clusters, Points
 from unsupcheck.properties.names import START
 from unsupcheck.subjects import oracle
 
@@ -70,10 +71,15 @@ def _died(found: Difference) -> bool:
     return found.kind == "exception" and bool({found.old, found.new} & {"hung", "crashed", "exhausted"})
 
 
+def _sort(found: Difference) -> tuple[str, ...]:
+    """Differences of one sort are shown once."""
+    return (found.what, found.old, found.new) if found.kind == "exception" else (found.what,)
+
+
 def _shrunk(pair: Pair, found: Difference) -> Difference:
     def retry(case: Case) -> Failure | None:
         again = difference_on(pair, case)
-        return Failure(case, again.what, observed=again) if again and again.kind == found.kind else None
+        return Failure(case, again.what, observed=again) if again and _sort(again) == _sort(found) else None
 
     assert found.case
     required = pair.old.variant.signature.required | pair.new.variant.signature.required
@@ -93,9 +99,12 @@ def _with_the_oracle(pair: Pair, found: Difference) -> Difference:
     if found.kind != "value" or not case or (function.comparing.trials and START not in case.values):
         return found
     with closing(Engine(oracle, Options())) as engine, suppress(*UNDECIDABLE):
-        for variant in engine.variants():
-            if _kind(variant) == _kind(pair.old.variant) and not pair.old.probed.variant.declared:
-                return replace(found, oracle=answer(engine.subject(variant), case).outputs.get(found.what))
+        for variant in (v for v in engine.variants() if _kind(v) == _kind(pair.old.variant)):
+            reference = Pair(pair.old, engine.subject(variant))
+            # Places and labels are the same under any convention.
+            plain = isinstance(function.outputs.get(found.what), Points | Clusters)
+            if {"textbook", "euclidean"} <= pair.old.traits and (plain or not any(_conventions(reference))):
+                return replace(found, oracle=answer(reference.new, case).outputs.get(found.what))
     return found
 
 
@@ -114,7 +123,8 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
             for size in cases.sizes()
             if size.rows <= _MOST_ROWS and (size.k or 0) < 20 and size.columns <= 64 and not size.far
         )
-        stream = map(fitted, chain(cases.fixed(), islice(cases.generated(), cases.goal), large))
+        fixed = (case for case in cases.fixed() if case.tier != "extreme")
+        stream = map(fitted, chain(fixed, islice(cases.generated(), cases.goal), large))
         result.wanted = cases.goal // _EFFORT
     found: dict[tuple[str, ...], list[Difference]] = {}
     before, deaths = [side.connection.seconds for side in (pair.old, pair.new)], 0
@@ -123,8 +133,7 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
             difference = pair.difference(case)
             result.decided += 1
             if difference:
-                ends = (difference.old, difference.new) if difference.kind == "exception" else ()
-                found.setdefault((difference.what, *ends), []).append(difference)
+                found.setdefault(_sort(difference), []).append(difference)
                 deaths += _died(difference)
         if deaths >= _MOST_DEATHS:
             break

@@ -1,4 +1,4 @@
-"""pyclustering 0.10.1.2: average link does not divide by the number of pairs."""
+"""pyclustering 0.10.1.2: average link joins a pair that is not the nearest on average."""
 
 from pyclustering.cluster.agglomerative import agglomerative, type_link
 
