@@ -26,7 +26,7 @@ _PREFACE = """# Conformance
 
 ## Faults
 
-Each has a script that shows it without unsupcheck. Its built-in subject lists it as `known`, or declares it."""
+Each has a script that shows it without unsupcheck. Its subject lists it as `known`, or declares it."""
 _OTHERS = """These two libraries have no built-in subject:
 
 | Fault | Input | Right | Got |

@@ -70,11 +70,15 @@ def common_conditions(form: Form) -> list[Condition]:
     ]
 
 
-def past_a_size(form: Form, shrunk: Values) -> Iterator[Condition]:
+def past_a_size(form: Form, shrunk: Values, *, half: bool) -> Iterator[Condition]:
     """Shrinking leaves many rows or columns only where the fault needs them."""
     for size, word, many in (("m", "rows", SMALL + 1), ("d", "columns", 16)):
         if (length := form.length(shrunk, size)) >= many:
-            yield _past(form, size, word, length)
+            found = _past(form, size, word, length)
+            stalling = (
+                f"a sum is kept in half precision, and loses the rows' digits from about {length:,} rows."
+            )
+            yield found._replace(text=stalling) if half and size == "m" else found
 
 
 def _past(form: Form, size: str, word: str, length: int) -> Condition:

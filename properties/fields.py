@@ -134,7 +134,8 @@ class Choice(Field):
 
     @property
     def layout(self) -> str:
-        return f"({', '.join(self.values[:-1])} or {self.values[-1]})"
+        further = f"; if declared, also {', '.join(self.on_request)}" * bool(self.on_request)
+        return f"({', '.join(self.values[:-1])} or {self.values[-1]}{further})"
 
     def checked(self, name: str, value: Any, sizes: Sizes) -> Any:
         if value not in self.every:

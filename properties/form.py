@@ -90,13 +90,19 @@ class Form:
         return values | {name: values[name].astype(np.float32) for name in points}
 
     def in_few_bits(self, values: Values) -> Values:
-        """Moved to the origin and scaled to a few units, in numbers that half precision holds exactly."""
+        """Scaled to a few units, in numbers that half precision holds exactly.
+
+        Many rows lie between 1 and 2, where their sum soon outgrows what one row can add to it.
+        """
         rows = values["X"].reshape(-1, values["X"].shape[-1]).astype(float)
         middle = (rows.min(axis=0) + rows.max(axis=0)) / 2
-        reach = np.abs(rows - middle).max() or 1
-        scale = 2 ** np.floor(np.log2(8 / reach)) * np.eye(len(middle))
-        moved = self.moved(values, Motion(scale, middle))
-        return self.with_points(moved, lambda points: (32 * points.clip(-8, 8)).round() / 32 + 0.0)
+        center, half_width, grid = (
+            (1.5, 0.5, 128) if values["X"].ndim == 2 and len(rows) > 500 else (0, 8, 32)
+        )
+        scale = 2 ** np.floor(np.log2(half_width / (np.abs(rows - middle).max() or 1)))
+        moved = self.moved(values, Motion(scale * np.eye(len(middle)), middle, center))
+        box = center - half_width, center + half_width
+        return self.with_points(moved, lambda points: (grid * points.clip(*box)).round() / grid + 0.0)
 
     def restored(self, stored: Values, dtype: str) -> Values:
         """From lists to arrays, with the data in `dtype`. Raises ValueError."""

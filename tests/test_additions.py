@@ -1,4 +1,4 @@
-"""New controls reach only subjects that can take them, and scikit-learn's other estimators get a fair verdict."""
+"""New controls reach only subjects that can take them, and other estimators get a fair verdict."""
 
 from pathlib import Path
 

@@ -63,7 +63,7 @@ def test_other_starts_of_the_same_kind_are_alike():
 
 def test_worse_starts_differ_in_distribution():
     start = "X[np.random.default_rng(seed).permutation(len(X))[:k]]"
-    assert compare(KMEANS, (start, "X[X.sum(axis=1).argsort()[:k]]")).code == 1
+    assert compare(KMEANS, (start, "X.min(axis=0) + np.arange(k)[:, None]")).code == 1
     assert [one["kind"] for one in differences()] == ["distribution"]
 
 

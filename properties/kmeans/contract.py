@@ -94,7 +94,10 @@ FUNCTION = Function(
         "n_iter": N_ITER,
         "predicted": predicted("centers"),
         "distances": ToCenters(
-            "new k", about="from each row of `X_new` to each center", answers="X_new", follows=("centers",)
+            "new k",
+            about="from each row of `X_new` to each center; 1 - cos if spherical",
+            answers="X_new",
+            follows=("centers",),
         ),
     },
     quantities={"J by step": Trace()},

@@ -74,7 +74,7 @@ FUNCTION = Function(
         "k": replace(K, about="the number of clusters to cut the tree into", default=lambda values: 1),
         "metric": METRIC,
         "threshold": Setting(
-            about="the height at which to cut the tree, in place of k",
+            about="the height at which to cut the tree, in place of k; a merge at just that height is free",
             default=lambda values: 1.0,
             trial=lambda values: 1.0,
             in_place_of="k",

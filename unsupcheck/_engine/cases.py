@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from unsupcheck.properties.observation import HALF
 MOST_TRIALS = 200  # in one statistical case
 MOST_QUADRATIC_ROWS = 5000
 _MOST_ROWS_OTHERWISE = 1500  # where all their distances may be sent, or a sum over them may overflow
+_STALLS_FLOAT16 = Size(9001, 2, 1)
 MOST_TABLE_ROWS = 50_000
 
 
@@ -113,10 +114,12 @@ class Cases:
             heights = {min(rows, len(table), most) for rows in (200, 1000, 5000, MOST_TABLE_ROWS)}
             return [Size(int(rows), table.shape[1], family="blobs") for rows in sorted(heights)]
         # The path for large data is often the one that expands its squares, but a quadratic one is too slow.
-        sizes = (size for size in SIZES[self.options.profile] if not (size.far and function.quadratic))
+        usual = (size for size in SIZES[self.options.profile] if size.rows <= most)
+        sizes: Iterator[Size] = (size for size in usual if not (size.far and function.quadratic))
         if self._half_precision:
             sizes = (size for size in sizes if size.columns <= 8 and (size.k or 0) <= 8)
-        return [function.resized(size) for size in sizes if size.rows <= most]
+            sizes = chain(sizes, [_STALLS_FLOAT16] * (not function.quadratic))
+        return [function.resized(size) for size in sizes]
 
     def of_size(self, size: Size) -> Case:
         seed = self.options.seed * 1_000_003 + size.rows + len(size.family)

@@ -21,7 +21,7 @@ from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.mistake import Condition, instead
-from unsupcheck.properties.observation import Observation
+from unsupcheck.properties.observation import HALF, Observation
 
 _AGREEMENT = 0.85  # of the cases on which a mistake can be tested: a tie may have been broken otherwise
 _CONFIRMATIONS = 4  # cases on which the law must hold once a condition is removed
@@ -122,7 +122,9 @@ def _from_the_calls(subject: LiveSubject, law: Law, failures: list[Failure], sho
 
 
 def _from_the_data(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
-    conditions = list(past_a_size(subject.form, shown.case.values))
+    conditions = list(
+        past_a_size(subject.form, shown.case.values, half=subject.probed.conventions.get("dtype") in HALF)
+    )
     if len(failures) >= _BEYOND_CHANCE:
         conditions += [
             c for c in (*subject.function.conditions, *common_conditions(subject.form)) if not c.decisive

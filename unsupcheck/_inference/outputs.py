@@ -10,7 +10,7 @@ from unsupcheck._inference.explorer import Callee, Trial
 from unsupcheck._inference.reading import Reading, Unclear
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Numbers
-from unsupcheck.properties.names import NEW_ROWS, START, Output, fits, words_of
+from unsupcheck.properties.names import START, Output, fits, words_of
 
 _NOT_THE_RESULT = {START, "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
 
@@ -136,7 +136,7 @@ def match(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> d
     results = [
         r for r in results if r.values[0].ndim or r.origin != "kept" or r.name.lstrip("_") not in settings
     ]
-    names = [name for name, field in reading.function.outputs.items() if field.answers != NEW_ROWS]
+    names = [name for name, field in reading.function.outputs.items() if field.by_row or not field.answers]
     with np.errstate(all="ignore"):
         return {name: best for name in names if (best := _best(name, reading, results, sizes))}
 

@@ -103,7 +103,8 @@ def _evidence(verdict: Verdict) -> list[str]:
 def narrowed(verdict: Verdict) -> str:
     """Where the fault lies, as far as the outputs tell."""
     failure = verdict.failure
-    output = failure.evidence[0].quantity if failure and failure.evidence and failure.case.X.ndim == 2 else ""
+    output = failure.evidence[0].quantity if failure and failure.evidence else ""
+    output *= output.replace("-", "_") in FUNCTIONS[verdict.function].outputs
     parts = [f"in {output}" * bool(output), f"at {verdict.step}" * bool(verdict.step)]
     parts.append(f"only with {verdict.inputs}" * bool(verdict.inputs))
     return f"Where: {'; '.join(filter(None, parts))}." if any(parts) else ""
@@ -125,7 +126,8 @@ def summary(verdict: Verdict) -> str:
     inputs = f" (only with {verdict.inputs})" * bool(verdict.inputs)
     if failure.message:
         return f"{failure.message.splitlines()[0]}{inputs}"
-    return f"{failure.evidence[0].quantity} wrong{f', at {verdict.step}' * bool(verdict.step)}{inputs}"
+    quantity, step = failure.evidence[0].quantity, f", at {verdict.step}" * bool(verdict.step)
+    return f"{'too many' if quantity.startswith('trials') else 'wrong'} {quantity}{step}{inputs}"
 
 
 def _excuse(verdict: Verdict) -> list[str]:

@@ -64,8 +64,8 @@ def _checked(report: Results, key: str, verdicts: list[Verdict], listed: bool) -
 
 def _unchecked(report: Results) -> Iterator[str]:
     """The undecided laws, and the skipped ones that nothing would unlock."""
-    by_reason = defaultdict(list)
-    for verdict in report.laws:
+    by_reason, graded = defaultdict(list), report.grades
+    for verdict in (verdict for verdict in report.laws if verdict.key in graded):
         if verdict.status in ("undecided", "skipped") and not verdict.reason.startswith(_NEEDS):
             by_reason[verdict.status, verdict.reason].append(verdict)
     for (status, reason), verdicts in sorted(by_reason.items(), key=lambda entry: entry[0][0], reverse=True):

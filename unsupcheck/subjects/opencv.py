@@ -37,7 +37,8 @@ def gmm(X: np.ndarray, k: int, covariance_type: str, seed: int, max_iter: int = 
     model = cv2.ml.EM.create()
     model.setClustersNumber(k)
     model.setCovarianceMatrixType(kinds[covariance_type])
-    model.setTermCriteria((cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, max_iter, 1e-8))
+    # The start counts as an iteration.
+    model.setTermCriteria((cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, max_iter + 1, 1e-8))
     trained, densities, labels, responsibilities = model.trainEM(np.ascontiguousarray(X, dtype=float))
     if not trained:
         raise ValueError("the training failed")
