@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle._inputs import Labels
+from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.large import MOST_CELLS, dense
 from unsupcheck.properties.observation import Observation
+from unsupcheck.properties.progress import blocks
 
 
 class Sample(NamedTuple):
@@ -30,8 +32,33 @@ class Timing(NamedTuple):
     plausible: Callable[[Any], bool] = lambda fit: True  # and one step could account for it
 
 
+class Fitted(NamedTuple):
+    """What an estimator holds, and what its own parameters say to expect of it. None is left out."""
+
+    outputs: Values
+    arguments: Mapping[str, Any] = {}
+    conventions: Mapping[str, Any] = {}
+    spared: Mapping[str, str] = {}  # laws that do not apply to it, and why
+    blur: Array | None = None  # how far each column that it passed on while fitting is from its `transform`
+
+
+Reader = Callable[[Any, Any], Fitted]  # of an estimator and its rows. Raises `Undecided` for another model
+
+
+def by_blocks(method: Callable[[Any], Any], X: Any) -> Array:
+    """A method's answer for each row, without the copies that it would make of them all."""
+    return np.concatenate([method(X[rows]) for rows in blocks(len(X), 16_384)])
+
+
+def some_rows(X: Any) -> Array:
+    """A few from all over the data, to put to a fitted estimator as new ones."""
+    count = min(len(X), 200, 1 + MOST_CELLS // X.shape[1])
+    return dense(X[np.linspace(0, len(X) - 1, count).astype(int)])
+
+
 @dataclass(frozen=True)
 class Auditing:
+    estimators: Mapping[str, Reader] = field(default_factory=dict)  # by the name of the class
     implied: Callable[[Values, Values], Values] = lambda arguments, outputs: {}  # arguments that go unsaid
     probes: Sequence[Callable[[Any], Values]] = ()  # for conventions that otherwise take more calls
     parameters: tuple[str, ...] = ()  # the outputs that timings are relative to
@@ -45,6 +72,12 @@ class Auditing:
         default_factory=dict
     )  # by law: an argument left out, and why
     on_convergence: tuple[str, ...] = ()  # laws that a job which stopped at its cap may break
+    minor: tuple[str, ...] = ()  # laws that are not enough for a verdict while others are undecided
+    methods: tuple[
+        tuple[str, str, Any], ...
+    ] = ()  # what the job may be by design, and what to declare for it
+    large: type[Observation] | None = None  # in place of the function's, for data that is too large to copy
+    sparse: type[Observation] | None = None  # and for sparse data
 
 
 def stopped_at_cap(arguments: Values, outputs: Values) -> bool:

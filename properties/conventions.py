@@ -80,7 +80,8 @@ class Trait:
 
 
 def is_exact(conventions: Mapping[str, Any]) -> bool:
-    return not conventions.get("approximate") and conventions.get("algorithm") != "bisecting"
+    bisecting = conventions.get("algorithm") == "bisecting"
+    return not (conventions.get("approximate") or conventions.get("solver") or bisecting)
 
 
 def _exact(facts: Facts) -> bool:

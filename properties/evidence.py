@@ -102,7 +102,8 @@ def compare(what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0)
     if not isinstance(allowance, Range):
         return _measured(what, got, expected, np.abs(got - expected) - allowance, unit, "=")
     excess = np.maximum(got - expected - allowance.over, expected - got - allowance.under)
-    relation = "<=" if allowance.under == np.inf else ">=" if allowance.over == np.inf else "="
+    under, over = (np.isinf(side).all() for side in allowance)
+    relation = "<=" if under else ">=" if over else "="
     return _measured(what, got, expected, excess, unit, relation)
 
 

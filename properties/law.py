@@ -67,7 +67,6 @@ class Law:
     on: Experiment
     check: Check
     needs: str = ""  # all of these fields and traits; "a|b" is either, and "a+b" both
-    on_sums: bool = False  # it compares sums over the rows, which lose digits as the rows grow
     stands_alone: bool = False  # a report never groups it with others
     on_values: bool = True  # it judges the results, so that its cases count as covered
     audited: bool = (
@@ -104,11 +103,9 @@ class Law:
         ]
 
 
-def law(
-    law_id: str, *, on: Experiment, needs: str = "", on_sums: bool = False, audited: bool = False
-) -> Callable[[Check], Law]:
+def law(law_id: str, *, on: Experiment, needs: str = "", audited: bool = False) -> Callable[[Check], Law]:
     """Make a law of a function. Its docstring is the law's statement everywhere."""
-    return lambda check: Law(law_id, on, check, needs, on_sums, audited=audited)
+    return lambda check: Law(law_id, on, check, needs, audited=audited)
 
 
 def in_words(needs: Iterable[str], names: Mapping[str, str] | None = None) -> str:

@@ -127,7 +127,7 @@ def score_names(called: str, layouts: Mapping[str, str] | None = None) -> Names:
     return Names(
         called,
         other_models="simplified",
-        arguments={"labels": labels, "distances": DISTANCE_NAMES, "clusters": CLUSTERS, "metric": "metric"},
+        arguments={"labels": labels, "pairwise": DISTANCE_NAMES, "clusters": CLUSTERS, "metric": "metric"},
         outputs={"values": Output(names, by_shape=True, layouts=layouts or {})},
         training=f"samples scoresamples score .*({called}).* evaluate compute calculate fit",
     )

@@ -1,18 +1,18 @@
 """What a law sees of one call: its arguments, its outputs, and the precision that it is held to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, Refused, Undecided, worst
 from unsupcheck.properties.fields import Clusters, Numbers, Sizes
+from unsupcheck.properties.progress import blocks
 
 EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 HALF = ("float16", "bfloat16")
@@ -24,6 +24,8 @@ class Observation:
 
     The subject's conventions end here: a law gets values in one form, and never asks for a convention.
     """
+
+    recorded = False  # it is the one result of an audit
 
     def __init__(
         self,
@@ -39,7 +41,7 @@ class Observation:
         self.controls = controls
         self.returned: Values = {}  # the outputs as they came
         self.overwritten: tuple[str, ...] = ()
-        self.X: Array = np.asarray(arguments["X"], dtype=float)
+        self.X: Array = self._rows(arguments["X"])
         self.m, self.d = self.X.shape
         dtype = conventions.get("dtype", "float64")
         self.half = dtype in HALF
@@ -48,6 +50,20 @@ class Observation:
         # The roundings in a sum over the rows. In half precision such a sum must be kept in a wider type.
         self.terms: float = 1 if self.half else self.m
         self.raw = raw and not self.half
+
+    def _rows(self, X: Any) -> Any:
+        return np.asarray(X, dtype=float)
+
+    def hold_to(self, terms: float, finer: float) -> None:
+        """Tighten the error units: so many roundings in a sum over the rows, each `finer` times smaller."""
+        self.terms, self.eps = min(self.terms, terms), self.eps / finer
+
+    def by_rows(self, judge: Callable[[slice], Evidence]) -> Evidence:
+        """Evidence on each row by itself, which large data gathers block by block."""
+        return judge(slice(None))
+
+    def row_blocks(self) -> Iterator[slice]:
+        return blocks(self.m, max(256, min(16_384, 2**19 // self.d)))
 
     def __getattr__(self, name: str) -> Any:
         for values in (self.outputs, self.arguments):
@@ -165,7 +181,7 @@ class Observation:
 
     @cached_property
     def box(self) -> tuple[Array, Array]:
-        return self.X.min(axis=0), self.X.max(axis=0)
+        return self.X.min(axis=0).astype(float), self.X.max(axis=0).astype(float)
 
     @cached_property
     def top(self) -> Array:
@@ -186,12 +202,31 @@ class Observation:
     @cached_property
     def spread(self) -> float:
         """The root of the total variance, from at most 10,000 rows."""
-        return float(np.sqrt(self.X[:: 1 + self.m // 10_000].var(axis=0).sum()))
+        return float(np.sqrt(self.X[:: 1 + self.m // 10_000].var(axis=0, dtype=float).sum()))
+
+    @cached_property
+    def _first_row_to_mean(self) -> Array:
+        first = self.X[0].astype(float)
+        return np.sum([(self.X[rows] - first).sum(axis=0) for rows in self.row_blocks()], axis=0) / self.m
+
+    def centered(self, points: Array) -> Array:
+        """Less the mean of the data, which is taken around the first row to keep every digit."""
+        return (points - self.X[0].astype(float)) - self._first_row_to_mean
+
+    @cached_property
+    def data_mean(self) -> Array:
+        return self.X[0] + self._first_row_to_mean
+
+    @cached_property
+    def data_covariance(self) -> Array:
+        parts = (self.centered(self.X[rows]) for rows in self.row_blocks())
+        return sum((part.T @ part for part in parts), np.zeros((self.d, self.d))) / self.m
 
     @cached_property
     def deviations(self) -> Array:
         """The standard deviation of each column."""
-        return np.sqrt((pca.center(self.X) ** 2).mean(axis=0))
+        squares = [(self.centered(self.X[rows]) ** 2).sum(axis=0) for rows in self.row_blocks()]
+        return np.sqrt(np.sum(squares, axis=0) / self.m)
 
     @property
     def constant_column(self) -> bool:

@@ -27,7 +27,7 @@ LAYERS = (
         "_reports",
         "_new",
     ),
-    *("_api", "_verify", "_pytest", "_cli", "__main__"),
+    *("_api", "_api_audit", "_verify", "_pytest", "_cli", "__main__"),
 )
 NUMERICAL = ("numpy", "scipy", "unsupcheck")
 ALLOWED = {

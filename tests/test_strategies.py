@@ -1,6 +1,7 @@
 """The public strategies, and `verify` in a user's own Hypothesis test."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,11 +11,13 @@ from hypothesis import given, settings
 import unsupcheck
 from benchmarks.running import module_from
 from tests.catalogue import EVERY_FAULT
+from tests.test_catalogue import MEETINGS
 from unsupcheck import strategies
 from unsupcheck.fixtures.strategies import stream, stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.subjects import oracle
 
+_PAST_FIT = ("reconstruction", "noise", "model-covariance", "whitening", "whitened-model")
 SEEDED = settings(max_examples=40, deadline=None, derandomize=True, database=None, report_multiple_bugs=False)
 
 
@@ -61,10 +64,19 @@ def test_a_wrong_option_is_explained(draw, message):
         draw()
 
 
+def _subject_for(law):
+    """The oracle or, where that lacks a control or a declaration, the code under the law's planted fault."""
+    function, needs = LAWS[law].function, LAWS[law].needs.split()
+    if {"chunks", "sketched"} & {*needs} or (function == "standardized_pca" and LAWS[law].name in _PAST_FIT):
+        fault = EVERY_FAULT[MEETINGS["laws"][law]]
+        return module_from(replace(fault, edits=fault.edits[:-1]).source())
+    return getattr(oracle, function)
+
+
 @pytest.mark.parametrize("law", [law.id for law in LAWS.values() if not law.on.repeated])
 def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
     """Its health check fails a test that rejects too many."""
-    run(getattr(oracle, LAWS[law].function), law, examples=10)
+    run(_subject_for(law), law, examples=10)
 
 
 def test_a_bug_fails_the_test_with_the_evidence():

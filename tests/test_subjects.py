@@ -15,13 +15,14 @@ from unsupcheck._transport import InProcess, connect, load
 
 M, D, K = 120, 6, 2
 SHAPES = {
-    **dict.fromkeys(["inertia", "n_iter", "log_likelihood", "converged"], ()),
+    **dict.fromkeys(["inertia", "n_iter", "log_likelihood", "converged", "bic", "aic"], ()),
     **dict.fromkeys(["centers", "means", "components", "unmixing"], (K, D)),
-    **dict.fromkeys(["weights", "variances", "ratios"], (K,)),
+    **dict.fromkeys(["weights", "variances", "ratios", "singular_values"], (K,)),
     **dict.fromkeys(["responsibilities", "scores", "sources"], (M, K)),
     **dict.fromkeys(["loadings", "mixing"], (D, K)),
     **{"labels": (M,), "predicted": (1,), "transformed": (1, K), "noise": (D,)},
-    **{"covariances": (K, D, D), "merges": (M - 1, 4)},
+    **{"covariances": (K, D, D), "merges": (M - 1, 4), "log_densities": (M,), "distances": (1, K)},
+    **{"reconstructed": (M, D), "covariance": (D, D), "samples": (3, D)},
 }
 
 
@@ -41,6 +42,7 @@ def call(transport, name, **changes):
     }
     offered = {"X": X, "k": K, "labels": np.arange(M) % 3, "method": "ward", "covariance_type": "diag"}
     offered |= {"init": starts.get(name.partition("__")[0]), "max_iter": 2, "seed": 0, "X_new": X[:1]}
+    offered |= {"n_samples": 3, "chunks": [M // 2] * 2}
     named = transport.hello.functions[name].arguments
     arguments = {key: value for key, value in (offered | changes).items() if key in named}
     return transport.call(name, arguments, seed=0, timeout=30)
@@ -66,10 +68,8 @@ def test_every_function_answers_in_the_contracts_shapes(name):
             reply = call(transport, function)
             assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ()), function
             for key, array in reply.outputs.items():
-                assert array.shape in ([(), (M,), (K, D)] if key == "values" else [SHAPES[key]]), (
-                    function,
-                    key,
-                )
+                either = {"values": [(), (M,), (K, D)], "noise": [(), (D,)]}
+                assert array.shape in (either.get(key) or [SHAPES[key]]), (function, key)
 
 
 def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch):
@@ -99,7 +99,8 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
 )
 def test_the_adapter_agrees_with_the_built_in(name, function):
     adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
-    assert adapted.hello.functions[function].arguments == builtin.hello.functions[function].arguments
+    takes = [side.hello.functions[function].arguments - {"metric"} for side in (adapted, builtin)]
+    assert takes[0] == takes[1]  # the built-in has its metrics in a variant
     got, expected = call(adapted, function).outputs, call(builtin, function).outputs
     assert got and got.keys() == expected.keys()
     for key in expected:

@@ -8,6 +8,7 @@ __all__ = [
     "Report",
     "UsageError",
     "as_tests",
+    "audit",
     "check",
     "evidence",
     "law",
@@ -19,6 +20,7 @@ __all__ = [
 if TYPE_CHECKING:
     from unsupcheck import evidence, strategies
     from unsupcheck._api import check
+    from unsupcheck._api_audit import audit
     from unsupcheck._engine.own_laws import law
     from unsupcheck._model.errors import UsageError
     from unsupcheck._pytest.items import as_tests
@@ -31,6 +33,7 @@ else:
         "Report": "_reports.report",
         "UsageError": "_model.errors",
         "as_tests": "_pytest.items",
+        "audit": "_api_audit",
         "check": "_api",
         "law": "_engine.own_laws",
         "load_definitions": "_transport.worker.definitions",

@@ -7,7 +7,7 @@ from unsupcheck.properties.law import law
 from unsupcheck.properties.scoring import motion, same_after_motion, single
 
 
-@law("calinski_harabasz.matches-definition", on=single, on_sums=True)
+@law("calinski_harabasz.matches-definition", on=single)
 def matches_definition(score: Index) -> Findings:
     """The index is (B / (k - 1)) / (W / (m - k)). B sums each cluster's size times the squared distance from
     its mean to the overall mean, and W the squared distances from the rows to their clusters' means."""

@@ -7,7 +7,7 @@ from unsupcheck.properties.law import law
 from unsupcheck.properties.scoring import motion, same_after_motion, single
 
 
-@law("davies_bouldin.matches-definition", on=single, on_sums=True)
+@law("davies_bouldin.matches-definition", on=single)
 def matches_definition(score: Index) -> Findings:
     """The index is the mean over clusters i of the largest (S_i + S_j) / D_ij. S_j is the mean distance from
     the rows of cluster j to their mean, and D_ij the distance between two clusters' means."""

@@ -8,7 +8,6 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.sizes import Size, with_few_components
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.auditing import Auditing, Timing
 from unsupcheck.properties.common_fields import DATA, MAX_ITER, SEED, TOL, K, log_likelihood
 from unsupcheck.properties.common_laws import capped, seeded, well_behaved
 from unsupcheck.properties.common_mistakes import cap_ignored, works_in_place
@@ -23,12 +22,13 @@ from unsupcheck.properties.conventions import (
     declared,
 )
 from unsupcheck.properties.factor_analysis import chance, laws, mistakes, probes, steps
+from unsupcheck.properties.factor_analysis.audits import AUDITING
 from unsupcheck.properties.factor_analysis.names import NAMES
 from unsupcheck.properties.factor_analysis.observation import FactorFit
 from unsupcheck.properties.fields import Edit, Group, Motion, Numbers, Trace, one_digit
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
-from unsupcheck.properties.likelihood import constant_term, likelihood_negated, one_step_lower
+from unsupcheck.properties.likelihood import constant_term, likelihood_negated
 from unsupcheck.properties.mistake import Mistake, Step
 
 
@@ -122,15 +122,7 @@ FUNCTION = Function(
         works_in_place,
         cap_ignored,
     ],
-    auditing=Auditing(
-        parameters=tuple(_FACTORS),
-        timings=[
-            Timing("assignments_at", "scores"),
-            Timing("objective_at", "reported-likelihood", one_step_lower),
-        ],
-        most_k=lambda m, d: min(m, d - 1) + 1,
-        on_convergence=("reported-likelihood",),
-    ),
+    auditing=AUDITING,
     most_k=lambda m, d: min(m, d - 1),
     slow=True,
 )

@@ -58,7 +58,7 @@ def _last_step_of_likelihood(fit: FactorFit) -> Range:
     return Range(under=gain + other_divisor, over=min(gain, fit.floor_loss(fit.noise)) + other_divisor)
 
 
-@law("factor_analysis.reported-likelihood", on=single, needs="log_likelihood loadings noise", on_sums=True)
+@law("factor_analysis.reported-likelihood", on=single, needs="log_likelihood loadings noise")
 def reported_likelihood(fit: FactorFit) -> Findings:
     """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). One from before the last
     step is no higher, and at convergence nearly the same."""

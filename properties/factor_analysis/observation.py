@@ -43,7 +43,7 @@ class FactorFit(LikelihoodFit):
     @cached_property
     def plain(self) -> Array:
         """The centered data, in the subject's units."""
-        if not self.deviations.all():
+        if not self.deviations.all() and (self.on_correlations or not self.recorded):
             raise Undecided("a column is constant")
         return pca.center(self.X) / (self.deviations if self.on_correlations else 1)
 

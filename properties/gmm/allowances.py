@@ -47,9 +47,9 @@ def clear_majority(fit: MixtureFit) -> float:
     return 0.5 if fit.uncapped else np.inf
 
 
-def last_step_of_densities(fit: MixtureFit) -> Array:
+def last_step_of_densities(fit: MixtureFit, rows: slice) -> Array:
     """How much the last step of a settled fit can have changed the gaps between each row's log-densities."""
-    change = np.ptp(fit.one_step_on.joint - fit.at_end.joint, axis=1)
+    change = np.ptp(fit.one_step_on_for(rows).joint - fit.at_end_on(rows).joint, axis=1)
     return min(_MOST_BORDER_SHIFT, _BORDER_STEP_BACK * change.max()) + STEP_BACK * change
 
 

@@ -1,13 +1,17 @@
 """What it takes to judge a saved mixture."""
 
+from typing import Any
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm
-from unsupcheck.properties.allowances import MOST_RIDGE
-from unsupcheck.properties.auditing import Auditing, Timing
+from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
+from unsupcheck.properties.auditing import Auditing, Fitted, Timing, by_blocks
 from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.gmm.large import LargeMixtureFit
 from unsupcheck.properties.gmm.observation import MixtureFit
+from unsupcheck.properties.large import MOST_CELLS
 from unsupcheck.properties.likelihood import likelihood_conventions, one_step_lower
 
 MOST_RESPONSIBILITIES = 10_000_000
@@ -39,9 +43,9 @@ def _ridge(fit: MixtureFit) -> Values:
     """What the mixture's variance has beyond the data's, where rounding leaves that visible."""
     if not fit.has_mixture or fit.known_ridge:
         return {}
-    between = ((fit.means - fit.X.mean(axis=0)) ** 2).sum(axis=1)
+    between = (fit.centered(fit.means) ** 2).sum(axis=1)
     total = fit.weights @ (np.trace(fit.covariances, axis1=1, axis2=2) + between)
-    ridge, noise = (total - fit.X.var(axis=0).sum()) / fit.d, LIMIT * fit.eps * fit.magnitude**2
+    ridge, noise = (total - (fit.deviations**2).sum()) / fit.d, LIMIT * fit.eps * fit.magnitude**2
     rounded = (float(f"{ridge:.{digits}g}") for digits in (1, 2, 3))
     shortest = next((value for value in rounded if abs(value - ridge) <= noise), 0)
     return {"ridge": shortest} if 10 * noise < shortest <= MOST_RIDGE else {}
@@ -52,7 +56,32 @@ def _sum_or_mean(fit: MixtureFit) -> Values:
     return likelihood_conventions(fit, fit.at_end.likelihood, [])
 
 
+def _fitted(model: Any, X: Any) -> Fitted:
+    """Its methods work from the precisions, so they are a second account of the covariances."""
+    (k, d), kind, S = model.means_.shape, model.covariance_type, model.covariances_
+    full = S.reshape(k, -1, 1) * np.eye(d, dtype=S.dtype) if kind in ("diag", "spherical") else S
+    outputs = {
+        "weights": model.weights_,
+        "means": model.means_,
+        "covariances": np.broadcast_to(full, (k, d, d)),
+        "labels": by_blocks(model.predict, X),
+        "log_densities": by_blocks(model.score_samples, X),
+        "converged": model.converged_,
+    }
+    if len(X) * max(k, d) <= MOST_CELLS:
+        outputs |= {"responsibilities": model.predict_proba(X), "bic": model.bic(X), "aic": model.aic(X)}
+    # The bound is from before the last step, which says something only if that step was small.
+    settled = bool(model.converged_ and model.tol <= MODEST_GAIN)
+    outputs["log_likelihood"] = model.lower_bound_ if settled else outputs["log_densities"].mean(dtype=float)
+    timing = {"assignments_at": "final", "objective_at": "previous" if settled else "final"}
+    arguments = {"covariance_type": kind, "ridge": float(model.reg_covar)}
+    return Fitted(outputs, arguments, timing | {"objective": "mean", "label_base": 0})
+
+
 AUDITING = Auditing(
+    estimators={"GaussianMixture": _fitted},
+    minor=("valid-parameters", "moments", "labels", "reported-steps"),
+    large=LargeMixtureFit,
     implied=_covariance_type,
     probes=[_ridge, _sum_or_mean],
     parameters=("weights", "means", "covariances"),

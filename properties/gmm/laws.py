@@ -4,12 +4,13 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.oracle import gmm, pca
+from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import sometimes, steps_within_cap
 from unsupcheck.properties.evidence import (
     LIMIT,
+    UNDECIDABLE,
     Evidence,
     Findings,
     at_least,
@@ -75,17 +76,17 @@ def valid_parameters(fit: MixtureFit) -> Findings:
             yield at_least("smallest eigenvalues", np.linalg.eigvalsh(S)[:, 0], fit.ridge, unit)
 
 
-@law("gmm.moments", on=single, needs="weights means textbook", on_sums=True)
+@law("gmm.moments", on=single, needs="weights means textbook")
 def moments(fit: MixtureFit) -> Findings:
     """After any M-step the mixture has the mean of the data, and its covariance plus the ridge."""
     if fit.emptied or ("init" in fit and np.array_equal(fit.means, fit.init["means"])):
         return
-    offsets = pca.center(fit.X, fit.means)
+    offsets = fit.centered(fit.means)
     unit = fit.share_error * fit.radius + fit.eps * (fit.terms + 10 * fit.k) * fit.magnitude
-    yield compare("mean of the mixture", fit.weights @ offsets + fit.X.mean(axis=0), fit.X.mean(axis=0), unit)
+    yield compare("mean of the mixture", fit.weights @ offsets + fit.data_mean, fit.data_mean, unit)
     if "covariances" in fit and not may_be_floored(fit):
         inside = np.tensordot(fit.weights, fit.covariances, 1)
-        left = pca.covariance(pca.center(fit.X)) - (fit.weights * offsets.T) @ offsets
+        left = fit.data_covariance - (fit.weights * offsets.T) @ offsets
         expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)
         unit = fit.scatter_error + fit.share_error * (fit.radius**2 + fit.ridge)
         yield compare("mean covariance", inside, expected, unit, hidden_ridge(fit))
@@ -114,9 +115,13 @@ def _parameters_follow_from(fit: MixtureFit, r: Array) -> Findings:
 def responsibilities(fit: MixtureFit) -> Findings:
     """The responsibilities are the posterior of the returned parameters. Those from before the last
     M-step have the parameters as their weighted shares, means and covariances instead."""
-    r, end = fit.responsibilities, fit.at_end
-    posterior_now = compare("responsibilities", r, end.responsibilities, end.responsibility_error)
-    return fit.assignments(final=[posterior_now], previous=_parameters_follow_from(fit, r))
+    r = fit.responsibilities
+
+    def the_posterior(rows: slice) -> Evidence:
+        end = fit.at_end_on(rows)
+        return compare("responsibilities", r[rows], end.responsibilities, end.responsibility_error)
+
+    return fit.assignments(final=[fit.by_rows(the_posterior)], previous=_parameters_follow_from(fit, r))
 
 
 def likeliest(what: str, labels: Labels, at: Posterior, allowance: Array | float = 0.0) -> Evidence:
@@ -132,12 +137,16 @@ def _largest_share(fit: MixtureFit, allowance: float = 0.0) -> Findings:
 
 
 def _likeliest_now(fit: MixtureFit) -> Findings:
-    yield likeliest("labels", fit.labels, fit.at_end)
+    yield fit.by_rows(lambda rows: likeliest("labels", fit.labels[rows], fit.at_end_on(rows)))
 
 
 def _likeliest_a_step_ago(fit: MixtureFit) -> Findings:
     if settled(fit):
-        yield likeliest("labels", fit.labels, fit.at_end, last_step_of_densities(fit))
+        yield fit.by_rows(
+            lambda rows: likeliest(
+                "labels", fit.labels[rows], fit.at_end_on(rows), last_step_of_densities(fit, rows)
+            )
+        )
 
 
 @law("gmm.labels", on=single, needs=f"labels responsibilities|{PARAMETERS}")
@@ -146,7 +155,10 @@ def labels(fit: MixtureFit) -> Findings:
     if not fit.has_mixture:
         return _largest_share(fit, clear_majority(fit))
     if "responsibilities" in fit:
-        return either(_largest_share(fit), _likeliest_now(fit))
+        try:
+            return either(_largest_share(fit), _likeliest_now(fit))
+        except UNDECIDABLE:  # the densities are not known, and this needs none
+            return _largest_share(fit, 0 if fit.assignments_are_final else clear_majority(fit))
     return fit.assignments(final=_likeliest_now(fit), previous=_likeliest_a_step_ago(fit))
 
 
@@ -159,7 +171,7 @@ def new_rows(fit: MixtureFit) -> Findings:
         )
 
 
-@law("gmm.reported-likelihood", on=single, needs=f"log_likelihood {PARAMETERS}", on_sums=True)
+@law("gmm.reported-likelihood", on=single, needs=f"log_likelihood {PARAMETERS}")
 def reported_likelihood(fit: MixtureFit) -> Findings:
     """The reported log-likelihood is that of the returned parameters. One from before the last M-step is no
     higher, and at convergence nearly the same."""

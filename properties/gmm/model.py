@@ -8,7 +8,16 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT, Findings, Range, compare, either, exactly
+from unsupcheck.properties.evidence import (
+    FALSE_ALARM,
+    LIMIT,
+    Evidence,
+    Findings,
+    Range,
+    compare,
+    either,
+    exactly,
+)
 from unsupcheck.properties.gmm.allowances import last_step_of_likelihood
 from unsupcheck.properties.gmm.laws import single
 from unsupcheck.properties.gmm.observation import PARAMETERS, MixtureFit
@@ -27,13 +36,19 @@ def _summed(fit: MixtureFit) -> Findings:
 @law("gmm.log-densities", on=single, needs=f"log_densities {PARAMETERS}")
 def log_densities(fit: MixtureFit) -> Findings:
     """Each row's log-density is that of the returned mixture, weights included."""
-    end = fit.at_end
-    now = [compare("log_densities", fit.log_densities, logsumexp(end.joint, axis=1), end.density_error)]
+
+    def of_the_mixture(rows: slice) -> Evidence:
+        end = fit.at_end_on(rows)
+        return compare(
+            "log_densities", fit.log_densities[rows], logsumexp(end.joint, axis=1), end.density_error
+        )
+
+    now = [fit.by_rows(of_the_mixture)]
     a_step_behind = "responsibilities" in fit and not fit.assignments_are_final and not fit.objective_is_final
     return either(now, _summed(fit)) if a_step_behind else iter(now)
 
 
-@law("gmm.criteria", on=single, needs=f"bic|aic {PARAMETERS}", on_sums=True)
+@law("gmm.criteria", on=single, needs=f"bic|aic {PARAMETERS}")
 def criteria(fit: MixtureFit) -> Findings:
     """BIC = p log(m) - 2 L and AIC = 2 p - 2 L, where p counts the free parameters of the covariance type."""
     end, count = fit.at_end, gmm.free_parameters(fit.k, fit.d, fit.kind)

@@ -45,7 +45,7 @@ class MixtureFit(LikelihoodFit):
         return bool(np.linalg.eigvalsh(covariances).min() <= lost)
 
     def _trouble(self, cutoff: float) -> str | None:
-        if self.k > distinct_rows(self.X):
+        if self.too_few_rows:
             return "k above the distinct rows"
         if "init" not in self:
             # Any component may close in on a few rows, unless it is the only one.
@@ -101,6 +101,17 @@ class MixtureFit(LikelihoodFit):
     def one_step_on(self) -> Posterior:
         return posterior(self, self.step(self.at_end.responsibilities))
 
+    def at_end_on(self, rows: slice) -> Posterior:
+        """For the rows that `by_rows` names."""
+        return self.at_end
+
+    def one_step_on_for(self, rows: slice) -> Posterior:
+        return self.one_step_on
+
+    @cached_property
+    def too_few_rows(self) -> bool:
+        return self.k > distinct_rows(self.X)
+
     @property
     def likelihood(self) -> float:
         return self.at_end.likelihood if self.has_mixture else self.total_likelihood
@@ -120,7 +131,7 @@ class MixtureFit(LikelihoodFit):
     @cached_property
     def emptied(self) -> bool:
         """Whether a component may have been restarted or dropped."""
-        if self.k > distinct_rows(self.X) or ("weights" in self and self.weights.min() * self.m < EMPTY):
+        if self.too_few_rows or ("weights" in self and self.weights.min() * self.m < EMPTY):
             return True
         return "init" in self and gmm.e_step(self.X, self.start).sum(axis=0).min() < EMPTY
 

@@ -13,6 +13,7 @@ from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.ica import chance, laws, mistakes, probes
+from unsupcheck.properties.ica.audits import AUDITING
 from unsupcheck.properties.ica.names import NAMES
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.law import Law, declared_in
@@ -57,6 +58,7 @@ FUNCTION = Function(
             reason="its sources are not whitened, as those of maximum likelihood need not be",
         )
     ],
+    auditing=AUDITING,
     names=NAMES,
     comparing=Comparing(_in_a_fixed_order, chance.four_sources),
     laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws, chance)],

@@ -1,10 +1,13 @@
 """What it takes to judge a saved k-means result."""
 
+from typing import Any
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.properties.auditing import Auditing, Timing
+from unsupcheck.properties.auditing import Auditing, Fitted, Timing, by_blocks, some_rows
 from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.kmeans.sparse import SparseKMeansFit
 
 MOST_CLUSTERS = 10_000
 
@@ -20,11 +23,8 @@ def _means_of_these_labels(fit: KMeansFit) -> bool:
     """Nearer to them than to the means of the right labels: among many rows, rounding could hide one."""
     if not fit.masses.all():
         return True
-    near, pull = fit.to_centers, np.zeros_like(fit.centers)
-    rows = np.flatnonzero(near.regret)
-    for clusters, sign in ((near.rivals[rows], 1), (near.labels[rows], -1)):
-        np.add.at(pull, clusters, sign * fit.w[rows, None] * (fit.X[rows] - fit.means[clusters]))
-    return bool(4 * np.abs(fit.centers - fit.means).max() < np.abs(pull / fit.masses[:, None]).max())
+    right = fit.updated(np.where(fit.to_centers.regret > 0, fit.to_centers.rivals, fit.labels), fit.means)
+    return bool(4 * np.abs(fit.centers - fit.means).max() < np.abs(right - fit.means).max())
 
 
 def _one_step_higher(fit: KMeansFit) -> bool:
@@ -34,7 +34,45 @@ def _one_step_higher(fit: KMeansFit) -> bool:
     return bool(fit.objective(best) < fit.inertia <= most)
 
 
+def _fitted(model: Any, X: Any, conventions: Values, spared: dict[str, str]) -> Fitted:
+    rows = some_rows(X)
+    outputs = {"centers": model.cluster_centers_, "predicted": model.predict(rows)}
+    if hasattr(model, "labels_"):
+        outputs |= {"labels": model.labels_, "inertia": getattr(model, "inertia_", None)}
+    if hasattr(model, "transform"):
+        outputs["distances"] = model.transform(rows)
+    final = {"assignments_at": "final", "objective_at": "final", "objective": "sum", "label_base": 0}
+    return Fitted(outputs, {"X_new": rows}, final | conventions, spared)
+
+
+def _lloyd(model: Any, X: Any) -> Fitted:
+    """scikit-learn stops once the centers' squared move is under tol times the mean variance."""
+    capped = getattr(model, "n_iter_", 0) >= getattr(model, "max_iter", np.inf)
+    loose = getattr(model, "tol", 0) > 0.02**2 * X.shape[1]
+    reason = "it stopped at max_iter" if capped else "its tol lets it stop far from a fixed point"
+    return _fitted(model, X, {}, {"fixed-point": reason} if capped or loose else {})
+
+
+def _mini_batch(model: Any, X: Any) -> Fitted:
+    fitted = _fitted(model, X, {"approximate": True}, {})
+    if hasattr(model, "n_iter_") and model.compute_labels:
+        return fitted
+    # After partial_fit, or without compute_labels, what it keeps is of the last batch.
+    return fitted._replace(outputs=fitted.outputs | {"labels": by_blocks(model.predict, X), "inertia": None})
+
+
 AUDITING = Auditing(
+    estimators={
+        "KMeans": _lloyd,
+        "MiniBatchKMeans": _mini_batch,
+        "BisectingKMeans": lambda model, X: _fitted(model, X, {"algorithm": "bisecting"}, {}),
+    },
+    minor=("new-rows", "distances", "reported-steps"),
+    methods=(("mini-batch k-means", "approximate", True), ("bisecting k-means", "algorithm", "bisecting")),
+    sparse=SparseKMeansFit,
+    advice={
+        "reported-distortion": ("sample_weight", "if the rows had weights, give them too, as sample_weight."),
+    },
     parameters=("centers",),
     timings=[
         Timing("assignments_at", "nearest-center", _means_of_these_labels),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values, distinct_rows
+from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import kmeans
@@ -46,10 +46,10 @@ def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
 
 def _unlabeled_means(fit: KMeansFit) -> int:
     """The centers that no row is labeled with, although each is the mean of several rows nearest to it."""
-    nearest = neighbors(fit.X, fit.centers).labels
+    nearest = fit.neighbors(fit.centers).labels
     off = np.abs(fit.updated(nearest, fit.centers) - fit.centers).max(axis=1)
     empty = np.flatnonzero((fit.masses == 0) & (off <= LIMIT * fit.center_error))
-    return sum(distinct_rows(fit.X[nearest == j]) > 1 for j in empty)
+    return sum(fit.several_rows(nearest == j) for j in empty)
 
 
 def _centers_are_means(fit: KMeansFit) -> Findings:
@@ -67,7 +67,7 @@ def nearest_center(fit: KMeansFit) -> Findings:
     return fit.assignments(final=[_nearest(fit, fit.to_centers)], previous=_centers_are_means(fit))
 
 
-@law("kmeans.reported-distortion", on=single, needs="inertia centers|labels", on_sums=True)
+@law("kmeans.reported-distortion", on=single, needs="inertia centers|labels")
 def reported_distortion(fit: KMeansFit) -> Findings:
     """The reported inertia is J, the sum of squared distances from each row to its center."""
     unit = fit.objective_error(fit.fitted.own)
@@ -79,7 +79,7 @@ def _one_row_ago(fit: KMeansFit) -> bool:
     """Whether the labels are nearest to their means less one row, which a last small step moved over."""
     for row in np.argsort(fit.to_means.lead)[:50]:
         without = np.where(np.arange(fit.m) == row, 0, fit.w)
-        near = neighbors(fit.X, fit.updated(fit.labels, fit.means, without), fit.labels)
+        near = fit.neighbors(fit.updated(fit.labels, fit.means, without), fit.labels)
         if abs(near.lead[row]) <= 2 * fit.last_step and _nearest(fit, near, fit.last_step).ratio <= LIMIT:
             return True
     return False
@@ -95,7 +95,7 @@ def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
     return (pull + lent) / fit.masses[used, None] * fit.stretch
 
 
-@law("kmeans.fixed-point", on=single, needs="centers|labels exact", on_sums=True)
+@law("kmeans.fixed-point", on=single, needs="centers|labels exact")
 def fixed_point(fit: KMeansFit) -> Findings:
     """At convergence each center is the mean of its rows and each row is nearest to its own center, within
     a modest stopping tolerance."""
@@ -156,7 +156,7 @@ def _far_groups_in_chunks(draw: Draw) -> Values:
 def running_means(fit: KMeansFit) -> Findings:
     """Fed far groups in chunks, from a start near each, every center ends as the mean of its group. The start
     may count as one row of it."""
-    near = neighbors(fit.X, fit.init)
+    near = fit.neighbors(fit.init)
     masses = np.bincount(near.labels, fit.w, minlength=fit.k)[:, None]
     if masses.all() and near.rival.min() > 25 * near.own.max():
         means = fit.updated(near.labels, fit.init)

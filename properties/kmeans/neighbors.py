@@ -27,7 +27,7 @@ class Neighbors(NamedTuple):
         return np.sqrt(self.rival) - np.sqrt(self.own)
 
 
-def _by_table(table: Array, labels: Labels | None) -> Neighbors:
+def by_table(table: Array, labels: Labels | None) -> Neighbors:
     rows = np.arange(len(table))
     labels = table.argmin(axis=1) if labels is None else labels
     own = table[rows, labels]
@@ -45,7 +45,7 @@ def _by_product(X: Array, centers: Array, labels: Labels | None) -> Neighbors:
     shifted = centers - X[0]
     table = (X - X[0]) @ (-2 * shifted.T)
     table += (shifted**2).sum(axis=1)
-    labels, _, rivals, _ = _by_table(table, labels)
+    labels, _, rivals, _ = by_table(table, labels)
     to_own, to_rival = X - centers[labels], X - centers[rivals]
     rival = np.einsum("ij,ij->i", to_rival, to_rival) + (0 if len(centers) > 1 else np.inf)
     return Neighbors(labels, np.einsum("ij,ij->i", to_own, to_own), rivals, rival)
@@ -54,7 +54,7 @@ def _by_product(X: Array, centers: Array, labels: Labels | None) -> Neighbors:
 def neighbors(X: Array, centers: Array, labels: Labels | None = None) -> Neighbors:
     """Without labels, each row's own center is its nearest."""
     if len(X) <= _BLOCK:
-        return _by_table(kmeans.squared_distances(X, centers), labels)
+        return by_table(kmeans.squared_distances(X, centers), labels)
     parts = [
         _by_product(X[rows], centers, None if labels is None else labels[rows])
         for rows in blocks(len(X), _BLOCK)

@@ -10,7 +10,7 @@ from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.allowances import small_move
-from unsupcheck.properties.evidence import LIMIT, Range
+from unsupcheck.properties.evidence import LIMIT, Evidence, Range
 from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.observation import Observation
 
@@ -26,6 +26,19 @@ class KMeansFit(Observation):
         if self.k > distinct_rows(self.X):
             return "k above the distinct rows"
         return "a start that empties a cluster" if "init" in self and self.may_empty(self.init) else None
+
+    def neighbors(self, centers: Array, labels: Labels | None = None) -> Neighbors:
+        return neighbors(self.X, centers, labels)
+
+    def several_rows(self, chosen: Any) -> bool:
+        return distinct_rows(self.X[chosen]) > 1
+
+    def offending_rows(self, evidence: Evidence) -> Labels:
+        """Those of a center that is off, unless wrong labels name the rows more closely."""
+        if evidence.what != "centers" or self.to_centers.regret.max() > LIMIT * self.u:
+            return np.zeros(0, int)
+        used, off = np.flatnonzero(self.masses), evidence.ratios.max(axis=1) > LIMIT
+        return np.flatnonzero(np.isin(self.partition, used[off]))
 
     def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
         """The centers after the update step."""
@@ -114,7 +127,7 @@ class KMeansFit(Observation):
 
     @cached_property
     def to_centers(self) -> Neighbors:
-        return neighbors(self.X, self.centers, self.outputs.get("labels"))
+        return self.neighbors(self.centers, self.outputs.get("labels"))
 
     @property
     def partition(self) -> Labels:
@@ -132,7 +145,7 @@ class KMeansFit(Observation):
 
     @cached_property
     def to_means(self) -> Neighbors:
-        return neighbors(self.X, self.means, self.partition)
+        return self.neighbors(self.means, self.partition)
 
     @cached_property
     def fitted(self) -> Neighbors:

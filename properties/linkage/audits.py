@@ -1,10 +1,15 @@
 """What it takes to judge a saved linkage."""
 
+from typing import Any
+
 import numpy as np
 
-from unsupcheck.properties.auditing import Auditing, Sample
+from unsupcheck.oracle._distances import METRICS
+from unsupcheck.properties.auditing import Auditing, Fitted, Sample
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.linkage.observation import LinkageFit, under
+
+_METRICS = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock"}
 
 
 def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
@@ -26,4 +31,32 @@ def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
     return Sample(arguments, outputs, len(rows), note, rows)
 
 
-AUDITING = Auditing(most_rows=12_000, sample=_subtree)
+def _fitted(model: Any, X: Any) -> Fitted:
+    metric = _METRICS.get(model.metric, model.metric) if isinstance(model.metric, str) else None
+    if model.connectivity is not None or metric not in METRICS:
+        raise Undecided("it has a connectivity, or a metric that the contract lacks")
+    arguments = {"method": model.linkage, "metric": None if metric == "euclidean" else metric}
+    arguments["threshold"] = model.distance_threshold
+    children, sizes = model.children_, [1] * len(model.labels_)
+    for left, right in children:
+        sizes.append(sizes[left] + sizes[right])
+    heights = getattr(model, "distances_", np.zeros(len(children)))
+    outputs = {
+        "merges": np.column_stack([children, heights, sizes[len(children) + 1 :]]),
+        "labels": model.labels_,
+    }
+    spared = {} if hasattr(model, "distances_") else {"heights": "it keeps none without compute_distances"}
+    if model.distance_threshold is not None:
+        spared["cut"] = "it cuts at a height"
+    return Fitted(outputs, arguments, {"ward_height": "distance"} if model.linkage == "ward" else {}, spared)
+
+
+def _of_the_columns(model: Any, X: Any) -> Fitted:
+    raise Undecided("it clusters the columns")
+
+
+AUDITING = Auditing(
+    estimators={"AgglomerativeClustering": _fitted, "FeatureAgglomeration": _of_the_columns},
+    most_rows=12_000,
+    sample=_subtree,
+)

@@ -11,6 +11,7 @@ from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned
 from unsupcheck.properties.evidence import LIMIT, Findings, at_most, compare, exactly, first_seen
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.linkage.observation import LinkageFit
+from unsupcheck.properties.linkage.ties import cut_among_ties
 
 
 def cases(draw: Draw) -> Values:
@@ -64,6 +65,8 @@ def cut(fit: LinkageFit) -> Findings:
             yield exactly("labels", first_seen(fit.labels), first_seen(linkage.cut(fit.merges, fit.k)))
     elif _one_right_cut(fit):
         yield exactly("labels", first_seen(fit.labels), reference_cut(fit, fit.k))
+    elif fit.recorded:  # a check has other cases, and no time for this
+        yield from cut_among_ties(fit)
 
 
 def _with_a_height(draw: Draw) -> Values:

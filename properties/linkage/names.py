@@ -23,7 +23,7 @@ NAMES = Names(
     arguments={
         "k": CLUSTERS,
         "method": "(linkage|link)(method|type|criterion)?|method",
-        "distances": DISTANCE_NAMES,
+        "pairwise": DISTANCE_NAMES,
         "metric": "metric|affinity",
     },
     outputs={"merges": Output(doubtful=".*", looks=_in_scipys_form, by_shape=True), "labels": LABELS},

@@ -6,17 +6,25 @@ from unsupcheck.properties.common_fields import CHUNKS, DATA, X_NEW, K
 from unsupcheck.properties.common_laws import well_behaved
 from unsupcheck.properties.common_mistakes import works_in_place
 from unsupcheck.properties.comparing import Comparing
-from unsupcheck.properties.conventions import DDOF, Convention, declared
+from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
 from unsupcheck.properties.fields import Directions, Numbers, Points, Switch
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, Step
 from unsupcheck.properties.pca import chance, laws, mistakes, model, probes, relations
+from unsupcheck.properties.pca.audits import AUDITING
 from unsupcheck.properties.pca.names import NAMES
 from unsupcheck.properties.pca.observation import PCAFit
 from unsupcheck.properties.pca.relations import with_fixed_signs
 
 _STRETCHED = "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected)."
+
+SOLVER = Convention(
+    "solver",
+    ("randomized", "incremental"),
+    "Approximate, by a sketch of the rows: a range finder with two or more power steps, or an SVD by chunks.",
+    detected=False,
+)
 
 FUNCTION = Function(
     "pca",
@@ -47,6 +55,7 @@ FUNCTION = Function(
     probes=[probes.ddof, probes.whiten_ddof],
     conventions=[
         declared("centered", False, "The rows are projected without being centered.", True),
+        SOLVER,
         replace(DDOF, suggested=(None,)),
         declared("whitened", True, "The scores always have unit variance.", False),
         Convention(
@@ -54,6 +63,15 @@ FUNCTION = Function(
         ),
     ],
     refusals="k above the rank; a first chunk of fewer than k rows",
+    traits=[
+        Trait(
+            "sketched",
+            "Declared `solver`.",
+            lambda facts: bool(facts.conventions.get("solver")),
+            reason="it is not declared to work from a sketch",
+        )
+    ],
+    auditing=AUDITING,
     names=NAMES,
     comparing=Comparing(with_fixed_signs),
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws, model, relations, chance)],

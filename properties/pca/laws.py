@@ -6,7 +6,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common_laws import sometimes
-from unsupcheck.properties.evidence import LIMIT, Findings, at_least, compare, either
+from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Range, at_least, compare, either
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.pca.observation import PCAFit
 
@@ -49,6 +49,22 @@ def variances(fit: PCAFit) -> Findings:
         yield compare("ratios", fit.ratios, values / fit.total, fit.u)
 
 
+def kept_by_a_sketch(fit: PCAFit, what: str, got: Array) -> Evidence:
+    """`got` are variances with divisor m."""
+    along = ((fit.components @ fit.C) * fit.components).sum(axis=1)
+    return compare(what, got, along, fit.u * fit.total, Range(under=fit.left_out, over=0))
+
+
+@law("pca.sketched-variances", on=single, needs="variances|ratios components sketched")
+def sketched_variances(fit: PCAFit) -> Findings:
+    """A randomized or incremental solver reports no more than the variance along each component, and a
+    randomized one little less. The ratios divide that by the variance of all d columns."""
+    variances = fit.variances / fit.divisor if "variances" in fit else fit.ratios * fit.total
+    yield kept_by_a_sketch(fit, "variance kept", variances)
+    if fit.has("variances", "ratios"):
+        yield compare("ratios", fit.ratios, variances / fit.total, fit.u)
+
+
 def _sketched(fit: PCAFit) -> Findings:
     """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
     variances = (fit.scores**2).mean(axis=0)[:, None]
@@ -65,9 +81,10 @@ def _sketched(fit: PCAFit) -> Findings:
 def scores(fit: PCAFit) -> Findings:
     """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
     eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
-    unit = fit.score_error * fit.dual_growth + fit.whitening_error * np.abs(fit.scores).max(axis=0)
+    largest = np.maximum(fit.scores.max(axis=0), -fit.scores.min(axis=0))
+    unit = fit.score_error * fit.dual_growth + fit.whitening_error * largest
     if "components" in fit:
-        projected = [compare("scores", fit.scores, fit.prepared() @ fit.components.T, unit)]
+        projected = [fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.projected(rows), unit))]
         yield from projected if fit.exact else either(projected, _sketched(fit))
         return
     S, values, root = fit.centered_scores, fit.spectrum[0][: fit.k], np.sqrt(fit.total)

@@ -11,6 +11,8 @@ from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.observation import Observation
 
+_RESIDUALS = 10  # the factor is at most about 4, for a lone spike among a million columns
+
 
 class PCAFit(Observation):
     nothing_to_divide = "there is no variance to divide up"
@@ -55,7 +57,7 @@ class PCAFit(Observation):
         exact = type(self)(
             self.fields,
             self.arguments,
-            {**self.conventions, "approximate": False},
+            {**self.conventions, "approximate": False, "solver": None},
             self.controls,
             raw=self.raw,
         )
@@ -81,6 +83,21 @@ class PCAFit(Observation):
         if self.conventions.get("centered", True):
             return pca.center(self.X, rows) / self.scale if rows is not None else self.Z
         return (self.X if rows is None else rows) / self.scale
+
+    def projected(self, rows: slice) -> Array:
+        """The rows that `by_rows` names, along the subject's components."""
+        return self.prepared() @ self.components.T
+
+    @property
+    def left_out(self) -> Array | float:
+        """How much of the variance along each component a sketch may have missed.
+
+        After two or more power steps that is under the residual of the component, times a small factor.
+        """
+        if self.conventions.get("solver") != "randomized":
+            return np.inf
+        V, CV = self.components, self.components @ self.C
+        return _RESIDUALS * np.linalg.norm(CV - (CV * V).sum(axis=1, keepdims=True) * V, axis=1)
 
     @property
     def centered_scores(self) -> Array:

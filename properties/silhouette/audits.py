@@ -8,7 +8,8 @@ import numpy as np
 from unsupcheck.oracle import silhouette
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Sample
-from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT
+from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT, Undecided
+from unsupcheck.properties.large import OnSparseRows, dense
 from unsupcheck.properties.silhouette.observation import Silhouette
 
 
@@ -20,7 +21,7 @@ def _sampling_error(size: int) -> float:
 def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample:
     chosen = np.isin(np.arange(score.m), rng.choice(score.m, size, replace=False))
 
-    class Sampled(Silhouette):
+    class Sampled(type(score)):  # type: ignore[misc]  # it may be the one for sparse rows
         def _block(self, rows: slice) -> tuple[Array, ...]:
             """A row outside the sample is taken at its word."""
             s = np.broadcast_to(self.values, self.m)[rows]
@@ -43,4 +44,23 @@ def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample
     return Sample(score.arguments, score.returned, size, note, observation=Sampled)
 
 
-AUDITING = Auditing(most_rows=50_000, sample=_some_rows)
+class SparseSilhouette(OnSparseRows, Silhouette):
+    one_point = False
+
+    def _distances(self, rows: slice) -> Array:
+        products, squares = dense(self.X[rows] @ self.X.T), self.squared_lengths
+        if self.metric == "euclidean":
+            found = np.sqrt(np.maximum(squares[rows, None] - 2 * products + squares, 0))
+        elif self.metric == "cosine" and squares.all():
+            found = np.maximum(1 - products / np.sqrt(np.outer(squares[rows], squares)), 0)
+        else:
+            raise Undecided("sparse rows are judged by Euclidean distance, or by the cosine if none is all 0")
+        np.fill_diagonal(found[:, rows], 0)
+        return found
+
+    @property
+    def distance_error(self) -> float:
+        return 2 * self.eps * (self.longest_row + 2)
+
+
+AUDITING = Auditing(most_rows=50_000, sample=_some_rows, minor=("range",), sparse=SparseSilhouette)

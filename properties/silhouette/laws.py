@@ -9,7 +9,7 @@ from unsupcheck.properties.scoring import motion, single
 from unsupcheck.properties.silhouette.observation import Silhouette
 
 
-@law("silhouette.matches-definition", on=single, on_sums=True)
+@law("silhouette.matches-definition", on=single)
 def matches_definition(score: Silhouette) -> Findings:
     """s = (b - a) / max(a, b), where a is the mean distance to the other points of the same cluster and b the
     smallest mean distance to another cluster. A singleton has s = 0, and so has a = b = 0."""

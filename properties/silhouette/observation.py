@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from unsupcheck.oracle import silhouette
-from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._distances import distances as distances_of
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Undecided
@@ -23,14 +22,16 @@ class Silhouette(Score, WithMetric):
     def as_reported(self, per_row: Array) -> Any:
         return per_row if np.ndim(self.values) else per_row.mean()
 
+    def _distances(self, rows: slice) -> Array:
+        """From these rows to all."""
+        return distances_of(self.X if self.metric == "euclidean" else self.measured, self.metric, rows)
+
     def _block(self, rows: slice) -> tuple[Array, ...]:
         """s, a and b for some rows, and the largest error of any distance from each."""
         if self.metric != "euclidean":
-            s, a, b = silhouette.from_distances(
-                distances_of(self.measured, self.metric, rows), self.groups[rows], self.groups
-            )
+            s, a, b = silhouette.from_distances(self._distances(rows), self.groups[rows], self.groups)
             return s, a, b, np.full(len(s), self.distance_error)
-        distances, u = cdist(self.X[rows], self.X), self.squared_distance_error()
+        distances, u = self._distances(rows), self.squared_distance_error()
         if self.conventions.get("distance") == "squared":
             return *silhouette.from_distances(distances**2, self.groups[rows], self.groups), np.full(
                 len(distances), u

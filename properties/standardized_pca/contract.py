@@ -10,6 +10,7 @@ from unsupcheck.properties.fields import Directions, Numbers
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.pca.contract import FUNCTION as PCA
+from unsupcheck.properties.pca.large import LargePCAFit
 from unsupcheck.properties.pca.mistakes import standardized
 from unsupcheck.properties.pca.relations import invariance
 from unsupcheck.properties.standardized_pca import laws, mistakes
@@ -23,12 +24,17 @@ def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:
     }
 
 
+class LargeStandardizedFit(LargePCAFit, StandardizedFit):
+    pass
+
+
 FUNCTION = PCA.like(
     "standardized_pca",
     outputs=_standardized(PCA.outputs),
     quantities=_standardized(PCA.quantities),
     names=replace(PCA.names, on_request=True, standardized=""),
     observation=StandardizedFit,
+    auditing=replace(PCA.auditing, estimators={}, large=LargeStandardizedFit, sparse=None),
     probes=[scale_ddof, *PCA.probes],
     conventions=[
         *PCA.conventions,

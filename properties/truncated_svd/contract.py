@@ -10,8 +10,10 @@ from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.names import STEP_NAMES, Output
 from unsupcheck.properties.pca.contract import FUNCTION as PCA
+from unsupcheck.properties.pca.contract import SOLVER
 from unsupcheck.properties.pca.mistakes import rows_for_columns, unsorted
 from unsupcheck.properties.truncated_svd import laws, mistakes
+from unsupcheck.properties.truncated_svd.audits import AUDITING
 from unsupcheck.properties.truncated_svd.observation import SVDFit
 
 _AS_IN_PCA = ("components", "scores", "transformed", "reconstructed")
@@ -22,7 +24,8 @@ FUNCTION = PCA.like(
     outputs={name: PCA.outputs[name] for name in _AS_IN_PCA} | {"singular_values": Numbers("k")},
     observation=SVDFit,
     probes=[],
-    conventions=[],
+    conventions=[SOLVER],
+    auditing=AUDITING,
     refusals="k above the rank",
     names=replace(
         PCA.names,

@@ -40,6 +40,13 @@ def singular_values(fit: SVDFit) -> Findings:
     )
 
 
+@law("truncated_svd.sketched-values", on=single, needs="singular_values components sketched")
+def sketched_values(fit: SVDFit) -> Findings:
+    """A randomized or incremental solver reports no more than the length of X v for each component v, and a
+    randomized one little less."""
+    yield laws.kept_by_a_sketch(fit, "squared singular value over m", fit.singular_values**2 / fit.m)
+
+
 @law("truncated_svd.scores", on=single, needs="scores components|exact")
 def scores(fit: SVDFit) -> Findings:
     """The scores are the rows, not centered, projected on the components."""

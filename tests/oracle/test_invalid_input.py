@@ -66,7 +66,7 @@ CALLS = {
     "number of clusters .* 2 to 3, not 4": lambda: calinski_harabasz.score(X, [0, 1, 2, 3]),
     "the same mean": lambda: davies_bouldin.score([[0], [2], [1]], [0, 0, 1]),
     "no spread within": lambda: calinski_harabasz.score([[0]] * 3 + [[0.1]] * 3, [0, 0, 0, 1, 1, 1]),
-    "method must be one of ward, .* not 'median'": lambda: linkage.agglomerate(X, "median"),
+    "method must be one of ward, .* not 'nearest'": lambda: linkage.agglomerate(X, "nearest"),
     "number of rows": lambda: linkage.agglomerate(X[:1], "ward"),
     "k must be an integer from 1 to 4": lambda: linkage.cut(linkage.agglomerate(X, "ward"), 5),
     "covariance_type must be one of": lambda: gmm.fit(X, 1, covariance_type="round"),

@@ -1,14 +1,14 @@
 """A whole audit: which laws, on which rows, and what the reader should be told besides the verdicts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from unsupcheck._audit.judged import Judged, close_misses
+from unsupcheck._audit.advice import explain, fineness, remarks
+from unsupcheck._audit.budgets import Settled
 from unsupcheck._audit.record import LABELS, Record
-from unsupcheck._engine.hints import hint_from_values
 from unsupcheck._engine.variants import checked_conventions
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.results import Results
@@ -16,7 +16,6 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Labels
-from unsupcheck.properties.auditing import advice_on
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import Misbehaved, Refused, Undecided
 from unsupcheck.properties.fields import Clusters
@@ -24,16 +23,25 @@ from unsupcheck.properties.law import Law
 from unsupcheck.properties.progress import watcher
 
 _MOST_COPIED = 10_000  # cells of the data in a JSON counterexample
-_MOST_EXPLAINED = 30_000_000  # m d k, or m m d: a mistake's formula spares neither time nor memory
 _LONG = 2000  # rows: fewer need no progress
 
 
 def audit(
-    record: Record, report: Results, sample: int | None, advance: Callable[[str, int, int], None]
+    record: Record,
+    report: Results,
+    sample: int | None = None,
+    advance: Callable[[str, int, int], None] = lambda step, done, total: None,
+    spared: Mapping[str, str] | None = None,
 ) -> None:
-    """Fill in the report."""
+    """Fill in the report. `spared` is given for an estimator, which says itself what does not apply to it."""
     laws, declared = _laws(record, report.options.only), _declared(record, report.options.declared)
     report.planned = [(law.id, record.label) for law in laws]
+    skipped = [
+        Verdict(law.id, record.label, "skipped", reason=spared[law.name])
+        for law in laws
+        if spared and law.name in spared
+    ]
+    laws = [law for law in laws if law.name not in (spared or ())]
     record, rows = _within_limits(record, sample, report)
 
     def starting(step: str) -> None:
@@ -43,20 +51,19 @@ def audit(
     token = watcher.set(None)
     try:
         with np.errstate(all="ignore"):
-            judged = Judged(record, laws, declared, starting)
-            _explain(judged)
+            judged = Settled(record, laws, declared, starting)
+            advice = explain(judged, from_estimator=spared is not None)
     finally:
         watcher.reset(token)
-    report.laws = judged.verdicts
+    report.laws = sorted([*judged.verdicts, *skipped], key=lambda v: report.planned.index((v.id, v.variant)))
     for verdict in report.laws:
         _in_the_users_terms(verdict, judged)
-        verdict.waivable = True  # one result cannot tell an approximation from a mistake
         if rows is not None and verdict.offending_rows:
             verdict.offending_rows = rows[verdict.offending_rows].tolist()
     report.conventions[report.laws[0].key] = judged.conventions
-    report.warnings += [*judged.warnings, *_remarks(judged)]
-    report.complete = True
-    _require_a_verdict(report)
+    report.warnings += [*judged.warnings, *remarks(judged), *advice]
+    report.inferred += fineness(judged)
+    report.complete, report.error = True, _why_no_verdict(judged, report.laws)
 
 
 def _laws(record: Record, only: tuple[str, ...]) -> list[Law]:
@@ -119,31 +126,10 @@ def _within_limits(record: Record, size: int | None, report: Results) -> tuple[R
     report.warnings.append(f"This is a sample: {sample.size:,} of {m:,} rows, seed {seed}. {sample.note}")
     report.subject += f" (a sample, seed {seed})"
     function = replace(function, observation=sample.observation or function.observation)
-    return Record(function, sample.arguments, sample.outputs, record.names), sample.rows
+    return replace(record, function=function, arguments=sample.arguments, outputs=sample.outputs), sample.rows
 
 
-def _explain(judged: Judged) -> None:
-    """A convention that would settle everything, or else a known mistake for each law."""
-    record, broken = judged.record, {verdict.id: verdict for verdict in judged.verdicts if verdict.failure}
-    work = record.X.size * (len(record.X) if record.function.quadratic else record.arguments.get("k", 1))
-    if not broken or work > _MOST_EXPLAINED:
-        return
-    others = [(c.name, value) for c in record.function.conventions for value in c.suggested]
-    for name, value in others + [("dtype", "float32")] * close_misses(judged.verdicts):
-        again = Judged(record, judged.laws, judged.declared | {name: value}).verdicts
-        if not any(v.failure for v in again) and any(v.status == "passed" for v in again if v.id in broken):
-            how = "the job may have used float32" if name == "dtype" else "it follows another convention"
-            for verdict in broken.values():
-                verdict.mistake = name
-                verdict.hint = f"{how}. If that is meant, add --declare {name}={value}"
-            return
-    for verdict in broken.values():
-        failure = verdict.failure
-        if failure and failure.kind == "wrong" and (hint := hint_from_values(LAWS[verdict.id], [failure])):
-            verdict.mistake, verdict.hint = hint.name, hint.text
-
-
-def _in_the_users_terms(verdict: Verdict, judged: Judged) -> None:
+def _in_the_users_terms(verdict: Verdict, judged: Settled) -> None:
     """Labels as the file has them, where they are numbers, and the data itself where it is small."""
     if not (failure := verdict.failure):
         return
@@ -160,30 +146,20 @@ def _in_the_users_terms(verdict: Verdict, judged: Judged) -> None:
     if LABELS in values:
         values = values | {LABELS: numbers[values[LABELS]]}
     verdict.failure = replace(failure.plain(), evidence=evidence, case=failure.case.having(values))
-    verdict.counterexample = values if record.X.size <= _MOST_COPIED else None
+    verdict.counterexample = values if record.X.size <= _MOST_COPIED and record.plain else None
 
 
-def _remarks(judged: Judged) -> Iterator[str]:
-    record, failed = judged.record, [verdict for verdict in judged.verdicts if verdict.status == "failed"]
-    for name in dict.fromkeys(timing.convention for timing in record.function.auditing.timings):
-        if judged.conventions.get(name) == "previous" and name not in judged.declared:
-            yield (
-                f"the saved parameters do not give the saved {name.removesuffix('_at')}, "
-                "which could be from one "
-                f"step earlier. That is checked loosely; --declare {name}=final rules it out."
-            )
-    names, explained = {LAWS[verdict.id].name for verdict in failed}, all(verdict.hint for verdict in failed)
-    yield from advice_on(record.function.auditing, names, record.arguments, explained=explained)
-    if failed and record.names is not None and record.names.dtype.kind in "US":
-        numbered = ", ".join(
-            f"{number} is {name!r}" for number, name in enumerate(record.names[:10].tolist())
-        )
-        yield f"labels are shown as numbers, in alphabetical order: {numbered}."
-
-
-def _require_a_verdict(report: Results) -> None:
-    """That the outputs are finite and well shaped is not yet an audit."""
-    rest = [verdict for verdict in report.laws if not verdict.id.endswith(".valid-outputs")]
-    if rest and all(v.status in ("skipped", "undecided") for v in rest) and not report.exit_code:
-        first = min(rest, key=lambda verdict: verdict.status == "skipped")
-        raise UsageError(f"no law was decided for {first.function}. {first.title}: {first.reason}")
+def _why_no_verdict(judged: Settled, found: list[Verdict]) -> str | None:
+    """That the outputs are finite, well shaped and right in small things is not yet an audit."""
+    rest = [verdict for verdict in found if verdict.id != judged.record.function.valid_outputs.id]
+    main = [verdict for verdict in rest if LAWS[verdict.id].name not in judged.record.function.auditing.minor]
+    unsure = [verdict for verdict in (*main, *rest) if verdict.status == "undecided"]
+    if not rest or any(verdict.status == "failed" for verdict in found):
+        return None
+    if doubtful := [verdict for verdict in rest if verdict.id in judged.doubts]:
+        advice = "Standardize the columns, or fit in float64."
+        return f"no verdict for {rest[0].function}. {doubtful[0].title}: {doubtful[0].reason}. {advice}"
+    if any(verdict.status == "passed" for verdict in (main if unsure else rest)):
+        return None
+    first, which = (unsure or rest)[0], " on the main outputs" * any(v.status == "passed" for v in rest)
+    return f"no law{which} was decided for {first.function}. {first.title}: {first.reason}"

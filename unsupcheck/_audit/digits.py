@@ -57,7 +57,7 @@ def could_hide_float32(record: Record) -> bool:
 
 
 def _shaken(record: Record, short: dict[str, Written]) -> Iterator[Record]:
-    """Copies with each rounded number moved by half its last decimal or significant digit."""
+    """Copies with each rounded number moved by half its last digit, and the data by its blur."""
     rng = np.random.default_rng(0)
     for _ in range(4):
         copies = {name: record.outputs[name].astype(float, order="C") for name in short}
@@ -67,7 +67,8 @@ def _shaken(record: Record, short: dict[str, Written]) -> Iterator[Record]:
             last = np.maximum(significant, min(found.places.min(), 0.01))
             moved = values + last * rng.choice([-0.5, 0.5], values.shape)
             values[...] = np.abs(moved) if values.min() >= 0 else moved
-        yield replace(record, outputs=record.outputs | copies)
+        X = record.X if record.blur is None else record.X + record.blur * rng.normal(size=record.X.shape)
+        yield replace(record, arguments=record.arguments | {"X": X}, outputs=record.outputs | copies)
 
 
 def beyond_rounding(
@@ -76,7 +77,7 @@ def beyond_rounding(
     """What is broken by more than the result's rounding can explain."""
     broken, shaken = [evidence for evidence in findings if evidence.ratio > LIMIT], list[Evidence]()
     short = rounded(record) if broken else {}
-    for other in _shaken(record, short) if short else ():
+    for other in _shaken(record, short) if short or (broken and record.blur is not None) else ():
         with suppress(Misbehaved, *UNDECIDABLE):
             shaken.extend(law(other.observed(dict(fit.conventions))))
     left = (_without_noise(e, shaken, counts=isinstance(record.function.field_of(e), Whole)) for e in broken)

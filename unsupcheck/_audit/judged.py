@@ -1,7 +1,8 @@
-"""The engine's verdicts on a saved result, with what saving did to its numbers allowed for."""
+"""The engine's verdicts on a result under one budget, with what saving did to its numbers allowed for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import wraps
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from unsupcheck._audit.recorded import recorded_subject
 from unsupcheck._engine.engine import OneCase, verdicts
 from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import Case, Values
-from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
+from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved
+from unsupcheck.properties.fields import Whole
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.observation import Observation
 
+CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
+_WRONG_CHOICE = 0.05  # what a wrong label or count is taken to be off by
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
 
 
@@ -25,34 +29,53 @@ class Judged:
     declared: Values
     starting: Callable[[str], None] = lambda step: None
     warnings: list[str] = field(default_factory=list)
+    off: dict[str, float] = field(default_factory=dict)  # by law: the largest error, as a share of its value
+    explained: set[str] = field(default_factory=set)  # the laws that are off by no more than saving explains
+    gave_up: set[str] = field(default_factory=set)  # those that named a reason for deciding nothing
 
     def __post_init__(self) -> None:
         self.starting("inferring conventions")
         subject = recorded_subject(self.record, self.declared)
         self.conventions, by_id = subject.probed.conventions, {law.id: law for law in self.laws}
         plan = OneCase(Case(self.record.arguments, "saved", self.record.raw), self.starting)
-        self.verdicts = [
-            self._reviewed(v, by_id[v.id], subject.answer) for v in verdicts(subject, self.laws, plan)
-        ]
-        if (
-            close_misses(self.verdicts)
-            and "dtype" not in self.declared
-            and self.conventions["dtype"] != "float32"
-        ):
+        found = verdicts(subject, list(map(self._measuring, self.laws)), plan)
+        self.verdicts = [self._reviewed(verdict, by_id[verdict.id], subject.answer) for verdict in found]
+        if close_misses(self.verdicts) and "dtype" not in self.declared and not self.low_precision:
             self._try_float32_data()
+
+    @property
+    def low_precision(self) -> bool:
+        return self.conventions["dtype"] != "float64"
+
+    def _measuring(self, law: Law) -> Law:
+        @wraps(law.check)
+        def check(fit: Observation) -> Findings:
+            for evidence in law(fit):
+                self.off[law.id] = max(self.off.get(law.id, 0), self._share_off(evidence, fit))
+                yield evidence
+
+        return replace(law, check=check)
+
+    def _share_off(self, evidence: Evidence, fit: Observation) -> float:
+        """Under a tighter budget, an error within one unit counts as none."""
+        if evidence.yes_or_no or isinstance(self.record.function.field_of(evidence), Whole):
+            return _WRONG_CHOICE * (evidence.ratio > LIMIT)
+        counted = evidence.ratios > self.record.budget.typical_sums
+        excess = float(np.max(np.broadcast_to(evidence.excess, np.shape(counted)), where=counted, initial=0))
+        size = max(np.max(evidence.expected), -np.min(evidence.expected))
+        # Where 0 is expected, all rounding is large beside it.
+        return 0.0 if excess <= 1e-9 * min(fit.spread, 1) else min(excess / (size + 1e-300), 1)
 
     def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:
         if isinstance(fit, Misbehaved) and verdict.failure:
             return replace(verdict, offending_rows=self._invalid_rows() or None, hint=fit.slip or None)
+        if verdict.status == "undecided" and verdict.reason:
+            self.gave_up.add(law.id)
         if isinstance(fit, Exception) or verdict.status == "skipped":
             return verdict
         if verdict.failure:
             return self._allowing_for_digits(verdict, law, fit, verdict.failure)
-        if verdict.status == "undecided":
-            return _undecided(verdict, _why_undecided(verdict, fit))
-        if law.on_sums and LIMIT * fit.eps * fit.m > 0.1:
-            return _undecided(verdict, f"float32 sums of {fit.m:,} rows may be off by over 10%")
-        return verdict
+        return undecided(verdict, _why_undecided(verdict, fit)) if verdict.status == "undecided" else verdict
 
     def _invalid_rows(self) -> list[int]:
         m, outputs = len(self.record.X), self.record.outputs
@@ -82,13 +105,19 @@ class Judged:
             failure = replace(failure, evidence=left)
             rows = self._offending_rows(fit, left) or None
             verdict = replace(verdict, failure=failure, worst_ratio=failure.ratio, offending_rows=rows)
-            if short and close_misses([verdict]) and digits.could_hide_float32(self.record):
-                return _undecided(verdict, f"float32 could explain what is off: {note}")
-            return verdict
-        self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
-        if fewest >= _ENOUGH_DIGITS:
+            if not (short and close_misses([verdict]) and digits.could_hide_float32(self.record)):
+                self.off[law.id] = max(self._share_off(evidence, fit) for evidence in left)
+                return verdict
+        self.explained.add(law.id)
+        if self.record.blur is not None:
+            note, enough = "its rows are known only roughly, as a randomized stage passed them on", False
+            self.warnings = [f"{note}: the laws are held only to that."]
+        else:
+            enough = fewest >= _ENOUGH_DIGITS and self.off[law.id] <= CLOSE
+            self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
+        if enough or self.off[law.id] <= 10.0 ** (1 - _ENOUGH_DIGITS):
             return Verdict(verdict.id, verdict.variant, "passed", decided=1)
-        return _undecided(verdict, f"rounding could explain what is off: {note}")
+        return undecided(verdict, f"rounding could explain what is off: {note}")
 
     def _try_float32_data(self) -> None:
         """Some libraries take float32 rows and answer in float64, which then fits the rows so rounded."""
@@ -97,6 +126,7 @@ class Judged:
         again = Judged(record, self.laws, self.declared | {"dtype": "float64"}, self.starting)
         if not any(verdict.failure for verdict in again.verdicts):
             self.verdicts, self.warnings = again.verdicts, again.warnings
+            self.off, self.explained = again.off, again.explained
             self.conventions = again.conventions | {"dtype": "float32"}
 
 
@@ -115,7 +145,7 @@ def close_misses(found: list[Verdict]) -> bool:
     )
 
 
-def _undecided(verdict: Verdict, reason: str) -> Verdict:
+def undecided(verdict: Verdict, reason: str) -> Verdict:
     return Verdict(verdict.id, verdict.variant, "undecided", reason=reason)
 
 

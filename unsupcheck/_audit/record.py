@@ -1,6 +1,6 @@
 """The call that a saved result answers, pieced together from the result and from --param."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import Misbehaved, Refused
 from unsupcheck.properties.fields import Clusters, Numbers
 from unsupcheck.properties.function import Function
+from unsupcheck.properties.large import MOST_CELLS, is_sparse, roundings
 from unsupcheck.properties.observation import Observation
 
 LARGEST = 1e60  # in the data, so that products of squares stay finite
@@ -32,11 +33,23 @@ LABELS = next(filter(None, map(_labels_of, FUNCTIONS.values())))  # what --label
 
 
 @dataclass(frozen=True)
+class Budget:
+    """How much rounding the error units allow for. The default is the worst case, as in a check."""
+
+    typical_sums: bool = False
+    stable_formulas: bool = False  # differences rather than expanded squares, and Cholesky's factors
+    finer: float = 1  # each rounding is taken to be so many times smaller
+    fails_past: float = 0  # the share by which a value must also be off, for the law to fail
+
+
+@dataclass(frozen=True)
 class Record:
     function: Function
     arguments: Values
     outputs: Values
     names: Any = None  # of the clusters, where the labels had to be renumbered
+    blur: Array | None = None  # how far each column may be from what the job saw
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def X(self) -> Array:
@@ -58,12 +71,22 @@ class Record:
 
     @cached_property
     def raw(self) -> bool:
-        return near_origin(self.X)
+        return is_sparse(self.X) or near_origin(self.X)
+
+    @property
+    def plain(self) -> bool:
+        """Whether its observation is that of a check, which is all that the known mistakes can read."""
+        return _observation_for(self.function, self.X) is None
 
     def observed(self, conventions: Values) -> Observation:
         """Raises `Misbehaved` if the outputs are not valid."""
         controls = recorded_controls(self.arguments, self.outputs)
-        fit = self.function.observe(self.arguments, conventions, controls, raw=self.raw)
+        # Sparse rows have no differences to work from.
+        raw = self.raw and (is_sparse(self.X) or not self.budget.stable_formulas)
+        fit = self.function.observe(self.arguments, conventions, controls, raw=raw)
+        fit.recorded = True
+        if self.budget.typical_sums:
+            fit.hold_to(roundings(fit.m), self.budget.finer)
         try:
             fit.accept(self.outputs)
         except Refused:
@@ -73,8 +96,18 @@ class Record:
         return fit
 
 
+def _observation_for(function: Function, X: Array) -> type[Observation] | None:
+    if is_sparse(X):
+        return function.auditing.sparse
+    return function.auditing.large if X.size > MOST_CELLS else None
+
+
 def record_of(function: Function, X: Array, saved: Values, params: Values) -> Record:
     _check_data(X)
+    if special := _observation_for(function, X):
+        function = replace(function, observation=special)
+    elif is_sparse(X):
+        raise UsageError(f"{function.name} is judged on dense data only. Pass X.toarray(), if that fits.")
     _check_keys(function, saved)
     outputs = {name: value for name, value in saved.items() if name in function.outputs}
     given = {name: value for name, value in saved.items() if name not in outputs}
@@ -91,7 +124,11 @@ def record_of(function: Function, X: Array, saved: Values, params: Values) -> Re
         if (asked := function.outputs[name].answers) in function.outputs[name].axes:
             arguments.setdefault(asked, len(value))
     record = _with_clusters(Record(function, arguments, outputs))
-    if record.option and not np.array_equal(function.form.sent(record.arguments)["X"], X):
+    if (
+        record.option
+        and not is_sparse(X)
+        and not np.array_equal(function.form.sent(record.arguments)["X"], X)
+    ):
         raise UsageError(f"with {record.option}, the data must be a symmetric matrix with a diagonal of 0.")
     _check_shapes(record)
     return replace(

@@ -86,7 +86,7 @@ def _probe(subject: RecordedSubject, conventions: Values) -> Observation:
 def _find_timing(record: Record, fit: Observation, conventions: Values, timing: Timing) -> None:
     """`final`, unless that breaks a law which `previous` does not."""
     law, name = LAWS[f"{record.function.name}.{timing.law}"], timing.convention
-    if law.lacks(frozenset(record.outputs)):
+    if law.lacks(frozenset({*record.outputs, *record.function.all_traits})):
         return
     conventions[name] = "final"
     with suppress(*UNDECIDABLE):

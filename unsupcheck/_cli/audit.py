@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from time import perf_counter
 
+from unsupcheck._audit.advice import standardized
 from unsupcheck._audit.audit import audit
 from unsupcheck._audit.files import SUFFIXES, labels_for, read_result
 from unsupcheck._audit.record import LABELS, Record, record_of
@@ -18,6 +19,8 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._tables import read_table
 from unsupcheck.properties.catalogue import FUNCTIONS
 
+_PICKLES = (".joblib", ".pkl", ".pickle", ".sav", ".skops", ".pt", ".pth")
+
 
 def _record(arguments: Namespace, report: Results) -> Record:
     name, result, labels = arguments.function, arguments.result, arguments.labels
@@ -25,6 +28,11 @@ def _record(arguments: Namespace, report: Results) -> Record:
         raise UsageError(f"--as {name!r} is not a function of the contract. {suggestion(name, FUNCTIONS)}")
     if not result and not labels:
         raise UsageError("give the result with --result FILE, or its labels with --labels COLUMN|FILE.")
+    if result and result.suffix.lower() in _PICKLES:
+        raise UsageError(
+            f"{result} is a pickle, which can run code, so it is never opened here. If you trust it, load it "
+            "yourself and call unsupcheck.audit(X, model) in Python."
+        )
     named = result is not None and result.suffix.lower() in SUFFIXES
     saved = read_result(result) if named else {}
     if labels and result and (LABELS in saved or not named):
@@ -38,7 +46,8 @@ def _record(arguments: Namespace, report: Results) -> Record:
         saved[LABELS] = labels_for(len(table.X), label_file, options)
     elif column:
         saved[LABELS] = table.labels
-    return record_of(FUNCTIONS[name], table.X, saved, dict(arguments.param or ()))
+    X = standardized(table.X) if arguments.standardize else table.X
+    return record_of(FUNCTIONS[name], X, saved, dict(arguments.param or ()))
 
 
 def _is_file(labels: str) -> bool:

@@ -153,6 +153,7 @@ def _audit(parser: argparse.ArgumentParser) -> None:
     add("--labels", metavar="COLUMN|FILE", help="take the labels from a column of DATA, or from a file")
     _assignments(add, "--param", "an argument of the job, such as method=ward")
     _assignments(add, "--declare", "pin a convention")
+    add("--standardize", action="store_true", help="the job saw each column at mean 0 and variance 1")
     add("--sample", type=int, metavar="N", help="judge a seeded sample of N rows")
     add("--seed", type=int, default=0, metavar="N", help="for the sample (default: 0)")
     _verdict_options(parser)

@@ -12,7 +12,7 @@ from unsupcheck.properties.names import CLUSTER_COUNT, DATA_NAMES, fits
 # Roles besides the contract's fields, with what a parameter in each role is given.
 _DERIVED = {
     "X": DATA,
-    "distances": "cdist(X, X)",
+    "pairwise": "cdist(X, X)",
     "clusters": CLUSTER_COUNT,
     "columns": "X.shape[1]",
     "rows": "len(X)",
@@ -64,9 +64,7 @@ def bind(
         if role := role_of(function, parameter):
             roles.setdefault(role, parameter)
     unknown = [parameter for parameter in free if parameter.required and parameter not in roles.values()]
-    open_roles = [
-        role for role in lacking if role not in roles and not (role == "X" and "distances" in roles)
-    ]
+    open_roles = [role for role in lacking if role not in roles and not (role == "X" and "pairwise" in roles)]
     if len(unknown) <= len(open_roles):
         roles, unknown = roles | dict(zip(open_roles, unknown)), []
     counts = [
@@ -90,4 +88,4 @@ def unknown_in(call: Call) -> list[str]:
 def supplied_by(call: Call) -> set[str]:
     """The contract's inputs that reach it."""
     values = set(call.arguments.values())
-    return {*values, *call.controls, *["X"] * bool(values & {DATA, _DERIVED["distances"]})}
+    return {*values, *call.controls, *["X"] * bool(values & {DATA, _DERIVED["pairwise"]})}

@@ -67,7 +67,7 @@ class Reader:
     def _start(self, function: Function, target: Callee) -> Reading:
         """A function that takes k and no data builds a model, as a class does."""
         roles, required = roles_in(function, target), [p for p in target.parameters if p.required]
-        if target.is_class or "k" not in roles or roles & {"X", "distances"} or len(required) > 1:
+        if target.is_class or "k" not in roles or roles & {"X", "pairwise"} or len(required) > 1:
             return Reading(function, target, has_model=target.is_class)
         call = first_call(function, target, self.params, [])
         try:

@@ -1,5 +1,7 @@
 """Broken laws in groups, so that one mistake is shown once. A group takes evidence of one cause."""
 
+import numpy as np
+
 from unsupcheck._model.verdict import Verdict
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
@@ -20,8 +22,9 @@ def _alone(verdict: Verdict) -> bool:
 def _same_example(one: Verdict, other: Verdict) -> bool:
     """The same law, on two variants that return the same wrong values for the same data."""
     assert one.failure and other.failure
-    seen = ((f.case.X.tolist(), str(f.evidence[0].got)) for f in (one.failure, other.failure))
-    return one.id == other.id and next(seen) == next(seen)
+    if one.id != other.id or str(one.failure.evidence[0].got) != str(other.failure.evidence[0].got):
+        return False
+    return np.array_equal(one.failure.case.X, other.failure.case.X)
 
 
 def _follows_from(verdict: Verdict, other: Verdict) -> bool:

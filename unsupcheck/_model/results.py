@@ -91,7 +91,7 @@ class Results:
                 verdict.waivable = waivable
             locate(verdicts)
         decided = {v.function for v in self.laws if v.status not in ("skipped", "undecided")}
-        for verdict in self.laws if self.complete else ():
+        for verdict in self.laws if self.complete and not self.error else ():
             if verdict.function not in decided and not self.regressions:
                 self.error = f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}"
                 break

@@ -36,6 +36,12 @@ def check_page(report: Results) -> str:
     )
 
 
+def notebook_view(report: Results) -> str:
+    found = [cause for status in ("failed", "fragile", "known") for cause in causes(report.laws, status)]
+    failures = [failure_text(first, rest) for first, *rest in found]
+    return render("notebook.html", report=report, text=text, failures=failures)
+
+
 def overview_pages(reports: Sequence[Results], path: Path) -> Iterator[tuple[Path, str]]:
     """The table, and in a folder beside it the page of each report."""
     links = [f"{path.stem}_reports/{plain_name(report.subject)}.html" for report in reports]

@@ -11,6 +11,7 @@ from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.form import INPUT_FORMS, Form
 from unsupcheck.properties.function import Function
+from unsupcheck.properties.large import dense, is_sparse
 
 MOST_ROWS, MOST_COLUMNS = 14, 6
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
@@ -32,6 +33,8 @@ def written(value: Any, digits: int) -> str:
 
 def _data_digits(X: Any) -> int:
     """Enough to see the spread behind an offset."""
+    if is_sparse(X):
+        return 6
     spread = np.ptp(X[:1000], axis=0).max()
     return int(np.clip(5 + np.log10(np.abs(X[:1000]).max() / spread), 6, 17)) if spread else 6
 
@@ -70,8 +73,9 @@ def _rows(form: Form, values: Values, evidence: Evidence | None) -> list[str]:
     (m, d), digits = X.shape, _data_digits(X)
     shown = _worst(evidence.ratios, m) if evidence else np.arange(m if m <= MOST_ROWS else 5)
     columns = {"row": [str(row) for row in shown]} if len(shown) < m else {}
+    cells = dense(X[shown][:, :MOST_COLUMNS])
     for j in range(d if d <= MOST_COLUMNS else 3):
-        columns[f"x{j + 1}" if d > 1 else "x"] = [written(value, digits) for value in X[shown, j]]
+        columns[f"x{j + 1}" if d > 1 else "x"] = [written(value, digits) for value in cells[:, j]]
     for _, field, array in form.given(values):
         if isinstance(field, Numbers) and field.heading:
             columns[field.heading] = [written(value, 12) for value in array[shown]]

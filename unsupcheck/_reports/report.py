@@ -1,6 +1,7 @@
-"""What `unsupcheck.check` returns."""
+"""What `unsupcheck.check` and `unsupcheck.audit` return."""
 
 from unsupcheck._model.results import Results
+from unsupcheck._model.text import printable
 from unsupcheck._reports.text import report_text
 
 
@@ -8,6 +9,12 @@ class Report(Results):
     """True when the gate is green. `print(report)` reads as the command line does."""
 
     def __str__(self) -> str:
-        return report_text(self)
+        return report_text(self) + (printable(f"\n{self.error}") if self.error else "")
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from unsupcheck._reports.check_page import notebook_view
+
+        return notebook_view(self)

@@ -140,7 +140,7 @@ def pca(X: Array, k: int, X_new: Array, whiten: bool = False) -> Outputs:
     }
 
 
-def truncated_svd(X: Array, k: int, X_new: Array) -> Outputs:
+def truncated_svd(X: Array, k: int, X_new: Array, seed: int | None = None) -> Outputs:
     fit = oracle.truncated_svd.fit(X, k)
     return fit._asdict() | {"transformed": X_new @ fit.components.T}
 

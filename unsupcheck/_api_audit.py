@@ -1,0 +1,46 @@
+"""`unsupcheck.audit`."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from time import perf_counter
+from typing import Any
+
+from unsupcheck._audit.in_python import Request, in_pythons_words
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import Options
+from unsupcheck._reports.report import Report
+
+
+def audit(
+    X: Any,
+    result: Any,
+    function: str | None = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    conventions: Mapping[str, Any] | None = None,
+    standardize: bool = False,
+    only: str | Iterable[str] = (),
+    strict: bool = False,
+    sample: int | None = None,
+    seed: int = 0,
+) -> Report:
+    """Judge a result on the data that it was fitted on. The report is true when the result is right.
+
+    `X` is an array, a data frame, a tensor or a SciPy sparse matrix. `result` is a fitted estimator, a
+    pipeline, or a dict of the outputs of `function`. Nothing is fitted or changed.
+
+    The dicts `params` and `conventions` are `--param` and `--declare` of `unsupcheck audit`, and the other
+    settings are its flags.
+
+    Raises `UsageError` if the data, the result or a setting cannot be used.
+    """
+    started, only = perf_counter(), (only,) if isinstance(only, str) else tuple(only)
+    options = Options(only=only, seed=seed, strict=strict, declared=dict(conventions or {}))
+    report = Report("a result" if isinstance(result, Mapping) else type(result).__name__, options, audit=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            Request(report, dict(params or {}), sample, standardize).fill(X, result, function)
+    except UsageError as error:
+        raise UsageError(in_pythons_words(str(error))) from error.__cause__
+    report.finish(perf_counter() - started)
+    return report

@@ -1,0 +1,75 @@
+"""From the worst-case error bound to tighter ones, for the laws that it leaves open or holds only loosely.
+
+A tighter bound is not proven, so breaking it fails a law only where the result is also plainly off.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from unsupcheck._audit.judged import CLOSE, Judged, undecided
+from unsupcheck._audit.record import Budget, Record
+from unsupcheck._model.verdict import Verdict
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.law import Law
+
+_TIGHTER = (
+    Budget(typical_sums=True, fails_past=0.01),
+    Budget(typical_sums=True, stable_formulas=True, fails_past=0.1),
+    *(Budget(True, True, finer, fails_past=float("inf")) for finer in (2**6, 2**12, 2**18)),
+)
+
+
+class Settled:
+    """The verdicts that an audit reports."""
+
+    def __init__(
+        self,
+        record: Record,
+        laws: list[Law],
+        declared: Values,
+        starting: Callable[[str], None] = lambda step: None,
+    ) -> None:
+        self.record, self.laws, self.declared = record, laws, declared
+        first = Judged(record, laws, declared, starting)
+        self.conventions, self.warnings = dict(first.conventions), first.warnings
+        self._verdicts = {verdict.id: verdict for verdict in first.verdicts}
+        self.doubts: dict[str, str] = {}  # by law: it is off, and rounding may or may not be why
+        self.tightened = False
+        left = [law for law in laws if _open(self._verdicts[law.id], first)]
+        for budget in _TIGHTER:
+            if left:
+                judged = Judged(replace(record, budget=budget), left, declared, starting)
+                done = {verdict.id for verdict in judged.verdicts if self._settles(verdict, judged)}
+                left = [law for law in left if law.id not in done]
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return list(self._verdicts.values())
+
+    def _settles(self, verdict: Verdict, judged: Judged) -> bool:
+        budget, off = judged.record.budget, judged.off.get(verdict.id, 0)
+        if verdict.status in ("undecided", "skipped") and verdict.id not in judged.explained:
+            return False
+        self.conventions = self.conventions | judged.conventions
+        self.warnings = self.warnings or judged.warnings
+        self.tightened |= self._verdicts[verdict.id].status == "undecided"
+        self.doubts.pop(verdict.id, None)
+        if verdict.id in judged.explained or (
+            verdict.failure and (off > budget.fails_past or not verdict.failure.evidence)
+        ):
+            self._verdicts[verdict.id] = replace(verdict, status="failed") if verdict.failure else verdict
+        elif off <= CLOSE:
+            self._verdicts[verdict.id] = Verdict(verdict.id, verdict.variant, "passed", decided=1)
+        else:
+            doubt = f"it is off by {100 * off:.2g}%, which rounding on this data could explain"
+            self._verdicts[verdict.id], self.doubts[verdict.id] = undecided(verdict, doubt), doubt
+            return budget.stable_formulas
+        return True
+
+
+def _open(verdict: Verdict, judged: Judged) -> bool:
+    if verdict.id in judged.explained or verdict.status in ("failed", "fragile", "skipped"):
+        return False
+    if verdict.status == "passed":
+        return judged.off.get(verdict.id, 0) > CLOSE
+    return verdict.id in judged.gave_up or judged.low_precision

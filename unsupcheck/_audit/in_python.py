@@ -1,0 +1,200 @@
+"""An audit of objects in memory: a dict of outputs, or each known stage of a fitted estimator."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unsupcheck._audit.advice import standardized
+from unsupcheck._audit.audit import audit
+from unsupcheck._audit.judged import undecided
+from unsupcheck._audit.objects import arrays_of, rows_of
+from unsupcheck._audit.record import record_of
+from unsupcheck._audit.stages import Stage, stages
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.results import Results
+from unsupcheck._model.text import suggestion
+from unsupcheck._model.verdict import selected
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.fields import Numbers
+from unsupcheck.properties.function import Function
+
+_ARGUMENTS = {"declare": "conventions", "param": "params"}
+_MOST_NAMED = 20  # rows, by the frame's index
+
+
+def in_pythons_words(text: str) -> str:
+    """Advice for the command line, with arguments in place of its flags."""
+
+    def as_a_dict(flag: re.Match[str]) -> str:
+        value = flag[3] or "..."
+        literal = value in ("True", "False", "None", "...") or value.isupper()
+        return f'{_ARGUMENTS[flag[1]]}={{"{flag[2]}": {value if literal else json.dumps(value)}}}'
+
+    text = re.sub(r"--(declare|param) (\w+)=(\.\.\.|\w*)", as_a_dict, text)
+    text = re.sub(r"--sample (\d+)", r"sample=\1", text).replace("add --standardize", "add standardize=True")
+    text = text.replace(", or give --labels", "")
+    return re.sub(
+        r"--(declare|param|sample|only|standardize)\b",
+        lambda flag: f"{_ARGUMENTS.get(flag[1], flag[1])}=",
+        text,
+    )
+
+
+def _function(name: str | None) -> Function | None:
+    if name is not None and name not in FUNCTIONS:
+        raise UsageError(
+            f"function={name!r} is not a function of the contract. {suggestion(str(name), FUNCTIONS)}"
+        )
+    return FUNCTIONS[name] if name else None
+
+
+def _by_its_keys(outputs: Values) -> Function:
+    fitting = [f for f in FUNCTIONS.values() if outputs.keys() <= {*f.outputs, *f.form.inputs}]
+    if len(fitting) != 1:
+        names = ", ".join(function.name for function in fitting or FUNCTIONS.values())
+        raise UsageError(f"say what the result is of, with function= one of: {names}.")
+    return fitting[0]
+
+
+@dataclass(frozen=True)
+class Request:
+    report: Results
+    params: Values
+    sample: int | None
+    standardize: bool
+
+    def fill(self, X: Any, result: Any, function: str | None) -> None:
+        asked, report = _function(function), self.report
+        if isinstance(result, str | bytes) or hasattr(result, "__fspath__"):
+            raise UsageError(
+                "the result must be a dict or a fitted estimator. No file is opened here: load it first."
+            )
+        index = X.index if hasattr(type(X), "iloc") else None
+        if self.standardize:
+            X = standardized(rows_of(X))
+        if isinstance(result, Mapping):
+            saved = arrays_of(result)
+            self._judge(report, asked or _by_its_keys(saved), rows_of(X), saved, self.params)
+        else:
+            self._judge_stages(list(stages(result, X, asked)), asked)
+        if report.causes:  # one stage's failure is a verdict, whatever another left open
+            report.warnings, report.error = report.warnings + [report.error or ""] * bool(report.error), None
+        self._name_rows(index)
+        report.warnings = list(map(in_pythons_words, report.warnings))
+        for verdict in report.laws:
+            verdict.hint = verdict.hint and in_pythons_words(verdict.hint)
+
+    def _judge(
+        self,
+        report: Results,
+        function: Function,
+        X: Any,
+        saved: Values,
+        params: Values,
+        stage: Stage | None = None,
+    ) -> None:
+        inputs = function.form.inputs
+        arrays = {name: value for name, value in params.items() if isinstance(inputs.get(name), Numbers)}
+        plain = {
+            name: _plain(value) for name, value in params.items() if name not in arrays and value is not None
+        }
+        record = record_of(function, X, saved | arrays_of(arrays), plain)
+        if stage:
+            audit(replace(record, blur=stage.blur), report, self.sample, spared=stage.fitted.spared)
+        else:
+            audit(record, report, self.sample)
+
+    def _judge_stages(self, found: list[Stage], asked: Function | None) -> None:
+        report, known = self.report, [stage.function for stage in found if stage.function]
+        if not known:
+            raise UsageError(_nothing_to_judge(found))
+        if asked and asked not in known:
+            raise UsageError(
+                f"function={asked.name!r}, but the estimator is of {', '.join(f.name for f in known)}."
+            )
+        _require_takers("params", self.params, [function.form.inputs for function in known])
+        _require_takers(
+            "conventions", report.options.declared, [function.all_conventions for function in known]
+        )
+        counts = Counter(function.name for function in known)
+        for stage in found:
+            if not stage.function:
+                report.warnings.append(f"{stage.title} is unchecked: {stage.unchecked}.")
+            elif part := self._part(stage, stage.function):
+                _add(report, part, stage.name if counts[stage.function.name] > 1 else None)
+        if not report.laws:
+            raise UsageError(
+                f"only={list(report.options.only)} selects no law that this estimator can be held to."
+            )
+        report.complete = True
+
+    def _part(self, stage: Stage, function: Function) -> Results | None:
+        """One stage's own report, unless `only` leaves it out."""
+        options, fitted = self.report.options, stage.fitted
+        only = tuple(
+            one for one in options.only if any(selected(law.id, None, (one,)) for law in function.laws)
+        )
+        if options.only and not only:
+            return None
+        declared = {
+            name: value for name, value in options.declared.items() if name in function.all_conventions
+        }
+        part = Results(
+            stage.title, replace(options, only=only, declared={**fitted.conventions, **declared}), audit=True
+        )
+        params = {name: value for name, value in self.params.items() if name in function.form.inputs}
+        m, d = stage.X.shape
+        part.inferred.append(f"{stage.title} is judged as {function.name}, on {m:,} rows and {d:,} columns.")
+        self._judge(part, function, stage.X, arrays_of(fitted.outputs), {**fitted.arguments, **params}, stage)
+        if stage.unsure_after and (broken := [verdict for verdict in part.laws if verdict.failure]):
+            reason = (
+                f"{stage.unsure_after} may have passed on other rows while it was fitted than it does now"
+            )
+            part.laws = [undecided(verdict, reason) if verdict.failure else verdict for verdict in part.laws]
+            part.error = f"no verdict for {stage.title}. {broken[0].title} is off, but {reason}. "
+            part.error += "Audit that stage alone, on the rows that it saw."
+        return part
+
+    def _name_rows(self, index: Any) -> None:
+        """Where a frame calls them something else than their places."""
+        rows = next((cause[0].offending_rows for cause in self.report.causes if cause[0].offending_rows), [])
+        if index is not None and rows and rows[-1] < len(index):
+            places, names = rows[:_MOST_NAMED], index[rows[:_MOST_NAMED]].tolist()
+            named = ", ".join(f"{place} is {name!r}" for place, name in zip(places, names))
+            self.report.warnings += [f"rows are counted from 0. In the frame's index, {named}."] * (
+                names != places
+            )
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _require_takers(argument: str, given: Values, taken: list[Mapping[str, Any]]) -> None:
+    known = {name for names in taken for name in names}
+    for name in sorted(given.keys() - known):
+        raise UsageError(f"{argument}=: no stage has {name!r}. {suggestion(name, known)}")
+
+
+def _nothing_to_judge(found: list[Stage]) -> str:
+    reasons = " ".join(f"{stage.title} is unchecked: {stage.unchecked}." for stage in found)
+    classes = ", ".join(name for function in FUNCTIONS.values() for name in function.auditing.estimators)
+    advice = f"Pass a dict of outputs with function=, or an estimator like these: {classes}."
+    return f"there is nothing to judge. {reasons} {advice}"
+
+
+def _add(report: Results, part: Results, variant: str | None) -> None:
+    """Two stages of one function are told apart by their names."""
+    (conventions,) = part.conventions.values()
+    laws = [replace(verdict, variant=variant) if variant else verdict for verdict in part.laws]
+    report.laws += laws
+    report.conventions[laws[0].key] = conventions
+    report.warnings += part.warnings
+    report.inferred += part.inferred
+    report.error = report.error or part.error

@@ -1,0 +1,140 @@
+"""A fitted estimator or pipeline, as stages, each with the rows that it was fitted on.
+
+Only `transform`, `predict` and the like are called. Nothing is fitted or changed.
+"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._audit.objects import rows_of
+from unsupcheck._model.errors import UsageError
+from unsupcheck.oracle._inputs import Array, InvalidInput
+from unsupcheck.properties.auditing import Fitted, Reader
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.evidence import Undecided
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.large import is_sparse
+
+# Their own `fit_transform` only saves time, or hands the work to their parts.
+_FAITHFUL = {
+    *("TransformerMixin", "Pipeline", "ColumnTransformer", "FeatureUnion"),
+    *("PowerTransformer", "CountVectorizer", "TfidfVectorizer", "MissingIndicator"),
+}
+
+
+class Stage(NamedTuple):
+    name: str
+    title: str
+    unchecked: str = ""  # why, if it is
+    function: Function | None = None
+    X: Any = None
+    fitted: Fitted = Fitted({})
+    blur: Array | None = None  # how far each column of X may be from what it was fitted on
+    unsure_after: str = ""  # an earlier stage that may have passed on other rows than its `transform` gives
+
+
+def _steps(model: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if not isinstance(getattr(model, "steps", None), list):
+        yield name, model
+        return
+    for own_name, step in model.steps:
+        if step is not None and not isinstance(step, str):  # "passthrough"
+            yield from _steps(step, f"{name}__{own_name}" if name else own_name)
+
+
+def _reader(step: Any, asked: Function | None) -> tuple[Function, Reader] | None:
+    """By the nearest class that is known. Any other is read as the usual one of the function asked for."""
+    for ancestor in type(step).__mro__:
+        for function in FUNCTIONS.values():
+            if read := function.auditing.estimators.get(ancestor.__name__):
+                return function, read
+    return next(((asked, read) for read in asked.auditing.estimators.values()), None) if asked else None
+
+
+def _parts(step: Any) -> list[Any]:
+    for name in ("steps", "transformers_", "transformer_list"):
+        if isinstance(parts := getattr(step, name, None), list):
+            return [part[1] for part in parts]
+    return []
+
+
+def _faithful(step: Any) -> bool:
+    """Whether `transform` gives the training rows just what `fit_transform` gave them."""
+    owner = next((kind.__name__ for kind in type(step).__mro__ if "fit_transform" in vars(kind)), None)
+    return (owner is None or owner in _FAITHFUL) and all(map(_faithful, _parts(step)))
+
+
+def _in_its_order(step: Any, data: Any) -> Any:
+    """The columns of a frame that the step was fitted on."""
+    names = list(getattr(step, "feature_names_in_", ()))
+    if not (names and hasattr(type(data), "columns")) or list(data.columns) == names:
+        return data
+    if missing := [str(name) for name in names if name not in data.columns]:
+        raise UsageError(f"X lacks columns that the estimator was fitted on: {', '.join(missing[:10])}.")
+    return data[names]
+
+
+def _read(stage: Stage, step: Any, data: Any, asked: Function | None) -> Stage:
+    if not (known := _reader(step, asked)):
+        return stage._replace(unchecked="it is none of the algorithms that unsupcheck knows")
+    X = rows_of(data)
+    try:
+        # With copy=False its methods may overwrite what they are given.
+        fitted = known[1](step, X.copy() if getattr(step, "copy", True) is False else X)
+    except Undecided as reason:
+        return stage._replace(unchecked=str(reason))
+    except InvalidInput as error:
+        raise UsageError(f"{stage.title}: {error}. Pass the rows that it was fitted on.") from None
+    except Exception as error:  # other people's code
+        raise UsageError(
+            f"{stage.title} cannot be read. Is it fitted, and on this data? {_said(error)}"
+        ) from error
+    return stage._replace(function=known[0], X=X, fitted=fitted)
+
+
+def _said(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _transformed(title: str, step: Any, data: Any) -> Any:
+    try:
+        return step.transform(deepcopy(data) if getattr(step, "copy", True) is False else data)
+    except Exception as error:
+        raise UsageError(
+            f"{title} cannot transform the data. Is it fitted, and on this data? {_said(error)}"
+        ) from error
+
+
+def _blur(data: Any, nearby: Any) -> Array | None:
+    if nearby is None or is_sparse(data):
+        return None
+    return np.sqrt(((rows_of(nearby) - rows_of(data)) ** 2).mean(axis=0, dtype=float))
+
+
+def stages(model: Any, X: Any, asked: Function | None) -> Iterator[Stage]:
+    """`asked` is what the last stage computes, where its class does not tell."""
+    steps, data, unsure_after, lost = list(_steps(model)), X, "", ""
+    nearby: Any = None  # rows as far from `data` as those that the stage was fitted on
+    for place, (name, step) in enumerate(steps, 1):
+        title = f"{name} ({type(step).__name__})" if name else type(step).__name__
+        if lost:
+            yield Stage(name, title, unchecked=f"{lost} cannot give the rows again that it passed on")
+            continue
+        data = _in_its_order(step, data)
+        stage = Stage(name, title, blur=_blur(data, nearby), unsure_after=unsure_after)
+        yield (stage := _read(stage, step, data, asked if place == len(steps) else None))
+        if not any(_reader(later, asked) for _, later in steps[place:]):
+            data = nearby = None  # no later stage needs them
+            continue
+        if not hasattr(step, "transform"):
+            lost = title
+            continue
+        unsure_after = unsure_after or ("" if stage.function or _faithful(step) else title)
+        data = _transformed(title, step, data)
+        nearby = None if nearby is None else _transformed(title, step, nearby)
+        if stage.fitted.blur is not None:
+            noise = stage.fitted.blur * np.random.default_rng(0).normal(size=np.shape(data))
+            nearby = (data if nearby is None else nearby) + noise.astype(rows_of(data).dtype)
