@@ -55,7 +55,7 @@ def test_misbehavior_fails_with_its_input_and_the_run_goes_on(action, message):
 
 
 def test_a_subject_that_hoards_memory_is_stopped(monkeypatch):
-    monkeypatch.setattr(process, "MEMORY_SHARE", 2**27 / psutil.virtual_memory().total)
+    monkeypatch.setattr(process, "MEMORY_SHARE", 2**27 / process.usable_memory())
     write_subject("hoard = np.ones(2**24); time.sleep(600)")  # 128 MiB, and the limit is lowered to that
     result = check()
     assert result.code == 1 and "ran out of memory" in result.out

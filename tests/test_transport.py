@@ -175,7 +175,7 @@ def test_a_crash_costs_one_call(worker):
 
 
 def test_a_greedy_worker_is_killed(worker, monkeypatch):
-    monkeypatch.setattr(process, "MEMORY_SHARE", 100e6 / psutil.virtual_memory().total)
+    monkeypatch.setattr(process, "MEMORY_SHARE", 100e6 / process.usable_memory())
     assert call(worker, "grow").status == "exhausted"
 
 

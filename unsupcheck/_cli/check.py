@@ -10,7 +10,8 @@ from unsupcheck._cli.folders import is_folder, subjects_in
 from unsupcheck._cli.progress import progress
 from unsupcheck._inference.scripts import asks_for_inference, is_script
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options, usable_cores
+from unsupcheck._model.machine import usable_cores
+from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source, builtin_names
 from unsupcheck._model.table_options import table_options
 from unsupcheck._transport import connect

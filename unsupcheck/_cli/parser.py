@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from unsupcheck import __version__
-from unsupcheck._model.options import PROFILES, usable_cores
+from unsupcheck._model.machine import usable_cores
+from unsupcheck._model.options import PROFILES
 from unsupcheck._model.table_options import add_table_options
 
 _EPILOG = "Exit codes: 0 nothing failed, 1 a law failed, 2 the run could not give a verdict."

@@ -1,6 +1,5 @@
 """What a run is asked to do. Standard library only, so that `--help` stays quick."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,6 @@ SAVED = Path(".unsupcheck")
 DEFAULT_KNOWN = Path("unsupcheck-known.json")
 MOST_CASES = 1_000_000
 TIMEOUT, START_TIMEOUT = 10.0, 45.0
-
-
-def usable_cores() -> int:
-    """Those that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unsupcheck._model.machine import usable_memory
 from unsupcheck._transport.interface import Status, Work, idle
 from unsupcheck._transport.printed import PrintedFile
 from unsupcheck._transport.worker.wire import MAX_LINE
@@ -136,8 +137,8 @@ class Process:
             for member in self._family():
                 with contextlib.suppress(psutil.Error):
                     used += member.memory_info().rss
-            if used > MEMORY_SHARE * psutil.virtual_memory().total:
-                return "exhausted", f"used more than {MEMORY_SHARE:.0%} of this machine's memory"
+            if used > MEMORY_SHARE * (memory := usable_memory()):
+                return "exhausted", f"used more than {MEMORY_SHARE:.0%} of the {memory / 2**30:.3g} GiB here"
         return None
 
     def _family(self) -> "list[psutil.Process]":
