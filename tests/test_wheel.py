@@ -5,10 +5,12 @@ import site
 import sysconfig
 import venv
 from contextlib import chdir
+from importlib.metadata import distributions
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.project import QUICK, ROOT, outcomes, python, spawn
 
@@ -59,6 +61,12 @@ def test_the_wheel_holds_every_file_under_one_top_level_name(source, wheel):
     )
     names = {path.relative_to(source).as_posix() for path in files if "__pycache__" not in path.parts}
     assert packed == {f"unsupcheck/{name.removeprefix('unsupcheck/')}" for name in names}
+
+
+def test_the_wheel_asks_for_a_threadpoolctl_that_finds_numpys_blas(wheel):
+    needed = map(Requirement, next(distributions(path=[str(wheel)])).requires)
+    releases = next(one.specifier for one in needed if one.name == "threadpoolctl")
+    assert list(releases.filter(["3.1.0", "3.4.0", "3.5.0"])) == ["3.5.0"]
 
 
 def test_the_example_projects_gate_is_green_and_a_planted_bug_turns_it_red(scripts, project, monkeypatch):
