@@ -16,6 +16,21 @@ class Tensor:
         return SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: np.float32([1, 2])))
 
 
+class SparseTensor:
+    layout = "torch.sparse_csr"
+
+    def detach(self):
+        return self
+
+    cpu = detach
+
+    def numpy(self):
+        raise TypeError("can't convert SparseCsr layout tensor to numpy")
+
+    def to_dense(self):
+        return SimpleNamespace(numpy=lambda: X)
+
+
 class DeviceArray:
     def get(self):
         return X
@@ -31,6 +46,7 @@ def output_for(value):
     [
         (Tensor(), np.float32([1, 2])),
         ([Tensor()], np.float32([[1, 2]])),
+        (SparseTensor(), X),
         (DeviceArray(), X),
         (X.view(np.matrix), X),
         (X.astype(object), X),

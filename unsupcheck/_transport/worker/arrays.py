@@ -57,6 +57,8 @@ def _on_host(value: Any) -> Any:
     kind = type(value)  # data frames make up attributes from their column names
     if hasattr(kind, "detach"):  # PyTorch
         tensor = value.detach().cpu()
+        if "sparse" in str(getattr(tensor, "layout", "")):
+            tensor = tensor.to_dense()
         return (tensor.float() if "bfloat16" in str(getattr(tensor, "dtype", "")) else tensor).numpy()
     if hasattr(kind, "toarray"):  # sparse
         return _on_host(value.toarray())
