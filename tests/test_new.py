@@ -1,9 +1,13 @@
 import shlex
+import sysconfig
+import venv
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 
+from tests.project import PCA, check, spawn
 from tests.test_protocol import need
 from tests.test_subjects import call
 from unsupcheck._model.errors import UsageError
@@ -44,6 +48,34 @@ def test_a_new_subject_runs_and_agrees_with_the_oracle(function, language):
         elif key not in FREE and function != "kmeans_plus_plus":
             divisor = 0.02 if key == "scores" else 0
             np.testing.assert_allclose(abs(got), abs(expected[key]), rtol=1e-9 + divisor)
+
+
+def interpreter_with(*libraries):
+    """One that has these, with the compiled libraries beside them, and no unsupcheck."""
+    venv.create("bare", symlinks=True)
+    paths = sysconfig.get_paths("venv", {"base": "bare", "platbase": "bare"})
+    for library in libraries:
+        for folder in Path(library.__file__).parents[1].glob(f"{library.__name__}*"):
+            Path(paths["purelib"], folder.name).symlink_to(folder)
+    python = Path(paths["scripts"], "python")
+    assert "No module named 'unsupcheck'" in spawn(python, "-c", "import unsupcheck").err
+    return python
+
+
+def test_a_new_subject_passes_where_unsupcheck_is_not_installed(project, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    path, _ = write_subject("pca", "python")
+    result = check("--python", interpreter_with(np, scipy), subject=path, only="pca.variances")
+    assert result.code == 0 and result.laws["pca.variances"]["status"] == "passed"
+
+
+def test_with_numpy_alone_a_new_subject_asks_for_the_users_call(project, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    (path, _), python = write_subject("pca", "python"), interpreter_with(np)
+    result = check("--python", python, subject=path, only="pca.variances")
+    assert result.code == 2 and "put your own call in its place" in result.out + result.err
+    path.write_text(path.read_text() + PCA)  # the import of the oracle stays
+    assert check("--python", python, subject=path, only="pca.variances").code == 0
 
 
 def test_nothing_is_overwritten():

@@ -48,7 +48,8 @@ def verdicts(subject: BoundSubject, laws: list[Law], plan: Plan) -> Iterator[Ver
 def _without_calls(probed: Probed, law: Law) -> Verdict | None:
     verdict = Verdict(law.id, probed.variant.label, "skipped")
     if probed.declined:
-        return replace(verdict, reason="the subject declines this variant")
+        why = probed.why_declined and f": {probed.why_declined}"
+        return replace(verdict, reason=f"the subject declines this variant{why}")
     if law.lacks(probed.traits):
         return replace(verdict, reason=probed.variant.function.why_skipped(law, probed.traits))
     return (

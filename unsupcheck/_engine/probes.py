@@ -54,7 +54,7 @@ def probe(connection: Connection, variant: Variant) -> Probed:
 
 def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
     function, samples, unknown = variant.function, variant.function.samples(), _unknown(connection, variant)
-    fits, declined = [], 0
+    fits, declined, why = [], 0, ""
     for index, values in enumerate(samples):
         try:
             fits.append(unknown(values))
@@ -64,7 +64,9 @@ def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
                 fatal = Failure.of(Case(unknown.unanswered(values).arguments), problem).plain()
                 return Probed(variant, variant.declared, traits, fatal=fatal)
         except Undecided as refusal:
-            declined += isinstance(refusal, Declined)
+            if isinstance(refusal, Declined):
+                declined += 1
+                why = str(refusal).removeprefix("NotImplementedError").lstrip(": ").partition("\n")[0]
 
     # A subject that never answered may return anything, and fails each law that it cannot serve.
     outputs = unknown.seen | seen or set(function.outputs)
@@ -75,7 +77,8 @@ def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
             conventions |= detect(subject, [_read_again(fit, subject) for fit in fits]) | variant.declared
     if not fits or repeatable(subject, slow=function.slow):
         outputs = {*outputs, "repeatable"}
-    return Probed(variant, conventions, variant.traits(conventions, outputs), declined == len(samples))
+    traits = variant.traits(conventions, outputs)
+    return Probed(variant, conventions, traits, declined == len(samples), why_declined=why)
 
 
 def _hopeless(subject: LiveSubject, problem: Misbehaved, other: Values) -> bool:

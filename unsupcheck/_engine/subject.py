@@ -25,6 +25,7 @@ class Probed:
     declined: bool = False  # every sample
     fatal: Failure | None = None  # it hung or died on the first, so nothing more is tried
     notes: tuple[str, ...] = ()  # on controls that were withdrawn
+    why_declined: str = ""  # in the subject's own words
 
     @cached_property
     def facts(self) -> Facts:

@@ -23,7 +23,7 @@ def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exp
     if builtin:
         # Neither its name nor its folder may hide the library that it wraps.
         return _execute(Path(subject), f"_unsupcheck_builtin_{Path(subject).stem}")
-    _lend_load_definitions()
+    _lend_unsupcheck()
     _make_importable(Path.cwd())
     if wrapper is None:
         return _import(subject)
@@ -37,13 +37,30 @@ def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exp
     return module
 
 
-def _lend_load_definitions() -> None:
-    """A written wrapper imports it, in an interpreter that need not have unsupcheck."""
+def _lend_unsupcheck() -> None:
+    """What the files from `unsupcheck new` import, for an interpreter that need not have unsupcheck."""
     try:
         package = importlib.import_module("unsupcheck")
     except ImportError:
         package = sys.modules["unsupcheck"] = ModuleType("unsupcheck")
+        package.__path__ = [str(Path(__file__).parents[2])]
+        vars(package)["oracle"] = _LentOracle()
     vars(package)["load_definitions"] = load_definitions
+
+
+class _LentOracle:
+    """The oracle needs more than a subject does, so it is imported only if the subject still calls it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # asked by whatever inspects the subject's module
+            raise AttributeError(name)
+        try:
+            oracle = importlib.import_module("unsupcheck.oracle")
+        except Exception as error:  # an old Python or NumPy fails in several ways
+            raise NotImplementedError(
+                "the oracle needs SciPy and Python 3.11, so put your own call in its place"
+            ) from error
+        return getattr(oracle, name)
 
 
 def _import(subject: str) -> ModuleType:
