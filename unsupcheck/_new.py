@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unsupcheck._inference.inferring import infer
+from unsupcheck._model import shell
 from unsupcheck._model.errors import NoReading, UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source
@@ -34,8 +35,9 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
     suffix, interpreter = LANGUAGES[language]
     path = path or Path(f"{function}_subject{suffix}")
     name = _as_a_word(path)
-    target = f"--exec {shlex.quote(f'{interpreter} {name}')}" if interpreter else name
-    command = f"unsupcheck check {target}"
+    # unsupcheck splits the inner command itself, and reads POSIX quotes on every system.
+    target = ["--exec", shlex.join([interpreter, name])] if interpreter else [name]
+    command = shell.join(["unsupcheck", "check", *target])
     text = _render(f"subject{suffix}.j2", function=function, command=command, declared=FUNCTIONS[function])
     _create(path, text)
     return path, command
@@ -52,15 +54,12 @@ def write_inferred(source: Source, path: Path | None = None) -> tuple[Path, str]
         _create(path, error.draft)
         raise UsageError(f"wrote only a draft, {path}. Answer this in it: {error.question}") from None
     _create(path, wrapper or "")
-    return (
-        path,
-        f"unsupcheck check {_as_a_word(path)}"
-        + f" --python {shlex.quote(source.python or '')}" * bool(source.python),
-    )
+    python = ["--python", source.python] if source.python else []
+    return path, shell.join(["unsupcheck", "check", _as_a_word(path), *python])
 
 
 def _as_a_word(path: Path) -> str:
-    return shlex.quote(("./" if str(path).startswith("-") else "") + path.as_posix())
+    return ("./" if str(path).startswith("-") else "") + path.as_posix()
 
 
 def _create(path: Path, text: str) -> None:

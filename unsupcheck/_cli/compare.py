@@ -1,7 +1,6 @@
 """`unsupcheck compare`."""
 
 import json
-import shlex
 from argparse import Namespace
 from dataclasses import replace
 from time import perf_counter
@@ -9,6 +8,7 @@ from time import perf_counter
 from unsupcheck._cli.output import show
 from unsupcheck._cli.progress import progress
 from unsupcheck._compare.comparison import compare
+from unsupcheck._model import shell
 from unsupcheck._model.differences import Comparison
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import write_json
@@ -68,7 +68,7 @@ def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
                 path = folder / f"{plain_name(pair.new)}.{index + 1}.json"
                 write_json(path, document(Saved(law, variant, one.case, "wrong", describe(new, {}))))
                 pair.differences[index] = replace(
-                    one, replay=shlex.join([*command, "--replay", path.as_posix()])
+                    one, replay=shell.join([*command, "--replay", path.as_posix()])
                 )
 
 

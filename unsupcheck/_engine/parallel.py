@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from unsupcheck._engine.engine import Engine
 from unsupcheck._model.errors import UsageError
-from unsupcheck._transport.process import environment
+from unsupcheck._transport.process import environment, own_group
 
 # Applies the method of that name to each item, and yields the results as they come.
 Spread = Callable[[str, Iterable[Any]], Iterator[Any]]
@@ -53,7 +53,7 @@ class _Job:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment(),
-            start_new_session=True,
+            **own_group(),
         )
 
     def ask(self, method: str, item: Any) -> Any:

@@ -1,7 +1,5 @@
 """From a source to one that has a wrapper, if it needs one."""
 
-import os
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,7 @@ from unsupcheck._inference.recognizing import may_be_a_subject
 from unsupcheck._inference.scripts import RUNNING, asks_for_inference, file_of, is_script, top_level
 from unsupcheck._inference.variants import with_variants
 from unsupcheck._inference.wrapper import HELPERS, opening, wrapper_text
+from unsupcheck._model import shell
 from unsupcheck._model.errors import NoReading, UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source
@@ -123,9 +122,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
     if not file and not all(map(str.isidentifier, location.split("."))):
         file = Path(location)
     loading = opening(file.as_posix() if file else location, is_file=bool(file))
-    top = (
-        opening(Path(os.path.relpath(file, folder)).as_posix(), is_file=True) if file and folder else loading
-    )
+    top = opening(shell.relative(file, folder), is_file=True) if file and folder else loading
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
         survey = explorer.survey()
         try:
@@ -135,7 +132,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         except Unclear as doubt:
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
             raise NoReading(str(source.subject), str(doubt), draft, isinstance(doubt, Nothing)) from None
-    command = f"unsupcheck new --from {shlex.quote(str(source.subject))}"
+    command = f"unsupcheck new --from {shell.quote(str(source.subject))}"
     command += f" --as {source.function}" * bool(source.function)
     notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
     return Inferred(

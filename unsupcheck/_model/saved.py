@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from unsupcheck import __version__
+from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import FORMAT, read_json, read_versioned, same_subject, write_json
 from unsupcheck._model.options import SAVED
@@ -82,7 +82,7 @@ def replay_flags(origin: dict[str, Any]) -> str:
         words += ["--param", f"{name}={json.dumps(value)}"]
     for name in ("exec", "python"):
         words += [f"--{name}", origin[name]] if name in origin else []
-    return "".join(f" {shlex.quote(word)}" for word in words)
+    return "".join(f" {shell.quote(word)}" for word in words)
 
 
 def plain(values: Values) -> Values:

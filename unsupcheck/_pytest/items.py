@@ -12,6 +12,7 @@ import pytest
 
 from unsupcheck._api import Settings, listed, prepare
 from unsupcheck._engine.variants import Variant
+from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import document
@@ -112,7 +113,7 @@ def _located(path: Any, folder: Path) -> Any:
     file, colon, estimator = os.fspath(path).partition(":")
     if not (folder / file).is_file():
         return path
-    return Path(os.path.relpath(folder / file)).as_posix() + colon + estimator
+    return shell.relative(folder / file) + colon + estimator
 
 
 def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[..., None]:

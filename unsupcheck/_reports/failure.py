@@ -1,11 +1,11 @@
 """One broken law as text."""
 
 import math
-import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
+from unsupcheck._model import shell
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict, declaration
 from unsupcheck._reports.counterexample import counterexample_lines
@@ -144,7 +144,7 @@ def _excuse(verdict: Verdict) -> list[str]:
 
 
 def replay_command(verdict: Verdict) -> str:
-    return f"unsupcheck replay {shlex.quote(verdict.replay)}{verdict.replay_flags}" if verdict.replay else ""
+    return f"unsupcheck replay {shell.quote(verdict.replay)}{verdict.replay_flags}" if verdict.replay else ""
 
 
 def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: bool = False) -> str:

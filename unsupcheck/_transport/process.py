@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from unsupcheck._model.machine import usable_memory
 from unsupcheck._transport.interface import Status, Work, idle
@@ -23,6 +23,7 @@ MEMORY_SHARE = 0.5
 _TICK = 0.05
 _SLOW = 0.2
 _GRACE = 0.5
+_WINDOWS_FAULTS = 0xC0000000  # from here up, exit codes stand for faults, and are looked up in hexadecimal
 THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
@@ -44,7 +45,7 @@ class Process:
                 bufsize=2**16,
                 cwd=cwd,
                 env=environment(),
-                start_new_session=True,
+                **own_group(),
             )
         except OSError:
             self.printed.file.close()
@@ -87,9 +88,7 @@ class Process:
             code = self._child.wait(_GRACE)
         except subprocess.TimeoutExpired:
             return "crashed", "closed its stdout"
-        if code >= 0:
-            return "crashed", f"exited with code {code}"
-        return "crashed", f"killed by {next((s.name for s in signal.Signals if s == -code), -code)}"
+        return "crashed", death(code)
 
     def stop(self) -> None:
         if self._stopped.is_set() or os.getpid() != self._owner:
@@ -168,6 +167,22 @@ def environment() -> dict[str, str]:
     threads = os.environ.get("OMP_NUM_THREADS", "1").split(",")[0] or "1"
     defaults = dict.fromkeys(THREAD_VARIABLES, threads) | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
     return defaults | os.environ
+
+
+def own_group() -> dict[str, Any]:
+    """Popen's options for a child that Ctrl-C does not reach. It is ours to end, once the report is safe."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def death(code: int) -> str:
+    """An exit code in words."""
+    if code < 0:
+        return f"killed by {next((s.name for s in signal.Signals if s == -code), -code)}"
+    if code >= _WINDOWS_FAULTS:
+        return f"ended with Windows status 0x{code:X}"
+    return f"exited with code {code}"
 
 
 def _guard(group: int) -> subprocess.Popen[bytes] | None:

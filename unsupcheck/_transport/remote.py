@@ -1,5 +1,6 @@
 """The transport to a living worker process."""
 
+import re
 import weakref
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from unsupcheck._transport.printed import tail
 from unsupcheck._transport.process import Process
 from unsupcheck._transport.worker import errors, wire
 
+_DUMP = re.compile("Fatal Python error: |Windows fatal exception: ")
 _IF_SILENT = ". A worker speaks first, and must flush each line. If it is only slow, raise --start-timeout"
 
 
@@ -110,7 +112,8 @@ class Remote(Transport):
 
 def _split_crash_dump(stderr: str) -> tuple[str, str]:
     """What the subject printed, and its last frames if Python's fault handler dumped them."""
-    printed, _, dump = stderr.partition("Fatal Python error: ")
+    printed, *dumps = _DUMP.split(stderr)
+    dump = dumps[-1] if dumps else ""  # Windows also dumps the faults that a library goes on to handle
     frames = [line.strip() for line in dump.splitlines() if line.startswith('  File "')]
     theirs = [frame for frame in frames if not errors.is_ours(frame.removeprefix('File "'))]
     return tail(printed), "\n".join(reversed(theirs[: errors.FRAMES_SHOWN]))

@@ -3,11 +3,11 @@
 import importlib
 import json
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
+from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.source import BUILTIN_FOLDER, Source, builtin_names
 from unsupcheck._transport.worker import errors, loading
@@ -72,10 +72,9 @@ def _loading_options(source: Source) -> dict[str, Any]:
 
 def _split(command: str) -> list[str]:
     try:
-        # Backslashes separate folders on Windows; they escape nothing there.
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        words = shell.split(command)
     except ValueError as error:
         raise UsageError(f"cannot read the command {command!r}: {error}") from None
     if not words:
         raise UsageError("--exec needs a command")
-    return words
+    return [shell.program(words[0]), *words[1:]]

@@ -8,7 +8,7 @@ INSTALL = {
     "fastcluster": "pip install fastcluster",
     "mljs": "npm install ml-kmeans ml-pca ml-hclust",
     "opencv": "pip install opencv-contrib-python-headless",
-    "r": """Rscript -e 'install.packages(c("jsonlite", "cluster", "mclust", "fastICA"))'""",
+    "r": "Rscript -e \"install.packages(c('jsonlite', 'cluster', 'mclust', 'fastICA'))\"",
     "scipy": "pip install scipy",
     "sklearn": "pip install scikit-learn",
     "statsmodels": "pip install statsmodels",
