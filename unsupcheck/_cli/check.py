@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from unsupcheck._cli.config import misnamed_tables, with_config
 from unsupcheck._cli.folders import is_folder, subjects_in
 from unsupcheck._cli.progress import progress
 from unsupcheck._inference.scripts import asks_for_inference, is_script
+from unsupcheck._model.config import misnamed_tables, with_config
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.machine import usable_cores
 from unsupcheck._model.options import Options

@@ -5,9 +5,9 @@ from argparse import Namespace
 from dataclasses import replace
 
 from unsupcheck._cli.check import source
-from unsupcheck._cli.config import configured
 from unsupcheck._cli.output import show
 from unsupcheck._engine.replay import replay
+from unsupcheck._model.config import configured
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import Saved, describe, read_case, replay_flags

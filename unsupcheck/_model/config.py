@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
-from unsupcheck._cli.parser import add_check_options
+from unsupcheck._model.check_options import add_check_options
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import same_subject
 from unsupcheck._model.text import suggestion
