@@ -3,7 +3,8 @@
 import inspect
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from argparse import Namespace
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,9 +14,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from unsupcheck._engine.check import Check
+from unsupcheck._model.config import has_table, misnamed_tables, with_config
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source
+from unsupcheck._model.table_options import table_options
 from unsupcheck._model.text import suggestion
 from unsupcheck._reports.report import Report
 from unsupcheck._transport.process import THREAD_VARIABLES
@@ -23,6 +26,7 @@ from unsupcheck.properties.law import Law
 
 
 class Settings(TypedDict, total=False):
+    config: bool  # whether [tool.unsupcheck] gives the defaults
     only: str | Iterable[str]
     profile: str
     cases: int | None
@@ -78,10 +82,41 @@ def listed(laws: Any) -> list[Any]:
     return several
 
 
-def prepare(subject: Any, settings: Settings) -> Check:
+def _project_options(subject: Any, command: str | None) -> Namespace:
+    """[tool.unsupcheck] as `unsupcheck check` reads it for this subject."""
+    if not has_table():
+        missing = f"config=True needs [tool.unsupcheck] in {Path('pyproject.toml').absolute()}"
+        raise UsageError(". ".join([missing, *misnamed_tables()]))
+    return with_config(Namespace(subject=subject, exec=command))
+
+
+def _as_settings(project: Namespace) -> dict[str, Any]:
+    """The keys that name report files have no setting, and are left out."""
+    found = {name: value for name, value in vars(project).items() if name in Settings.__annotations__}
+    found["command"] = project.exec
+    found["params"] = project.param and dict(project.param)
+    found["conventions"] = project.declare and dict(project.declare)
+    if not isinstance(project.subject, str | os.PathLike | None):
+        del found["jobs"]  # an object cannot be sent to other processes
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def prepare(subject: Any, settings: Settings, *, unused: Container[str] = ()) -> Check:
+    """`unused` are the keys of [tool.unsupcheck] that the caller has no use for."""
     for name in sorted(settings.keys() - Settings.__annotations__.keys()):
         raise UsageError(f"unknown setting {name!r}. {suggestion(name, Settings.__annotations__)}")
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    if not isinstance(config := given.pop("config", False), bool):
+        raise UsageError(f"config must be True or False, not {config!r}")
+    reading = {}
+    if config:
+        project = _project_options(subject, given.get("command"))
+        defaults = {name: value for name, value in _as_settings(project).items() if name not in unused}
+        subject, given = project.subject, defaults | given
+        reading = {"columns": project.columns, "options": table_options(project)}
+    if subject is None and "command" not in given:
+        advice = "" if config else ", or config=True for the one under [tool.unsupcheck]"
+        raise UsageError(f"give either a subject or command={advice}")
     only, data, note = given.pop("only", ()), given.get("data"), None
     fields = {name: value for name, value in given.items() if name in Options.__annotations__}
     fields["laws"] = tuple(listed(given.get("laws", ())))
@@ -90,7 +125,7 @@ def prepare(subject: Any, settings: Settings) -> Check:
     if isinstance(data, str | os.PathLike):
         from unsupcheck._tables import read_table
 
-        table = read_table(Path(data))
+        table = read_table(Path(data), **reading)
         fields["table"], note = table.X, f"Cases come from {data}. {table.note}"
     elif data is not None:
         fields["table"] = _rows(data)
@@ -118,6 +153,9 @@ def check(subject: Any = None, **settings: Unpack[Settings]) -> Report:
     `only`, `profile`, `cases`, `seed`, `jobs`, `strict`, `timeout`, `known`, `generated_only`, `data`,
     `laws` and `python` are the flags of `unsupcheck check`. `command` is `--exec`, `function` is `--as`, and
     the dicts `params` and `conventions` are `--param` and `--declare`.
+
+    With `config=True`, the subject and the settings default to `[tool.unsupcheck]` in the current folder's
+    pyproject.toml.
 
     Raises `UsageError` if the subject, a setting or a file cannot be used.
     """

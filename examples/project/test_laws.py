@@ -2,4 +2,4 @@
 
 import unsupcheck
 
-test_laws = unsupcheck.as_tests("subject.py")
+test_laws = unsupcheck.as_tests(config=True)  # the subject is named in pyproject.toml

@@ -22,11 +22,16 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{_WHERE}: {message.removeprefix('argument --')}")
 
 
-def _document() -> dict[str, Any]:
+def _document(file: Path = _FILE) -> dict[str, Any]:
     try:
-        return tomllib.loads(_FILE.read_text(encoding="utf-8-sig")) if _FILE.exists() else {}
+        return tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
     except (OSError, ValueError, RecursionError) as error:
-        raise UsageError(f"cannot read {_FILE}: {error}") from None
+        raise UsageError(f"cannot read {file}: {error}") from None
+
+
+def has_table(folder: Path = Path()) -> bool:
+    tools = _document(folder / _FILE).get("tool")
+    return isinstance(tools, dict) and "unsupcheck" in tools
 
 
 def misnamed_tables() -> list[str]:

@@ -4,21 +4,23 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, Unpack
+from typing import Any, NoReturn, Unpack, cast
 
 import pytest
 
 from unsupcheck._api import Settings, listed, prepare
 from unsupcheck._engine.variants import Variant
 from unsupcheck._model import shell
+from unsupcheck._model.config import has_table
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._model.saved import document
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
-from unsupcheck._pytest.plugin import CASE, warn
+from unsupcheck._pytest.plugin import CASE, OVERRIDES, warn
 from unsupcheck._pytest.suite import Suite
 from unsupcheck._reports.failure import failure_text, fragility
 
@@ -96,7 +98,7 @@ def items(subject: Any, settings: Settings) -> list[Item]:
             raise UsageError("jobs= does not apply under pytest; use pytest -n")
         if "max_time" in settings:
             raise UsageError("max_time= does not apply under pytest, which sets the pace; use cases=")
-        suite = Suite(prepare(subject, settings))
+        suite = Suite(prepare(subject, settings, unused=("jobs", "max_time")))
     except UsageError as error:
         return [Item(error, "subject")]
     known = suite.check.known
@@ -116,18 +118,31 @@ def _located(path: Any, folder: Path) -> Any:
     return shell.relative(folder / file) + colon + estimator
 
 
+def _items_for(folder: Path, subject: Any, settings: Settings) -> list[Item]:
+    """For a test file in this folder. The project's settings hold in the project's own folder."""
+    above = (folder, *folder.parents) if settings.get("config") else ()
+    try:
+        with chdir(next(filter(has_table, above), Path.cwd())):
+            settings["known"] = _located(settings.get("known"), folder)
+            settings["data"] = _located(settings.get("data"), folder)
+            if settings.get("laws") is not None:
+                settings["laws"] = [_located(law, folder) for law in listed(settings["laws"] or ())]
+            return items(_located(subject, folder), settings)
+    except UsageError as error:
+        return [Item(error, "subject")]
+
+
 def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[..., None]:
     """A pytest test with one item per law and variant: `test_laws = unsupcheck.as_tests("my_subject.py")`.
 
     The subject and settings are those of `check`, without `jobs`. A relative path is looked for beside the
-    test file, then in the current folder.
+    test file, then in the current folder. With `config=True`, the nearest pyproject.toml at or above the test
+    file that has `[tool.unsupcheck]` gives the defaults, and its folder stands for the current one.
     """
-    folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent
-    settings["known"] = _located(settings.get("known"), folder)
-    settings["laws"] = [_located(law, folder) for law in listed(settings.get("laws") or ())]
-    settings["data"] = _located(settings.get("data"), folder)
+    folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute()
+    settings.update(cast(Settings, OVERRIDES))
 
-    @pytest.mark.parametrize("law", items(_located(subject, folder), settings), ids=lambda item: item.name)
+    @pytest.mark.parametrize("law", _items_for(folder, subject, settings), ids=lambda item: item.name)
     def test_laws(law: Item, request: pytest.FixtureRequest) -> None:
         law.run(request)
 

@@ -1,4 +1,4 @@
-"""What pytest-xdist's controller does for the laws. Every pytest start loads this, so it imports little."""
+"""The laws' flags, and what pytest-xdist's controller does. Every start loads this, so it imports little."""
 
 import json
 import warnings
@@ -9,6 +9,27 @@ from typing import Any
 import pytest
 
 CASE = "unsupcheck_case"  # the user property that carries a counterexample from a worker
+OVERRIDES: dict[str, Any] = {}  # settings from pytest's command line, for `as_tests`
+_FLAGS = {"profile": str, "cases": int, "seed": int}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, Any]:
+    """A conftest.py may define these flags itself, so each is ours only if pytest would refuse it."""
+    loaded = yield
+    if any(word.startswith("--laws-") for word in map(str, args)):
+        unknown = {word.partition("=")[0] for word in parser.parse_known_and_unknown_args(args)[1]}
+        for name, kind in _FLAGS.items():
+            if f"--laws-{name}" in unknown:
+                parser.addoption(f"--laws-{name}", type=kind, dest=f"unsupcheck_{name}")
+    return loaded
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    OVERRIDES.clear()  # one process may run pytest several times
+    for name in _FLAGS:
+        if (value := config.getoption(f"unsupcheck_{name}", None)) is not None:
+            OVERRIDES[name] = value
 
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
