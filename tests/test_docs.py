@@ -24,6 +24,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_no_page_installs_unsupcheck_from_an_index():
+    by_name = re.compile(r"""pip install[^`\n&]* ['"]?unsupcheck(?![/-])|unsupcheck\[""")
+    assert [page.name for page in PAGES if by_name.search(page.read_text(encoding="utf-8"))] == []
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []

@@ -1,5 +1,6 @@
 """The wheel, installed outside the checkout and used as the gate of examples/project."""
 
+import re
 import shutil
 import site
 import sysconfig
@@ -67,6 +68,14 @@ def test_the_wheel_asks_for_a_threadpoolctl_that_finds_numpys_blas(wheel):
     needed = map(Requirement, next(distributions(path=[str(wheel)])).requires)
     releases = next(one.specifier for one in needed if one.name == "threadpoolctl")
     assert list(releases.filter(["3.1.0", "3.4.0", "3.5.0"])) == ["3.5.0"]
+
+
+def test_the_example_workflow_installs_from_the_project_alone(wheel, project):
+    workflow = (ROOT / "examples/project/.github/workflows/laws.yml").read_text()
+    assert "${{" not in workflow  # a fork's pull request may get no variables and no secrets
+    shutil.copytree(wheel.parent, re.search(r"--wheel-dir (\S+)", workflow)[1])
+    installed = re.search(r"run: pip install (.+)", workflow)[1]
+    assert [path.name for path in project.glob(installed)] == [wheel.name]
 
 
 def test_the_example_projects_gate_is_green_and_a_planted_bug_turns_it_red(scripts, project, monkeypatch):

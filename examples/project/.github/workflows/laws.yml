@@ -11,10 +11,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      # Set the repository variable UNSUPCHECK to a wheel's address or a pinned git+https URL.
-      - run: pip install "$UNSUPCHECK"
-        env:
-          UNSUPCHECK: ${{ vars.UNSUPCHECK }}
+      # unsupcheck is on no index. Build its wheel once from a clone, and commit it:
+      #   pip wheel --no-deps --wheel-dir vendor ../unsupcheck
+      - run: pip install vendor/unsupcheck-*.whl
       - run: unsupcheck check -j auto
       # The counterexamples: unpack them into .unsupcheck/ and run the replay command from the log.
       - uses: actions/upload-artifact@v4
