@@ -10,6 +10,7 @@ import jsonschema
 import numpy as np
 import pytest
 
+import unsupcheck
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.source import Source
 from unsupcheck._transport import Signature, connect, sources
@@ -212,3 +213,16 @@ def test_a_dead_worker_is_a_crash(tmp_path):
         for _ in range(2):
             reply = call(transport)
             assert (reply.status, reply.message, reply.stderr) == ("crashed", "exited with code 1", "goodbye")
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [("Error: no", "passed"), ("TypeError: no", "failed"), ("IndexError: no", "failed")],
+)
+def test_a_workers_message_says_whether_it_refuses(project, message, status):
+    """The page's worker raises where the index is undefined, which it may refuse."""
+    need("node")
+    code = re.search(r"```js\n(.*?)```", PAGE, re.S)[1]
+    Path("worker.js").write_text(code.replace("String(error)", json.dumps(message)))
+    report = unsupcheck.check(command="node worker.js", only="*.valid-outputs", profile="quick")
+    assert [law.status for law in report.laws] == [status]
