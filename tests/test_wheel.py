@@ -1,14 +1,17 @@
 """The wheel, installed outside the checkout and used as the gate of examples/project."""
 
+import re
 import shutil
 import site
 import sysconfig
 import venv
 from contextlib import chdir
+from importlib.metadata import distributions
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.project import QUICK, ROOT, outcomes, python, spawn
 
@@ -59,6 +62,20 @@ def test_the_wheel_holds_every_file_under_one_top_level_name(source, wheel):
     )
     names = {path.relative_to(source).as_posix() for path in files if "__pycache__" not in path.parts}
     assert packed == {f"unsupcheck/{name.removeprefix('unsupcheck/')}" for name in names}
+
+
+def test_the_wheel_asks_for_a_threadpoolctl_that_finds_numpys_blas(wheel):
+    needed = map(Requirement, next(distributions(path=[str(wheel)])).requires)
+    releases = next(one.specifier for one in needed if one.name == "threadpoolctl")
+    assert list(releases.filter(["3.1.0", "3.4.0", "3.5.0"])) == ["3.5.0"]
+
+
+def test_the_example_workflow_installs_from_the_project_alone(wheel, project):
+    workflow = (ROOT / "examples/project/.github/workflows/laws.yml").read_text()
+    assert "${{" not in workflow  # a fork's pull request may get no variables and no secrets
+    shutil.copytree(wheel.parent, re.search(r"--wheel-dir (\S+)", workflow)[1])
+    installed = re.search(r"run: pip install (.+)", workflow)[1]
+    assert [path.name for path in project.glob(installed)] == [wheel.name]
 
 
 def test_the_example_projects_gate_is_green_and_a_planted_bug_turns_it_red(scripts, project, monkeypatch):

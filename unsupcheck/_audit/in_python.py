@@ -126,7 +126,7 @@ class Request:
         for stage in found:
             if not stage.function:
                 report.warnings.append(f"{stage.title} is unchecked: {stage.unchecked}.")
-            elif part := self._part(stage, stage.function):
+            elif (part := self._part(stage, stage.function)) is not None:
                 _add(report, part, stage.name if counts[stage.function.name] > 1 else None)
         if not report.laws:
             raise UsageError(

@@ -1,6 +1,6 @@
 """The call that a saved result answers, pieced together from the result and from --param."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,9 @@ class Budget:
     fails_past: float = 0  # the share by which a value must also be off, for the law to fail
 
 
+WORST_CASE = Budget()
+
+
 @dataclass(frozen=True)
 class Record:
     function: Function
@@ -49,7 +52,7 @@ class Record:
     outputs: Values
     names: Any = None  # of the clusters, where the labels had to be renumbered
     blur: Array | None = None  # how far each column may be from what the job saw
-    budget: Budget = field(default_factory=Budget)
+    budget: Budget = WORST_CASE
 
     @property
     def X(self) -> Array:
