@@ -222,7 +222,7 @@ def test_one_wrong_label_among_many(audit, dtype):
     result = {"labels": model.labels_, "centers": model.cluster_centers_, "inertia": model.inertia_}
     right = audit(kmeans, result, data=X)
     assert right["exit_code"] == 0 and "/60,000]" in right["text"]
-    assert right["reported-distortion"]["status"] == ("passed" if dtype is np.float64 else "undecided")
+    assert right["reported-distortion"]["status"] == "passed"
     result["labels"][41_234] = (result["labels"][41_234] + 1) % 8
     law = audit(kmeans, result, data=X)["nearest-center"]
     assert (law["status"], law["rows"], law["counterexample"]) == ("failed", [41_234], None)

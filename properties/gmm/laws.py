@@ -6,6 +6,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.allowances import MOST_RIDGE
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import sometimes, steps_within_cap
 from unsupcheck.properties.evidence import (
@@ -84,12 +85,14 @@ def moments(fit: MixtureFit) -> Findings:
     offsets = fit.centered(fit.means)
     unit = fit.share_error * fit.radius + fit.eps * (fit.terms + 10 * fit.k) * fit.magnitude
     yield compare("mean of the mixture", fit.weights @ offsets + fit.data_mean, fit.data_mean, unit)
-    if "covariances" in fit and not may_be_floored(fit):
+    floored = "covariances" in fit and may_be_floored(fit)
+    # In a check, code may also restart a component that collapsed. A result that was kept has none.
+    if "covariances" in fit and (fit.recorded or not floored):
         inside = np.tensordot(fit.weights, fit.covariances, 1)
         left = fit.data_covariance - (fit.weights * offsets.T) @ offsets
         expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)
         unit = fit.scatter_error + fit.share_error * (fit.radius**2 + fit.ridge)
-        yield compare("mean covariance", inside, expected, unit, hidden_ridge(fit))
+        yield compare("mean covariance", inside, expected, unit, MOST_RIDGE if floored else hidden_ridge(fit))
 
 
 def same_parameters(fit: MixtureFit, expected: gmm.Mixture, errors: gmm.Mixture) -> Findings:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.allowances import small_move
 from unsupcheck.properties.auditing import Auditing, Fitted, Timing, by_blocks, some_rows
-from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.kmeans.observation import MODEST_FALL, KMeansFit
 from unsupcheck.properties.kmeans.sparse import SparseKMeansFit
 
 MOST_CLUSTERS = 10_000
@@ -28,10 +29,10 @@ def _means_of_these_labels(fit: KMeansFit) -> bool:
 
 
 def _one_step_higher(fit: KMeansFit) -> bool:
-    """A step lowers J by the rows times the square of the move."""
-    best = np.minimum(fit.to_centers.own, fit.to_centers.rival)
-    most = fit.objective(fit.to_centers.own + 4 * fit.last_step**2) if fit.uncapped else np.inf
-    return bool(fit.objective(best) < fit.inertia <= most)
+    """The last step lowered J by little, or by the rows times the square of a small move."""
+    best, own = np.minimum(fit.to_centers.own, fit.to_centers.rival), fit.to_centers.own
+    most = fit.objective(own * (1 + 4 * MODEST_FALL) + 4 * small_move(fit) ** 2) if fit.uncapped else np.inf
+    return bool(fit.objective(best if fit.exact else own) < fit.inertia <= most)
 
 
 def _fitted(model: Any, X: Any, conventions: Values, spared: dict[str, str]) -> Fitted:

@@ -1,6 +1,7 @@
 """From the worst-case error bound to tighter ones, for the laws that it leaves open or holds only loosely.
 
 A tighter bound is not proven, so breaking it fails a law only where the result is also plainly off.
+The finer budgets only get a law past its guard against rounding, so that the error can be measured.
 """
 
 from collections.abc import Callable
@@ -10,12 +11,12 @@ from unsupcheck._audit.judged import CLOSE, Judged, undecided
 from unsupcheck._audit.record import Budget, Record
 from unsupcheck._model.verdict import Verdict
 from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.law import Law
 
 _TIGHTER = (
     Budget(typical_sums=True, fails_past=0.01),
-    Budget(typical_sums=True, stable_formulas=True, fails_past=0.1),
-    *(Budget(True, True, finer, fails_past=float("inf")) for finer in (2**6, 2**12, 2**18)),
+    *(Budget(True, stable_formulas=True, finer=2**power, fails_past=0.02) for power in (0, 6, 12, 18)),
 )
 
 
@@ -54,14 +55,14 @@ class Settled:
         self.warnings = self.warnings or judged.warnings
         self.tightened |= self._verdicts[verdict.id].status == "undecided"
         self.doubts.pop(verdict.id, None)
-        if verdict.id in judged.explained or (
-            verdict.failure and (off > budget.fails_past or not verdict.failure.evidence)
-        ):
+        failure = verdict.failure
+        plainly = failure and off > budget.fails_past and failure.ratio > LIMIT * budget.finer
+        if verdict.id in judged.explained or plainly or (failure and not failure.evidence):
             self._verdicts[verdict.id] = replace(verdict, status="failed") if verdict.failure else verdict
         elif off <= CLOSE:
             self._verdicts[verdict.id] = Verdict(verdict.id, verdict.variant, "passed", decided=1)
         else:
-            doubt = f"it is off by {100 * off:.2g}%, which rounding on this data could explain"
+            doubt = "it is off, but rounding on this data could explain that"
             self._verdicts[verdict.id], self.doubts[verdict.id] = undecided(verdict, doubt), doubt
             return budget.stable_formulas
         return True

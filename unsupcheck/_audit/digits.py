@@ -11,14 +11,14 @@ import numpy as np
 from unsupcheck._audit.record import Record
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved
-from unsupcheck.properties.fields import Whole
+from unsupcheck.properties.fields import Numbers, Whole
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.observation import Observation
 
 _FULL = 15  # significant digits
-_SINGLE = 7  # fewer cannot tell float32 from float64
 _FEWEST = 3  # a shorter number is more likely exact than rounded
 _LOOKED_AT = 1000
+_FEW_SHAKES, _MANY_SHAKES = 4, 16  # it takes many to tell how far each entry by itself can move
 
 
 class Written(NamedTuple):
@@ -29,10 +29,16 @@ class Written(NamedTuple):
     places: Array  # the size of each one's last digit
 
     @property
+    def fits_float32(self) -> bool:
+        """Each is a float32 to all its digits."""
+        return bool((np.abs(self.values.astype(np.float32) - self.values) <= 0.501 * self.places).all())
+
+    @property
     def from_float32(self) -> bool:
-        """Each is a float32 to all its digits, and they have enough for that to mean something."""
-        gaps = np.abs(self.values.astype(np.float32) - self.values)
-        return _SINGLE <= self.digits < _FULL and bool((gaps <= 0.501 * self.places).all())
+        """They fit, and have enough digits for that to be no accident."""
+        spacings = np.spacing(np.abs(self.values).astype(np.float32))
+        chance = np.minimum(self.places / spacings, 1).prod()
+        return self.digits < _FULL and self.fits_float32 and bool(chance < 0.01)
 
 
 def written(record: Record) -> dict[str, Written]:
@@ -53,19 +59,19 @@ def rounded(record: Record) -> dict[str, Written]:
 
 
 def could_hide_float32(record: Record) -> bool:
-    return all(found.digits < _SINGLE for found in written(record).values())
+    return all(found.fits_float32 for found in written(record).values())
 
 
 def _shaken(record: Record, short: dict[str, Written]) -> Iterator[Record]:
     """Copies with each rounded number moved by half its last digit, and the data by its blur."""
     rng = np.random.default_rng(0)
-    for _ in range(4):
+    for _ in range(_MANY_SHAKES if record.X.size <= 200_000 else _FEW_SHAKES):
         copies = {name: record.outputs[name].astype(float, order="C") for name in short}
         for name, found in short.items():
             values: Any = record.function.outputs[name].measured(copies[name])
             significant = 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - max(found.digits, _FEWEST))
             last = np.maximum(significant, min(found.places.min(), 0.01))
-            moved = values + last * rng.choice([-0.5, 0.5], values.shape)
+            moved = values + last * rng.choice([-0.5, 0.5], values.shape) * rng.uniform(0.7, 1, values.shape)
             values[...] = np.abs(moved) if values.min() >= 0 else moved
         X = record.X if record.blur is None else record.X + record.blur * rng.normal(size=record.X.shape)
         yield replace(record, arguments=record.arguments | {"X": X}, outputs=record.outputs | copies)
@@ -80,19 +86,21 @@ def beyond_rounding(
     for other in _shaken(record, short) if short or (broken and record.blur is not None) else ():
         with suppress(Misbehaved, *UNDECIDABLE):
             shaken.extend(law(other.observed(dict(fit.conventions))))
-    left = (_without_noise(e, shaken, counts=isinstance(record.function.field_of(e), Whole)) for e in broken)
+    left = (_without_noise(evidence, shaken, record.function.field_of(evidence)) for evidence in broken)
     return tuple(evidence for evidence in left if evidence.ratio > LIMIT)
 
 
-def _without_noise(evidence: Evidence, shaken: list[Evidence], *, counts: bool) -> Evidence:
-    """Without the entries that are off by under five times the most that shaking the digits changed any."""
+def _without_noise(evidence: Evidence, shaken: list[Evidence], field: Numbers) -> Evidence:
+    """Without the entries that are off by under five times the most that shaking the digits changed them."""
 
     def off(e: Evidence) -> Any:
-        return e.ratios if counts else e.got - e.expected
+        return e.ratios if isinstance(field, Whole) else e.got - e.expected
 
     if evidence.yes_or_no:
         return evidence
     alike = (e for e in shaken if (e.what, np.shape(e.ratios)) == (evidence.what, np.shape(evidence.ratios)))
-    noise = max((np.abs(off(other) - off(evidence)).max() for other in alike), default=0)
+    moves = np.array([np.abs(off(other) - off(evidence)) for other in alike])
+    each_by_itself = len(moves) >= _MANY_SHAKES and not field.by_row and not isinstance(field, Whole)
+    noise = moves.max(axis=0) if each_by_itself else moves.max(initial=0)
     ratios = np.where(np.abs(off(evidence)) <= 5 * noise, 0, evidence.ratios)
     return replace(evidence, ratios=ratios, ratio=float(ratios.max()))

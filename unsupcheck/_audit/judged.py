@@ -18,7 +18,7 @@ from unsupcheck.properties.law import Law
 from unsupcheck.properties.observation import Observation
 
 CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
-_WRONG_CHOICE = 0.05  # what a wrong label or count is taken to be off by
+_WRONG_CHOICE = 0.015  # what a wrong label is taken to be off by: near a tie, any formula may tip it
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
 
 
@@ -58,13 +58,16 @@ class Judged:
 
     def _share_off(self, evidence: Evidence, fit: Observation) -> float:
         """Under a tighter budget, an error within one unit counts as none."""
-        if evidence.yes_or_no or isinstance(self.record.function.field_of(evidence), Whole):
+        kind = self.record.function.field_of(evidence)
+        if evidence.yes_or_no or isinstance(kind, Whole):
             return _WRONG_CHOICE * (evidence.ratio > LIMIT)
-        counted = evidence.ratios > self.record.budget.typical_sums
-        excess = float(np.max(np.broadcast_to(evidence.excess, np.shape(counted)), where=counted, initial=0))
-        size = max(np.max(evidence.expected), -np.min(evidence.expected))
-        # Where 0 is expected, all rounding is large beside it.
-        return 0.0 if excess <= 1e-9 * min(fit.spread, 1) else min(excess / (size + 1e-300), 1)
+        # Where 0 is expected, even the rounding of float64 is large beside it.
+        counted = (evidence.ratios > self.record.budget.typical_sums) & (
+            evidence.excess > 1e-9 * min(fit.spread, 1)
+        )
+        sizes = np.abs(evidence.expected)
+        sizes = sizes if np.ndim(sizes) == 1 and not kind.by_row else sizes.max()
+        return min(float(np.max(evidence.excess / (sizes + 1e-300), where=counted, initial=0)), 1)
 
     def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:
         if isinstance(fit, Misbehaved) and verdict.failure:
