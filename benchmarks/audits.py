@@ -115,6 +115,8 @@ def verdicts(task):
     """The exit code of each right and each corrupted result, with what it is of."""
     job, name, scaled, precision = task
     X = getattr(datasets, f"load_{name}")().data
+    if job == "FastICA":  # on a constant first column it has a real fault, which conformance.md lists
+        X = X[:, np.ptp(X, axis=0) > 0]
     X = (preprocessing.scale(X) if scaled else X).astype("float32" if precision == "float32" else float)
     try:
         with warnings.catch_warnings(action="ignore"):

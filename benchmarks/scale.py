@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -46,6 +47,42 @@ if sys.argv[2] == "linkage":
 else:
     np.savez("result.npz", labels=labels, values=silhouette_samples(X, labels))
 """
+DENSE = """
+import sys, numpy as np
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+m, rng = int(sys.argv[1]), np.random.default_rng(0)
+planted = 3 * rng.normal(size=(10, 32))
+X = (planted[rng.integers(10, size=m)] + rng.normal(size=(m, 32))).astype(sys.argv[3])
+np.save("X.npy", X)
+if sys.argv[2] == "pca":
+    model = PCA(4).fit(X)
+    result = dict(components=model.components_, variances=model.explained_variance_)
+    np.savez("result.npz", **result, scores=model.transform(X))
+else:
+    model = GaussianMixture(10, means_init=planted, init_params="random_from_data", random_state=0).fit(X)
+    result = dict(weights=model.weights_, means=model.means_, covariances=model.covariances_)
+    result |= dict(labels=model.predict(X), responsibilities=model.predict_proba(X))
+    np.savez("result.npz", **result, log_likelihood=model.score(X))
+"""
+SPARSE = """
+import pickle, sys, numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+m, rng = int(sys.argv[1]), np.random.default_rng(0)
+rows = np.repeat(np.arange(m), 50)
+columns = (rng.zipf(1.1, size=50 * m) + 997 * (rows % 20) + 1000 * np.tile(np.arange(50), m)) % 50_000
+X = sparse.csr_matrix((rng.random(50 * m), (rows, columns)), shape=(m, 50_000))
+with open("fitted.pickle", "wb") as file:
+    pickle.dump((X, eval(sys.argv[2]).fit(X)), file)
+"""
+IN_PYTHON = """
+import pickle, sys, unsupcheck
+with open("fitted.pickle", "rb") as file:
+    sys.exit(unsupcheck.audit(*pickle.load(file), strict=True).exit_code)
+"""
+ON_SPARSE_ROWS = ("KMeans(20)", "TruncatedSVD(100)", "TruncatedSVD(20, algorithm='arpack')")
 AUDIT = ("-m", "unsupcheck", "audit", "X.npy", "--result", "result.npz", "--json", "report.json", "--as")
 
 
@@ -77,14 +114,29 @@ def kmeans(folder: Path, rows: int, repeats: int) -> None:
         raise SystemExit("the audit did not name the one mislabeled row")
     print(
         f"kmeans      {rows:>9,} x 32, k = 64: {audit:5.2f} s, {audit / script:.2f} times the script's "
-        f"{script:.2f} s (target 2); {peak:.0f} MB (target {size + 500:.0f}); mislabeled row found"
+        f"{script:.2f} s; {peak:.0f} MB for {size:.0f} of data; mislabeled row found"
     )
 
 
 def quadratic(folder: Path, rows: int, function: str, *options: str) -> None:
     measure(folder, "-c", QUADRATIC, str(rows), function)
     seconds, peak = measure(folder, *AUDIT, function, "--strict", *options)
-    print(f"{function:<11} {rows:>9,} x 8:          {seconds:5.2f} s; {peak:.0f} MB (target 1000)")
+    print(f"{function:<11} {rows:>9,} x 8:          {seconds:5.2f} s; {peak:.0f} MB")
+
+
+def dense(folder: Path, rows: int, function: str, dtype: str) -> None:
+    measure(folder, "-c", DENSE, str(rows), function, dtype)
+    seconds, peak = measure(folder, *AUDIT, function)
+    times = peak * 1e6 / (folder / "X.npy").stat().st_size
+    print(
+        f"{function:<11} {rows:>9,} x 32, {dtype}: {seconds:5.2f} s; {peak:.0f} MB, {times:.1f} times the data"
+    )
+
+
+def sparse(folder: Path, rows: int, estimator: str) -> None:
+    measure(folder, "-c", SPARSE, str(rows), estimator)
+    seconds, peak = measure(folder, "-c", IN_PYTHON)
+    print(f"{estimator} on {rows:,} x 50,000, sparse: {seconds:5.2f} s; {peak:.0f} MB")
 
 
 def main() -> None:
@@ -102,6 +154,10 @@ def main() -> None:
             kmeans(Path(name), 1_000_000 // part, max(1, arguments.repeats))
             quadratic(Path(name), most_rows["silhouette"] // part, "silhouette")
             quadratic(Path(name), most_rows["linkage"] // part, "linkage", "--param", "method=ward")
+            for function, dtype in product(("pca", "gmm"), ("float64", "float32")):
+                dense(Path(name), 1_000_000 // part, function, dtype)
+            for estimator in ON_SPARSE_ROWS:
+                sparse(Path(name), 100_000 // part, estimator)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,14 @@ class Timing(NamedTuple):
     plausible: Callable[[Any], bool] = lambda fit: True  # and one step could account for it
 
 
+class Unsaid(NamedTuple):
+    """An argument that the user may have left out."""
+
+    argument: str
+    laws: tuple[str, ...]  # the first is then broken, and the others may be
+    advice: str
+
+
 class Fitted(NamedTuple):
     """What an estimator holds, and what its own parameters say to expect of it. None is left out."""
 
@@ -68,9 +76,7 @@ class Auditing:
     sample: Callable[[Any, int, np.random.Generator], Sample] | None = None
     most_k: Callable[[int, int], int] | None = None  # where libraries allow more than cases ask for
     may_be_undefined: bool = True  # NaN is no failure where the mathematics has no answer
-    advice: Mapping[str, tuple[str, str]] = field(
-        default_factory=dict
-    )  # by law: an argument left out, and why
+    advice: Sequence[Unsaid] = ()
     on_convergence: tuple[str, ...] = ()  # laws that a job which stopped at its cap may break
     minor: tuple[str, ...] = ()  # laws that are not enough for a verdict while others are undecided
     methods: tuple[
@@ -95,10 +101,17 @@ def recorded_controls(arguments: Values, outputs: Values) -> frozenset[str]:
     )
 
 
-def advice_on(auditing: Auditing, failed: set[str], arguments: Values, *, explained: bool) -> Iterator[str]:
+def advice_on(
+    auditing: Auditing, failed: set[str], arguments: Values, *, explained: bool, from_estimator: bool
+) -> Iterator[str]:
     """What the user may have left unsaid, given the names of the laws that failed."""
-    if failed and not explained and failed <= set(auditing.on_convergence) and "max_iter" not in arguments:
+    if (
+        failed
+        and not (explained or from_estimator)
+        and failed <= set(auditing.on_convergence)
+        and "max_iter" not in arguments
+    ):
         yield "the job is taken to have converged. If it stopped at a cap, add --param max_iter=N."
-    for name, (argument, advice) in auditing.advice.items():
-        if name in failed and argument not in arguments:
-            yield advice
+    for argument, laws, text in auditing.advice:
+        if laws[0] in failed and failed <= set(laws) and argument not in arguments and not explained:
+            yield text

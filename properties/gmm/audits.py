@@ -7,7 +7,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm
 from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
-from unsupcheck.properties.auditing import Auditing, Fitted, Timing, by_blocks
+from unsupcheck.properties.auditing import Auditing, Fitted, Timing, Unsaid, by_blocks
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.gmm.large import LargeMixtureFit
 from unsupcheck.properties.gmm.observation import MixtureFit
@@ -92,11 +92,12 @@ AUDITING = Auditing(
     ],
     too_large=_too_large,
     may_be_undefined=False,  # any mixture may collapse, but one that did is no result to keep
-    advice={
-        "moments": (
+    advice=[
+        Unsaid(
             "ridge",
+            ("moments", "responsibilities", "reported-likelihood"),
             "if the job added more than 1e-4 to the covariances' diagonals, add --param ridge=VALUE.",
         )
-    },
+    ],
     on_convergence=("reported-likelihood",),
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.allowances import small_move
-from unsupcheck.properties.auditing import Auditing, Fitted, Timing, by_blocks, some_rows
+from unsupcheck.properties.auditing import Auditing, Fitted, Timing, Unsaid, by_blocks, some_rows
 from unsupcheck.properties.kmeans.observation import MODEST_FALL, KMeansFit
 from unsupcheck.properties.kmeans.sparse import SparseKMeansFit
 
@@ -71,9 +71,13 @@ AUDITING = Auditing(
     minor=("new-rows", "distances", "reported-steps"),
     methods=(("mini-batch k-means", "approximate", True), ("bisecting k-means", "algorithm", "bisecting")),
     sparse=SparseKMeansFit,
-    advice={
-        "reported-distortion": ("sample_weight", "if the rows had weights, give them too, as sample_weight."),
-    },
+    advice=[
+        Unsaid(
+            "sample_weight",
+            ("reported-distortion", "fixed-point"),
+            "if the rows had weights, save them in the result as sample_weight.",
+        )
+    ],
     parameters=("centers",),
     timings=[
         Timing("assignments_at", "nearest-center", _means_of_these_labels),

@@ -97,9 +97,9 @@ class LargePCAFit(InBlocks, PCAFit):
         basis = np.linalg.qr(self.components.T)[0]
         block = np.random.default_rng(0).normal(size=(self.d, _STARTS))
         for _ in range(min(_STEPS, (self.d - self.k) // _STARTS)):
-            for _ in range(2):  # once leaves rounding, where the block lies nearly within the span
-                block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
             basis, block = np.hstack([basis, block]), self.C @ block
+        basis = np.linalg.qr(basis)[0]  # again, as on data of low rank the search runs out of new directions
         moments = [
             basis.T @ (self.C @ part) for part in np.array_split(basis, 1 + len(basis.T) // 16, axis=1)
         ]

@@ -44,7 +44,7 @@ def _noise_levels(fit: PCAFit) -> Iterator[float]:
 def noise(fit: PCAFit) -> Findings:
     """The noise is the mean of the eigenvalues after the first k, and 0 if none is left."""
     unit = fit.u * fit.total * fit.divisor
-    return either(*([compare("noise", fit.noise, level, unit)] for level in _noise_levels(fit)))
+    yield compare("noise", fit.noise, min(_noise_levels(fit), key=lambda level: abs(level - fit.noise)), unit)
 
 
 @law("pca.model-covariance", on=laws.single, needs="covariance exact")

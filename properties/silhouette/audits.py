@@ -1,14 +1,12 @@
 """What it takes to judge saved silhouettes."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from unsupcheck.oracle import silhouette
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Sample
-from unsupcheck.properties.evidence import FALSE_ALARM, LIMIT, Undecided
+from unsupcheck.properties.evidence import FALSE_ALARM, Undecided
 from unsupcheck.properties.large import OnSparseRows, dense
 from unsupcheck.properties.silhouette.observation import Silhouette
 
@@ -33,10 +31,9 @@ def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample
         def as_reported(self, per_row: Array) -> Any:
             return per_row if np.ndim(self.values) else per_row[chosen].mean()
 
-        @cached_property
-        def reference(self) -> tuple[silhouette.Silhouettes, Array]:
-            truth, unit = super().reference
-            return truth, unit + (0 if np.ndim(self.values) else _sampling_error(size) / LIMIT)
+        @property
+        def sampling_error(self) -> float:
+            return 0.0 if np.ndim(self.values) else _sampling_error(size)
 
     note = "Each is measured against all the rows, and the other rows' values are not judged."
     if not np.ndim(score.values):

@@ -14,7 +14,7 @@ def matches_definition(score: Silhouette) -> Findings:
     """s = (b - a) / max(a, b), where a is the mean distance to the other points of the same cluster and b the
     smallest mean distance to another cluster. A singleton has s = 0, and so has a = b = 0."""
     truth, unit = score.reference
-    allowance = approximation(score)
+    allowance = approximation(score) + score.sampling_error
     yield compare("silhouette", score.values, score.as_reported(truth.s), score.as_reported(unit), allowance)
 
 

@@ -16,6 +16,11 @@ from unsupcheck.properties.scoring import Score
 
 
 class Silhouette(Score, WithMetric):
+    @property
+    def sampling_error(self) -> float:
+        """Of a mean that an audit judges by some of the rows."""
+        return 0.0
+
     def excuse(self) -> str | None:
         return "a row of zeros, for the cosine" if self.lacks_a_direction else super().excuse()
 

@@ -83,7 +83,7 @@ def explain(judged: Settled, *, from_estimator: bool) -> list[str]:
     ][:1]
 
 
-def remarks(judged: Settled) -> Iterator[str]:
+def remarks(judged: Settled, *, from_estimator: bool) -> Iterator[str]:
     record, failed = judged.record, [verdict for verdict in judged.verdicts if verdict.status == "failed"]
     for name in dict.fromkeys(timing.convention for timing in record.function.auditing.timings):
         if judged.conventions.get(name) == "previous" and name not in judged.declared:
@@ -92,7 +92,9 @@ def remarks(judged: Settled) -> Iterator[str]:
                 f"one step earlier. That is checked loosely; --declare {name}=final rules it out."
             )
     names, explained = {LAWS[verdict.id].name for verdict in failed}, all(verdict.hint for verdict in failed)
-    yield from advice_on(record.function.auditing, names, record.arguments, explained=explained)
+    yield from advice_on(
+        record.function.auditing, names, record.arguments, explained=explained, from_estimator=from_estimator
+    )
     if failed and record.names is not None and record.names.dtype.kind in "US":
         numbered = ", ".join(
             f"{number} is {name!r}" for number, name in enumerate(record.names[:10].tolist())

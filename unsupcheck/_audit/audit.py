@@ -58,10 +58,11 @@ def audit(
     report.laws = sorted([*judged.verdicts, *skipped], key=lambda v: report.planned.index((v.id, v.variant)))
     for verdict in report.laws:
         _in_the_users_terms(verdict, judged)
+        verdict.same_calls_break = [other.id for other in report.laws if _outputs(verdict) & _outputs(other)]
         if rows is not None and verdict.offending_rows:
             verdict.offending_rows = rows[verdict.offending_rows].tolist()
     report.conventions[report.laws[0].key] = judged.conventions
-    report.warnings += [*judged.warnings, *remarks(judged), *advice]
+    report.warnings += [*judged.warnings, *remarks(judged, from_estimator=spared is not None), *advice]
     report.inferred += fineness(judged)
     report.complete, report.error = True, _why_no_verdict(judged, report.laws)
 
@@ -129,6 +130,12 @@ def _within_limits(record: Record, size: int | None, report: Results) -> tuple[R
     return replace(record, function=function, arguments=sample.arguments, outputs=sample.outputs), sample.rows
 
 
+def _outputs(verdict: Verdict) -> set[str]:
+    """Those that a failure is about. With one result, sharing one is all that can show a common cause."""
+    failure = verdict.failure
+    return {*failure.returned, *(evidence.quantity for evidence in failure.evidence)} if failure else set()
+
+
 def _in_the_users_terms(verdict: Verdict, judged: Settled) -> None:
     """Labels as the file has them, where they are numbers, and the data itself where it is small."""
     if not (failure := verdict.failure):
@@ -145,6 +152,8 @@ def _in_the_users_terms(verdict: Verdict, judged: Settled) -> None:
     )
     if LABELS in values:
         values = values | {LABELS: numbers[values[LABELS]]}
+    asked = {field.answers for field in record.function.outputs.values()} - {*LAWS[verdict.id].needs.split()}
+    values = {name: value for name, value in values.items() if name not in asked or not np.ndim(value)}
     verdict.failure = replace(failure.plain(), evidence=evidence, case=failure.case.having(values))
     verdict.counterexample = values if record.X.size <= _MOST_COPIED and record.plain else None
 
@@ -157,7 +166,7 @@ def _why_no_verdict(judged: Settled, found: list[Verdict]) -> str | None:
     if not rest or any(verdict.status == "failed" for verdict in found):
         return None
     if doubtful := [verdict for verdict in rest if verdict.id in judged.doubts]:
-        advice = "Standardize the columns, or fit in float64."
+        advice = judged.doubts[doubtful[0].id]
         return f"no verdict for {rest[0].function}. {doubtful[0].title}: {doubtful[0].reason}. {advice}"
     if any(verdict.status == "passed" for verdict in (main if unsure else rest)):
         return None

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from unsupcheck._audit.judged import CLOSE, Judged, undecided
 from unsupcheck._audit.record import Budget, Record
-from unsupcheck._model.verdict import Verdict
+from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.law import Law
@@ -34,7 +34,8 @@ class Settled:
         first = Judged(record, laws, declared, starting)
         self.conventions, self.warnings = dict(first.conventions), first.warnings
         self._verdicts = {verdict.id: verdict for verdict in first.verdicts}
-        self.doubts: dict[str, str] = {}  # by law: it is off, and rounding may or may not be why
+        self.doubts = dict(first.doubts)
+        self._held = {verdict.id for verdict in first.verdicts if verdict.status == "passed"}
         self.tightened = False
         left = [law for law in laws if _open(self._verdicts[law.id], first)]
         for budget in _TIGHTER:
@@ -48,24 +49,38 @@ class Settled:
         return list(self._verdicts.values())
 
     def _settles(self, verdict: Verdict, judged: Judged) -> bool:
-        budget, off = judged.record.budget, judged.off.get(verdict.id, 0)
-        if verdict.status in ("undecided", "skipped") and verdict.id not in judged.explained:
+        law, failure, budget = verdict.id, verdict.failure, judged.record.budget
+        if verdict.status in ("undecided", "skipped") and law not in judged.explained | judged.doubts.keys():
             return False
-        self.conventions = self.conventions | judged.conventions
-        self.warnings = self.warnings or judged.warnings
-        self.tightened |= self._verdicts[verdict.id].status == "undecided"
-        self.doubts.pop(verdict.id, None)
-        failure = verdict.failure
-        plainly = failure and off > budget.fails_past and failure.ratio > LIMIT * budget.finer
-        if verdict.id in judged.explained or plainly or (failure and not failure.evidence):
-            self._verdicts[verdict.id] = replace(verdict, status="failed") if verdict.failure else verdict
-        elif off <= CLOSE:
-            self._verdicts[verdict.id] = Verdict(verdict.id, verdict.variant, "passed", decided=1)
+        self.conventions, self.warnings = (
+            self.conventions | judged.conventions,
+            self.warnings or judged.warnings,
+        )
+        self.tightened |= law not in self._held
+        self.doubts.pop(law, None)
+        if law in judged.explained or law in judged.doubts:
+            self._verdicts[law] = verdict
+            self.doubts |= {law: judged.doubts[law]} if law in judged.doubts else {}
+        elif failure and self._plainly_broken(law, failure, judged):
+            self._verdicts[law] = replace(verdict, status="failed")
+        elif judged.off.get(law, 0) <= CLOSE:
+            self._verdicts[law] = Verdict(law, verdict.variant, "passed", decided=1)
         else:
-            doubt = "it is off, but rounding on this data could explain that"
-            self._verdicts[verdict.id], self.doubts[verdict.id] = undecided(verdict, doubt), doubt
+            self._verdicts[law] = undecided(
+                verdict, "it is off, but rounding on this data could explain that"
+            )
+            self.doubts[law] = "Standardize the columns, or fit in float64."
+            self._held |= set() if failure else {law}
             return budget.stable_formulas
         return True
+
+    def _plainly_broken(self, law: str, failure: Failure, judged: Judged) -> bool:
+        """What the usual formulas' own bound allows is never a failure."""
+        budget = judged.record.budget
+        if not failure.evidence:
+            return True
+        allowed = budget.stable_formulas and law in self._held
+        return not allowed and judged.off[law] > budget.fails_past and failure.ratio > LIMIT * budget.finer
 
 
 def _open(verdict: Verdict, judged: Judged) -> bool:

@@ -1,7 +1,6 @@
 """What saving did to a result's numbers: float32 written as text, or rounding to a few digits."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -27,6 +26,7 @@ class Written(NamedTuple):
     values: Array
     digits: int  # the most significant digits of any
     places: Array  # the size of each one's last digit
+    fixed_point: bool  # all were cut at one decimal place, rather than after so many digits
 
     @property
     def fits_float32(self) -> bool:
@@ -50,7 +50,9 @@ def written(record: Record) -> dict[str, Written]:
         if np.isfinite(values).all():
             decimals = [Decimal(repr(value)).normalize().as_tuple() for value in values.tolist()]
             places = 10.0 ** np.array([decimal.exponent for decimal in decimals])
-            found[name] = Written(values, max(len(decimal.digits) for decimal in decimals), places)
+            lengths = np.array([len(decimal.digits) for decimal in decimals])
+            longest = places[lengths == lengths.max()]
+            found[name] = Written(values, int(lengths.max()), places, longest.max() == places.min())
     return found
 
 
@@ -70,7 +72,9 @@ def _shaken(record: Record, short: dict[str, Written]) -> Iterator[Record]:
         for name, found in short.items():
             values: Any = record.function.outputs[name].measured(copies[name])
             significant = 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - max(found.digits, _FEWEST))
-            last = np.maximum(significant, min(found.places.min(), 0.01))
+            last = np.maximum(
+                significant, min(found.places.min(), 0.01) * (found.fixed_point or found.digits < _FEWEST)
+            )
             moved = values + last * rng.choice([-0.5, 0.5], values.shape) * rng.uniform(0.7, 1, values.shape)
             values[...] = np.abs(moved) if values.min() >= 0 else moved
         X = record.X if record.blur is None else record.X + record.blur * rng.normal(size=record.X.shape)
@@ -84,8 +88,12 @@ def beyond_rounding(
     broken, shaken = [evidence for evidence in findings if evidence.ratio > LIMIT], list[Evidence]()
     short = rounded(record) if broken else {}
     for other in _shaken(record, short) if short or (broken and record.blur is not None) else ():
-        with suppress(Misbehaved, *UNDECIDABLE):
+        try:
             shaken.extend(law(other.observed(dict(fit.conventions))))
+        except np.linalg.LinAlgError:  # the digits do not even tell a covariance from a singular one
+            return ()
+        except (Misbehaved, *UNDECIDABLE):
+            continue
     left = (_without_noise(evidence, shaken, record.function.field_of(evidence)) for evidence in broken)
     return tuple(evidence for evidence in left if evidence.ratio > LIMIT)
 

@@ -25,7 +25,7 @@ from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 
 _ARGUMENTS = {"declare": "conventions", "param": "params"}
-_MOST_NAMED = 20  # rows, by the frame's index
+_MOST_NAMED = 10  # rows, by the frame's index
 
 
 def in_pythons_words(text: str) -> str:
@@ -38,6 +38,7 @@ def in_pythons_words(text: str) -> str:
 
     text = re.sub(r"--(declare|param) (\w+)=(\.\.\.|\w*)", as_a_dict, text)
     text = re.sub(r"--sample (\d+)", r"sample=\1", text).replace("add --standardize", "add standardize=True")
+    text = re.sub(r"save them in the result as (\w+)", r'add params={"\1": ...}', text)
     text = text.replace(", or give --labels", "")
     return re.sub(
         r"--(declare|param|sample|only|standardize)\b",
@@ -152,6 +153,9 @@ class Request:
         m, d = stage.X.shape
         part.inferred.append(f"{stage.title} is judged as {function.name}, on {m:,} rows and {d:,} columns.")
         self._judge(part, function, stage.X, arrays_of(fitted.outputs), {**fitted.arguments, **params}, stage)
+        for verdict in part.laws:
+            if verdict.status == "skipped" and verdict.reason.startswith("needs "):
+                verdict.reason = "it is on an output that is not read from this estimator"
         if stage.unsure_after and (broken := [verdict for verdict in part.laws if verdict.failure]):
             reason = (
                 f"{stage.unsure_after} may have passed on other rows while it was fitted than it does now"
@@ -184,7 +188,9 @@ def _require_takers(argument: str, given: Values, taken: list[Mapping[str, Any]]
 
 def _nothing_to_judge(found: list[Stage]) -> str:
     reasons = " ".join(f"{stage.title} is unchecked: {stage.unchecked}." for stage in found)
-    classes = ", ".join(name for function in FUNCTIONS.values() for name in function.auditing.estimators)
+    classes = ", ".join(
+        name for function in FUNCTIONS.values() for name in [*function.auditing.estimators][:1]
+    )
     advice = f"Pass a dict of outputs with function=, or an estimator like these: {classes}."
     return f"there is nothing to judge. {reasons} {advice}"
 

@@ -19,6 +19,7 @@ from unsupcheck.properties.observation import Observation
 
 CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
 _WRONG_CHOICE = 0.015  # what a wrong label is taken to be off by: near a tie, any formula may tip it
+_PLAINLY_OFF = 0.01  # a result that is off by more gets no verdict, even if its few digits explain that
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
 
 
@@ -32,6 +33,7 @@ class Judged:
     off: dict[str, float] = field(default_factory=dict)  # by law: the largest error, as a share of its value
     explained: set[str] = field(default_factory=set)  # the laws that are off by no more than saving explains
     gave_up: set[str] = field(default_factory=set)  # those that named a reason for deciding nothing
+    doubts: dict[str, str] = field(default_factory=dict)  # by law: it is off, and what might make that right
 
     def __post_init__(self) -> None:
         self.starting("inferring conventions")
@@ -57,12 +59,12 @@ class Judged:
         return replace(law, check=check)
 
     def _share_off(self, evidence: Evidence, fit: Observation) -> float:
-        """Under a tighter budget, an error within one unit counts as none."""
+        """Under the tightest budgets, an error within one unit counts as none."""
         kind = self.record.function.field_of(evidence)
         if evidence.yes_or_no or isinstance(kind, Whole):
             return _WRONG_CHOICE * (evidence.ratio > LIMIT)
         # Where 0 is expected, even the rounding of float64 is large beside it.
-        counted = (evidence.ratios > self.record.budget.typical_sums) & (
+        counted = (evidence.ratios > self.record.budget.stable_formulas) & (
             evidence.excess > 1e-9 * min(fit.spread, 1)
         )
         sizes = np.abs(evidence.expected)
@@ -74,6 +76,10 @@ class Judged:
             return replace(verdict, offending_rows=self._invalid_rows() or None, hint=fit.slip or None)
         if verdict.status == "undecided" and verdict.reason:
             self.gave_up.add(law.id)
+        for timing in self.record.function.auditing.timings if verdict.status == "undecided" else ():
+            guessed = timing.convention not in self.declared
+            if timing.law == law.name and guessed and self.conventions.get(timing.convention) == "previous":
+                self.doubts[law.id] = "Save the outputs of the final parameters."
         if isinstance(fit, Exception) or verdict.status == "skipped":
             return verdict
         if verdict.failure:
@@ -118,6 +124,9 @@ class Judged:
         else:
             enough = fewest >= _ENOUGH_DIGITS and self.off[law.id] <= CLOSE
             self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
+            self.doubts |= (
+                {law.id: "Save the result in full precision."} if self.off[law.id] > _PLAINLY_OFF else {}
+            )
         if enough or self.off[law.id] <= 10.0 ** (1 - _ENOUGH_DIGITS):
             return Verdict(verdict.id, verdict.variant, "passed", decided=1)
         return undecided(verdict, f"rounding could explain what is off: {note}")

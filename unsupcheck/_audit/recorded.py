@@ -50,9 +50,10 @@ def recorded_subject(record: Record, declared: Values) -> RecordedSubject:
 
 def _first_conventions(record: Record) -> Values:
     """Those that are needed to read the outputs at all."""
+    fractions = {name: value for name, value in record.outputs.items() if value.size > 1 or value % 1}
     single = (
         record.X.dtype == np.float32
-        or single_precision(record.function.outputs, [record.outputs])
+        or single_precision(record.function.outputs, [fractions])
         or any(found.from_float32 for found in written(record).values())
     )
     found: Values = {"dtype": "float32" if single else "float64"}
