@@ -128,9 +128,7 @@ def dense(folder: Path, rows: int, function: str, dtype: str) -> None:
     measure(folder, "-c", DENSE, str(rows), function, dtype)
     seconds, peak = measure(folder, *AUDIT, function)
     times = peak * 1e6 / (folder / "X.npy").stat().st_size
-    print(
-        f"{function:<11} {rows:>9,} x 32, {dtype}: {seconds:5.2f} s; {peak:.0f} MB, {times:.1f} times the data"
-    )
+    print(f"{function:<11} {rows:>9,} x 32, {dtype}: {seconds:5.2f} s; {peak:.0f} MB, {times:.1f} times X")
 
 
 def sparse(folder: Path, rows: int, estimator: str) -> None:

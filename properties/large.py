@@ -9,6 +9,7 @@ import numpy as np
 
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Evidence
+from unsupcheck.properties.fields import Sizes
 from unsupcheck.properties.observation import Observation
 
 MOST_CELLS = 2_000_000  # of an array that may be copied a few times
@@ -31,10 +32,15 @@ def roundings(terms: int) -> float:
 
 
 class InBlocks(Observation):
-    """X keeps its own dtype, and only a block of it at a time is taken to float64."""
+    """X and the large outputs keep their dtype, and only a block at a time is taken to float64."""
 
     def _rows(self, X: Any) -> Any:
         return X
+
+    def _output(self, name: str, value: Any, lengths: Sizes) -> Any:
+        field = self.fields[name]
+        table = field.by_row and value.ndim == 2 and value.shape == field.expected_shape(value, lengths)
+        return value if table and value.dtype == np.float32 else super()._output(name, value, lengths)
 
     def by_rows(self, judge: Callable[[slice], Evidence]) -> Evidence:
         worst = max(map(judge, self.row_blocks()), key=lambda evidence: evidence.ratio)

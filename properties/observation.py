@@ -110,7 +110,7 @@ class Observation:
         """Take the outputs in float64, with labels counted from 0, or say why they are not valid."""
         self.returned = {name: value for name, value in outputs.items() if self._asked_for(name)}
         lengths = self.lengths
-        self.outputs = {name: self.fields[name].shaped(name, v, lengths) for name, v in self.returned.items()}
+        self.outputs = {name: self._output(name, v, lengths) for name, v in self.returned.items()}
         self._tidy()
         for name, value in self.outputs.items():
             if not np.isfinite(value).all():
@@ -122,6 +122,9 @@ class Observation:
                 self.outputs[name] = self._from_zero(name, value) if field.numbered else _names(name, value)
         for flaw in self.flaws():
             raise Misbehaved("invalid", flaw)
+
+    def _output(self, name: str, value: Any, lengths: Sizes) -> Any:
+        return self.fields[name].shaped(name, value, lengths)
 
     def _asked_for(self, name: str) -> bool:
         controls = self.fields[name].answers

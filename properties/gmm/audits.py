@@ -8,13 +8,14 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm
 from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.auditing import Auditing, Fitted, Timing, Unsaid, by_blocks
-from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.evidence import LIMIT, compare
 from unsupcheck.properties.gmm.large import LargeMixtureFit
 from unsupcheck.properties.gmm.observation import MixtureFit
 from unsupcheck.properties.large import MOST_CELLS
 from unsupcheck.properties.likelihood import likelihood_conventions, one_step_lower
 
 MOST_RESPONSIBILITIES = 10_000_000
+_SMALL_SHIFT = 0.01  # of a responsibility, by the last step of a fit that has all but converged
 
 
 def _too_large(arguments: Values) -> str | None:
@@ -56,6 +57,21 @@ def _sum_or_mean(fit: MixtureFit) -> Values:
     return likelihood_conventions(fit, fit.at_end.likelihood, [])
 
 
+def _from_these_responsibilities(fit: MixtureFit) -> bool:
+    """The means are nearer to theirs than to the next step's: among many rows, rounding could hide a wrong one."""
+    r = fit.responsibilities
+    if (
+        fit.by_rows(
+            lambda rows: compare("", r[rows], fit.at_end_on(rows).responsibilities, _SMALL_SHIFT / LIMIT)
+        ).ratio
+        <= LIMIT
+    ):
+        return True
+    return bool(
+        4 * np.abs(fit.step(r).means - fit.means).max() < np.abs(fit.next_step.means - fit.means).max()
+    )
+
+
 def _fitted(model: Any, X: Any) -> Fitted:
     """Its methods work from the precisions, so they are a second account of the covariances."""
     (k, d), kind, S = model.means_.shape, model.covariance_type, model.covariances_
@@ -86,7 +102,7 @@ AUDITING = Auditing(
     probes=[_ridge, _sum_or_mean],
     parameters=("weights", "means", "covariances"),
     timings=[
-        Timing("assignments_at", "responsibilities"),
+        Timing("assignments_at", "responsibilities", _from_these_responsibilities),
         Timing("assignments_at", "labels", lambda fit: "responsibilities" not in fit),
         Timing("objective_at", "reported-likelihood", one_step_lower),
     ],

@@ -62,7 +62,7 @@ class LargeMixtureFit(InBlocks, MixtureFit):
         return self._step_from(lambda rows: responsibilities[rows])
 
     @cached_property
-    def _next(self) -> gmm.Mixture:
+    def next_step(self) -> gmm.Mixture:
         return self._step_from(lambda rows: gmm.e_step(self.X[rows], self.mixture))
 
     @cached_property
@@ -71,13 +71,13 @@ class LargeMixtureFit(InBlocks, MixtureFit):
 
     @cached_property
     def one_step_on(self) -> Any:
-        return self._totals(self._next)
+        return self._totals(self.next_step)
 
     def at_end_on(self, rows: slice) -> Posterior:
         return self._posterior(self.mixture, rows)
 
     def one_step_on_for(self, rows: slice) -> Posterior:
-        return self._posterior(self._next, rows)
+        return self._posterior(self.next_step, rows)
 
     @cached_property
     def too_few_rows(self) -> bool:

@@ -68,7 +68,10 @@ def valid_parameters(fit: MixtureFit) -> Findings:
     if "weights" in fit:
         yield compare("sum of the weights", fit.weights.sum(), 1.0, fit.share_error)
     if "responsibilities" in fit:
-        yield compare("sum of the responsibilities", fit.responsibilities.sum(axis=1), 1.0, fit.share_error)
+        sums, ones = fit.responsibilities.sum(axis=1, dtype=float), np.broadcast_to(1.0, fit.m)
+        yield fit.by_rows(
+            lambda rows: compare("sum of the responsibilities", sums[rows], ones[rows], fit.share_error)
+        )
     if "covariances" in fit:
         S, unit = fit.covariances, fit.scatter_error + fit.eps * fit.terms * np.abs(fit.covariances).max()
         typed = gmm.constrain((S + S.mT) / 2, np.full(fit.k, 1 / fit.k), fit.kind)
@@ -134,9 +137,12 @@ def likeliest(what: str, labels: Labels, at: Posterior, allowance: Array | float
 
 
 def _largest_share(fit: MixtureFit, allowance: float = 0.0) -> Findings:
-    r = fit.responsibilities
-    regret = r.max(axis=1) - r[np.arange(fit.m), fit.labels] - allowance
-    yield choice("labels", fit.labels, r.argmax(axis=1), regret, fit.share_error)
+    def judge(rows: slice) -> Evidence:
+        r, labels = fit.responsibilities[rows], fit.labels[rows]
+        regret = r.max(axis=1) - r[np.arange(len(r)), labels] - allowance
+        return choice("labels", labels, r.argmax(axis=1), regret, fit.share_error)
+
+    yield fit.by_rows(judge)
 
 
 def _likeliest_now(fit: MixtureFit) -> Findings:

@@ -98,8 +98,12 @@ class MixtureFit(LikelihoodFit):
         return posterior(self, self.mixture)
 
     @cached_property
+    def next_step(self) -> gmm.Mixture:
+        return self.step(self.at_end.responsibilities)
+
+    @cached_property
     def one_step_on(self) -> Posterior:
-        return posterior(self, self.step(self.at_end.responsibilities))
+        return posterior(self, self.next_step)
 
     def at_end_on(self, rows: slice) -> Posterior:
         """For the rows that `by_rows` names."""

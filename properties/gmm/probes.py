@@ -22,7 +22,7 @@ def samples() -> list[Values]:
 
 def _ridge(subject: Subject, fits: list[MixtureFit]) -> Values:
     """What one component's covariance has on its diagonal beyond the data's."""
-    if "covariances" not in subject.traits or "ridge" in fits[0].arguments:
+    if "covariances" not in subject.traits or "ridge" in fits[0].arguments or fits[0].recorded:
         return {}
     for k, X in ((1, sample(31, 2) / 8), (2, fits[0].X / 8)):
         fit = attempt(subject, {"X": X, "k": k, "max_iter": 300, "seed": 1})

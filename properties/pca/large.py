@@ -122,6 +122,10 @@ class SparsePCAFit(OnSparseRows, LargePCAFit):
         """Zeros add no rounding, so a sum over the rows has no more terms than the fullest column."""
         super().hold_to(min(terms, roundings(np.bincount(self.X.indices).max())), finer)
 
+    @property
+    def row_terms(self) -> float:
+        return min(self.d, self.longest_row + roundings(self.d))
+
     @cached_property
     def _zero(self) -> Array:
         """Where a row of zeros lies in Z."""

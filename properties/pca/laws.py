@@ -67,7 +67,7 @@ def sketched_variances(fit: PCAFit) -> Findings:
 
 def _sketched(fit: PCAFit) -> Findings:
     """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
-    variances = (fit.scores**2).mean(axis=0)[:, None]
+    variances = (fit.scores**2).mean(axis=0, dtype=float)[:, None]
     yield compare(
         "s^T Z / m",
         fit.scores.T @ fit.Z / fit.m,
@@ -87,7 +87,11 @@ def scores(fit: PCAFit) -> Findings:
         projected = [fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.projected(rows), unit))]
         yield from projected if fit.exact else either(projected, _sketched(fit))
         return
-    S, values, root = fit.centered_scores, fit.spectrum[0][: fit.k], np.sqrt(fit.total)
+    S, values, root = (
+        fit.centered_scores.astype(float, copy=False),
+        fit.spectrum[0][: fit.k],
+        np.sqrt(fit.total),
+    )
     if fit.mean_is_zero:
         yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit)
     yield compare(

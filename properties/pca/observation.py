@@ -134,21 +134,28 @@ class PCAFit(Observation):
         """M, in the units of Z."""
         return float(np.linalg.norm(self.top / self.scale))
 
+    @property
+    def row_terms(self) -> float:
+        """The roundings in a sum along one row."""
+        return self.d
+
     @cached_property
     def u(self) -> float:
         """The rounding error of C, as a share of its trace."""
         offset = self.extent**2 / self.total
         growth = (
-            offset if self.raw else np.sqrt(offset) / (self.terms + self.d) + self.terms * self.eps * offset
+            offset
+            if self.raw
+            else np.sqrt(offset) / (self.terms + self.row_terms) + self.terms * self.eps * offset
         )
-        u = self.eps * (self.terms + self.d) * (1 + growth)
+        u = self.eps * (self.terms + self.row_terms) * (1 + growth)
         if not LIMIT * u < (0.3 if self.half else 0.1):
             raise Undecided("rounding could give any covariance")
         return float(u)
 
     @cached_property
     def score_error(self) -> float:
-        return self.eps * (self.terms + self.d) * self.extent + self.u * np.sqrt(self.total)
+        return self.eps * (self.terms + self.row_terms) * self.extent + self.u * np.sqrt(self.total)
 
     @cached_property
     def dual_growth(self) -> Array:

@@ -52,6 +52,7 @@ _IN_A_MIXTURE = {
     "samples-ignore-the-weights": (", p=w / w.sum())\n    noise", ")\n    noise", ""),
 }
 _STALLING = "total = 0\n    for row in rows:\n        total = _round(total + row)\n    return total"
+_RATIOS_OF_THE_SKETCH = ("(Z**2).sum()", "(s[:k] ** 2).sum()", "ratios_of_the_kept")
 _OTHERS = {
     "kmeans/distances-squared": (
         "in_chunks",
@@ -73,6 +74,13 @@ _OTHERS = {
         "X.mean(axis=0, dtype=np.float32)",
         "(X.cumsum(axis=0)[-1] / len(X))",
         "many_rows",
+    ),
+    "pca/ratios-of-the-sketch": ("randomized", *_RATIOS_OF_THE_SKETCH),
+    "truncated_svd/sketch-values-unsorted": (
+        "randomized",
+        '"singular_values": s[:k]',
+        '"singular_values": s[:k][::-1]',
+        "",
     ),
     "silhouette/metric-ignored": ("any_metric", "cdist(X, X, metric)", "cdist(X, X)", "metric_ignored"),
     "silhouette/distances-taken-for-rows": ("any_metric", "X * 1.0 if", "cdist(X, X) if", "metric_ignored"),
@@ -96,6 +104,12 @@ FAULTS = [
     *(
         _fault(f"standardized_pca/{name}", *edit, first=_STANDARDIZING, base=_PCA)
         for name, edit in _IN_A_PCA.items()
+    ),
+    _fault(
+        "standardized_pca/ratios-of-the-sketch",
+        *_RATIOS_OF_THE_SKETCH,
+        first=(*_STANDARDIZING, ('{"pca"', '{"standardized_pca"')),
+        base="../../correct/pca_randomized",
     ),
     *(_fault(f"truncated_svd/{name}", *edit) for name, edit in _IN_AN_SVD.items()),
     *(_fault(f"gmm/{name}", *edit, first=_OFFERING) for name, edit in _IN_A_MIXTURE.items()),

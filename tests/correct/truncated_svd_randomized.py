@@ -2,7 +2,7 @@
 
 import numpy as np
 
-CONVENTIONS = {"truncated_svd": {"approximate": True}}
+CONVENTIONS = {"truncated_svd": {"solver": "randomized"}}
 
 
 def truncated_svd(X, k, seed):

@@ -65,6 +65,7 @@ def audit(
     report.warnings += [*judged.warnings, *remarks(judged, from_estimator=spared is not None), *advice]
     report.inferred += fineness(judged)
     report.complete, report.error = True, _why_no_verdict(judged, report.laws)
+    report.unsettled = {report.laws[0].key} if report.error else set()
 
 
 def _laws(record: Record, only: tuple[str, ...]) -> list[Law]:

@@ -204,3 +204,4 @@ def _add(report: Results, part: Results, variant: str | None) -> None:
     report.warnings += part.warnings
     report.inferred += part.inferred
     report.error = report.error or part.error
+    report.unsettled |= {laws[0].key} if part.error else set()

@@ -241,7 +241,7 @@ def _check_shapes(record: Record) -> None:
     sizes |= {name: value for name, value in record.arguments.items() if type(value) is int}
     for name, value in record.outputs.items():
         try:
-            record.function.outputs[name].shaped(name, value, sizes)
+            record.function.outputs[name].shaped(name, np.broadcast_to(0.0, value.shape), sizes)
         except Misbehaved as problem:
             advice = problem.slip.replace("Return", "Save") or "Is it a result for these rows and columns?"
             shape = f"The data has m = {m:,} rows and d = {d:,} columns."

@@ -63,6 +63,7 @@ class Results:
     data: str | None = None  # which of the user's columns were used
     inferred: list[str] = field(default_factory=list)  # how code without a wrapper was read
     audit: bool = False  # of a saved result, so without a profile or calls
+    unsettled: set[str] = field(default_factory=set)  # variants whose audit gave no verdict
     planned: list[tuple[str, str | None]] = field(default_factory=list)  # laws and variants, in order
     total_seconds: float = 0.0
     subject_seconds: float = 0.0
@@ -117,7 +118,10 @@ class Results:
     def grades(self) -> dict[str, str]:
         """Of each variant that the subject did not decline as a whole."""
         tried = {key: own for key, own in self.by_variant.items() if {v.status for v in own} != {"skipped"}}
-        return {key: grade(verdicts) for key, verdicts in (tried or self.by_variant).items()}
+        return {
+            key: "unknown" if key in self.unsettled else grade(own)
+            for key, own in (tried or self.by_variant).items()
+        }
 
     @property
     def grade(self) -> str:

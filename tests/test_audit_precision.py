@@ -1,0 +1,102 @@
+"""Audits of float32, rounded, ill-conditioned and tied results."""
+
+import numpy as np
+import pytest
+from sklearn import cluster, datasets, decomposition, mixture
+
+import unsupcheck
+from benchmarks import audits
+from tests.test_audit import IRIS, audit, gmm, kmeans  # noqa: F401
+
+CANCER = datasets.load_breast_cancer().data
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        ("FastICA", "iris", False, "float32"),
+        ("FactorAnalysis", "iris", False, "float32"),
+        ("FactorAnalysis", "wine", True, "6 decimals"),
+        ("PCA", "wine", False, "6 decimals"),
+        ("BisectingKMeans", "wine", True, "float64"),
+        ("silhouette", "iris", True, "float32"),
+        ("mixture, full", "wine", False, "float32"),
+        ("mixture, full", "breast_cancer", False, "float64"),
+        ("mixture, diag", "breast_cancer", False, "6 digits"),
+        *(
+            (f"linkage's labels, {method}", "iris", False, "float64")
+            for method in ("ward", "average", "complete")
+        ),
+    ],
+    ids=str,
+)
+def test_right_results_pass_and_corrupted_ones_do_not(task):
+    found = audits.verdicts(task)
+    assert {code for kind, _, code in found if kind == "right"} == {0}
+    assert {code for kind, _, code in found if kind == "corrupted"} in ({1}, {2}, {1, 2})
+
+
+def test_float32_says_how_fine_the_check_was():
+    X = (np.random.default_rng(0).normal(size=(5000, 16)) * np.arange(1, 17) + 20).astype(np.float32)
+    model = decomposition.PCA(4).fit(X)
+    report = unsupcheck.audit(X, model, strict=True)
+    assert report and "in float32, a pass means that the values are right to 0.1%" in str(report)
+    model.explained_variance_[1] *= 1.01
+    assert not unsupcheck.audit(X, model)
+
+
+def test_an_ill_conditioned_mixture_is_judged():
+    result = gmm(CANCER)
+    shuffled = {
+        name: np.random.default_rng(0).permutation(result[name]) for name in ("labels", "responsibilities")
+    }
+    for change in (shuffled, {"labels": shuffled["labels"]}, {"log_likelihood": 1000.0}):
+        assert unsupcheck.audit(CANCER, result | change, "gmm").exit_code == 1
+
+
+def test_without_densities_labels_are_still_held_to_the_responsibilities_but_pass_nothing():
+    X = np.c_[IRIS, np.ones(150)]
+    result = gmm(X)
+    result["covariances"] -= 1e-6 * np.eye(5)
+    result["covariances"][:, -1] = result["covariances"][:, :, -1] = 0
+    report = unsupcheck.audit(X, result, "gmm")
+    assert report.exit_code == 2 and "no law on the main outputs" in report.error
+    assert unsupcheck.audit(X, result | {"labels": result["labels"][::-1]}, "gmm").exit_code == 1
+
+
+def test_a_likelihood_that_cannot_be_bounded_as_a_step_old_is_no_pass():
+    model = decomposition.FactorAnalysis(2).fit(CANCER)
+    result = {
+        "loadings": model.components_.T,
+        "noise": model.noise_variance_,
+        "scores": model.transform(CANCER),
+    }
+    assert unsupcheck.audit(CANCER, result | {"log_likelihood": model.score(CANCER)}, "factor_analysis")
+    assert not unsupcheck.audit(
+        CANCER, result | {"log_likelihood": model.score(CANCER) - 0.05}, "factor_analysis"
+    )
+
+
+def test_a_large_ridge_is_taken_from_the_estimator():
+    model = mixture.GaussianMixture(2, reg_covar=0.5, random_state=0).fit(IRIS)
+    assert unsupcheck.audit(IRIS, model)
+    model.reg_covar = 0.25
+    assert unsupcheck.audit(IRIS, model).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "code"), [([0, 0, 1, 2, 2], 0), ([0, 1, 1, 2, 2], 0), ([0, 0, 1, 1, 2], 1)]
+)
+def test_any_way_to_break_a_tie_is_right_and_no_other_cut(labels, code):
+    X = [[0], [2], [4], [9], [10]]
+    assert unsupcheck.audit(X, {"labels": labels}, "linkage", params={"method": "complete"}).exit_code == code
+
+
+def test_the_commands_advice_works_as_printed(audit):  # noqa: F811
+    labels = {"labels": cluster.KMeans(3, random_state=0).fit_predict(CANCER / CANCER.std(axis=0))}
+    assert (
+        "fit the standardized columns. If that is meant, add --standardize"
+        in audit(kmeans, labels, data=CANCER)["text"]
+    )
+    assert audit(kmeans, labels, "--standardize", data=CANCER)["exit_code"] == 0
+    assert "unsupcheck.audit(X, model)" in audit(kmeans, "model.joblib")["error"]
