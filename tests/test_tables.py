@@ -1,29 +1,19 @@
-import argparse
-import subprocess
-import sys
-import tracemalloc
+"""Text tables, and the choice of columns and labels."""
+
+import re
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from tests.tables import CLEAN, SEMICOLONS, X, parsed, saver
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.table_options import TableOptions, add_table_options, table_options
-from unsupcheck._tables import limits, read_labels, read_table
-
-CLEAN = "a,b\n1.5,-2\n3,4000.25\n5.5,6\n"
-SEMICOLONS = CLEAN.replace(",", ";")
-X = [[1.5, -2], [3, 4000.25], [5.5, 6]]
+from unsupcheck._model.table_options import TableOptions
+from unsupcheck._tables import read_labels, read_table
 
 
 @pytest.fixture
 def save(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
+    return saver(tmp_path)
 
 
 SAME_AS_CLEAN = {
@@ -38,10 +28,14 @@ SAME_AS_CLEAN = {
     "empty rows": "\n\na,b\n\n1.5,-2\n  \n3,4000.25\n,\n5.5,6\n\n,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "full-width digits": CLEAN.replace("4", "\N{FULLWIDTH DIGIT FOUR}"),
+    "signs and zeros": "a,b\n+1.5,-02\n3.,4000.25\n.55e1,+006\n",
     "pandas index": ",a,b\n7,1.5,-2\n2,3,4000.25\n4,5.5,6\n",
     "pandas default names": ",0,1\n0,1.5,-2\n1,3,4000.25\n2,5.5,6\n",
     "id and text": 'CustomerID,a,city,b\n17,1.5,"Rome,\nIT",-2\n4,3,,4000.25\n9,5.5,Köln,6\n',
     "dates": "day,a,b\n31.01.2024,1.5,-2\n01.02.2024,3,4000.25\n02.02.2024,5.5,6\n",
+    "dates in words": "start date,a,b\n1 Jan 2026,1.5,-2\n2 Jan 2026,3,4000.25\n3 Jan 2026,5.5,6\n",
+    "unnamed column": CLEAN.replace("b", ""),
     "text and no header": "1.5,-2,x\n3,4000.25,y\n5.5,6,z\n",
 }
 
@@ -53,26 +47,120 @@ def test_files_as_people_save_them(save, content):
     assert table.X.dtype == np.float64 and table.X.flags.c_contiguous
 
 
+# These need no option, and each still takes the one that says how it is written.
+UNAMBIGUOUS = {
+    "decimal comma": (SEMICOLONS.replace(".", ","), "--decimal ,", "decimal commas"),
+    "decimal comma, no header": (SEMICOLONS[4:].replace(".", ","), "--decimal ,", "decimal commas"),
+    "decimal comma in quotes": ('a,b\n"1,5",-2\n3,"4000,25"\n"5,5",6\n', "--decimal ,", "decimal commas"),
+    "thousands": ('a,b\n1.5,-2\n3,"4,000.25"\n5.5,6\n', "--thousands ,", "commas between thousands"),
+    "both": ("a;b\n1,5;-2\n3;4.000,25\n5,5;6\n", "--decimal , --thousands .", "commas and points between"),
+    "narrow spaces": (SEMICOLONS.replace("4000", "4\u202f000"), "--thousands space", "spaces between"),
+    "title": ("Survey 2026\n\n" + SEMICOLONS, "--skip-rows 2", "line 1 ('Survey 2026') skipped"),
+    "padded title": ("Report,\n,\n" + CLEAN, "--skip-rows 2", "line 1 ('Report') skipped"),
+    "two titles": ("Sales, by town\nDraft\n" + SEMICOLONS, "--skip-rows 2", "and 1 more line skipped"),
+    "title, no header": ("Report\n" + CLEAN[4:], "--skip-rows 1", "('Report') skipped as a title; no header"),
+    "sep line": ("sep=;\n" + SEMICOLONS, "--skip-rows 1", "sep= line skipped"),
+    "aligned": ("  a        b\n1.5       -2 \n  3  4000.25\n5.5        6\n", "--separator space", ": a, b."),
+    "NumPy's header": ("# a b\n" + CLEAN[4:].replace(",", " "), "--separator space", ": a, b."),
+    "R": ('"a","b"\n"7",1.5,-2\n"2",3,4000.25\n"4",5.5,6\n', "--header", "a, b. Left out column 1 (id)"),
+    "R, spaces": (
+        '"a" "b"\n"p q" 1.5 -2\n"r" 3 4000.25\n"s" 5.5 6\n',
+        "--header",
+        "no cell for the row names",
+    ),
+    "UTF-16": (CLEAN.encode("utf-16"), "--encoding utf-16", ": a, b."),
+}
+
 SETTLED_BY_AN_OPTION = {
-    "decimal comma": (SEMICOLONS.replace(".", ","), "--decimal ,"),
-    "decimal comma, no header": (SEMICOLONS[4:].replace(".", ","), "--decimal ,"),
-    "thousands": ('a,b\n1.5,-2\n3,"4,000.25"\n5.5,6\n', "--thousands ,"),
-    "both": ("b;a\n-2;1,5\n4.000,25;3\n6;5,5\n", "--decimal , --thousands .", "--columns", "a,b"),
-    "title": ("Report\n\n" + SEMICOLONS, "--skip-rows 2"),
-    "padded title": ("Report,\n,\n" + CLEAN, "--skip-rows 2"),
-    "title, no header": ("Report\n" + CLEAN[4:], "--skip-rows 1"),
-    "sep line": ("sep=;\n" + SEMICOLONS, "--skip-rows 1"),
+    "numbers above the header": ("Year,2026\n\n" + CLEAN, "--skip-rows 2"),
+    "a narrow line of numbers": ("2026\n" + CLEAN, "--skip-rows 1"),
+    "two rows of names": ("size,size\n" + CLEAN, "--skip-rows 1"),
+    "title with one quote": ('"Survey\n' + CLEAN, "--skip-rows 1"),
+    "years below a title": ("Report\n2019,2024\n" + CLEAN[4:], "--header"),
+    "years below a padded title": ("Report,\n2019,2024\n" + CLEAN[4:], "--header"),
     "numbers for names": ("0,1\n" + CLEAN[4:], "--header"),
     "years for names": ("2019,2024\n" + CLEAN[4:], "--header"),
     "one number for a name": ("a,7\n" + CLEAN[4:], "--header"),
 }
 
 
-def parsed(arguments):
-    parser = argparse.ArgumentParser()
-    add_table_options(parser)
-    namespace = parser.parse_args(arguments)
-    return {"columns": namespace.columns, "options": table_options(namespace)}
+@pytest.mark.parametrize(("content", "option", "said"), UNAMBIGUOUS.values(), ids=UNAMBIGUOUS)
+def test_an_unambiguous_file_is_read_and_the_note_says_how(save, content, option, said):
+    table = read_table(save(content))
+    assert table.X.tolist() == X and said in table.note
+    assert read_table(save(content), **parsed(option.split())).X.tolist() == X
+
+
+@pytest.mark.parametrize(
+    ("content", "given", "readings"),
+    [
+        (
+            "age;income\n29;21.910\n41;50.225\n",
+            "",
+            {"--decimal .": 21.91, "--decimal , --thousands .": 21910},
+        ),
+        ("age;income\n29;21,910\n41;50,225\n", "", {"--decimal ,": 21.91, "--thousands ,": 21910}),
+        ("age;income\n29;52.000\n41;7\n", "--decimal ,", {"--thousands .": 52000}),
+        ("age;income\n29,5;52.000\n41;7\n", "--decimal ,", {"--thousands .": 52000}),
+        ("age;income\n29;0.125\n41;7\n", "--decimal ,", {"--decimal .": 0.125}),
+        ("height\n1,75\n2,25\n", "", {"--decimal ,": 1.75, "--separator ,": 75}),
+        ("1 500\n7 250\n", "", {"--thousands space": 1500, "--separator space": 500}),
+    ],
+)
+def test_a_stop_names_each_reading_and_its_flags(save, content, given, readings):
+    with pytest.raises(UsageError) as error:
+        read_table(save(content), **parsed(given.split()))
+    assert re.findall(r"(--\w.*?) to (?:read|split) it", str(error.value)) == list(readings)
+    for flags, value in readings.items():
+        assert read_table(save(content), **parsed(f"{given} {flags}".split())).X[0, -1] == value
+
+
+def test_a_point_is_doubted_only_where_nothing_settles_it(save):
+    assert read_table(save("a;b\n0.125;21.910\n7;50.225\n")).X[0].tolist() == [0.125, 21.91]
+    assert read_table(save("a;b\n0,5;21.910\n7;50.225\n")).X[0].tolist() == [0.5, 21910]
+    assert read_table(save("a;b\n29;21.910\n7;50.225\n"), columns=["a"]).X.tolist() == [[29], [7]]
+    assert read_table(save('a,b\n"1,2",21.910\n7,50.225\n'), columns=["b"]).X[0].tolist() == [21.91]
+    assert "21.910 read as a decimal point" in read_table(save("a\tb\n29\t21.910\n7\t50.225\n")).note
+
+
+def test_no_option_is_advised_that_another_column_would_refuse(save):
+    with pytest.raises(UsageError, match=r"holds '2,5'.*Correct the file"):
+        read_table(save("a;b\n1.5;2,5\n3;4\n"))
+
+
+def test_a_line_break_in_the_header_costs_no_row(save):
+    rows = [[170 + i * i, 60 + i] for i in range(6)]
+    table = read_table(save('"height\n(cm)",weight\n' + "".join(f"{a},{b}\n" for a, b in rows)))
+    assert (table.columns, table.X.tolist()) == (["height (cm)", "weight"], rows)
+
+
+def test_a_semicolon_in_a_name_is_no_separator(save):
+    table = read_table(save("height (cm; standing),weight\n170,60\n"))
+    assert (table.columns, table.X.tolist()) == (["height (cm; standing)", "weight"], [[170, 60]])
+
+
+def test_rows_that_quotes_swallow_are_named(save):
+    assert "join lines 2 to 4" in read_table(save('n,a\n"x,1\ny,2\n"z,3\nw,4\n')).note
+    assert len(read_table(save("n,a\n't Hof,1\ny,2\nJones',7\n")).X) == 3
+
+
+TOWNS = "town,a,b\np,1.5,20\nq,3,41\nr,5.5,60\n"
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["Summe,10,121", "Average,3.33,40.3", "合計,10,40.33", ",10,121", "Σ,10,121\nØ,3.3,40.3", "Total,1,1"],
+)
+def test_a_last_row_of_sums_or_means_stops_whatever_its_word(save, last):
+    with pytest.raises(UsageError, match=r"line 5 .*--keep-last-row"):
+        read_table(save(TOWNS + last))
+    assert len(read_table(save(TOWNS + last), **parsed(["--keep-last-row"])).X) == 4 + last.count("\n")
+
+
+def test_a_row_that_only_resembles_a_total_is_data(save):
+    assert len(read_table(save(TOWNS + "s,10,50")).X) == 4
+    assert len(read_table(save("name,rating\np,2\nq,3\nr,4\ns,3\n")).X) == 4
+    assert "line 7 equals the sums" in read_table(save("a,b\n" + "2,3\n" * 5 + "10,15\n")).note
 
 
 @pytest.mark.parametrize("case", SETTLED_BY_AN_OPTION.values(), ids=SETTLED_BY_AN_OPTION)
@@ -84,18 +172,12 @@ def test_the_option_in_the_message_settles_it(save, case):
     assert read_table(save(content), **parsed([*option.split(), *more])).X.tolist() == X
 
 
-@pytest.mark.parametrize(
-    ("content", "option", "value"),
-    [
-        (CLEAN.replace("a", "ä").encode("cp1252"), "--encoding", "cp1252"),
-        (CLEAN.encode("utf-16"), "--encoding", "utf-16"),
-        (CLEAN[4:].replace(",", "  "), "--separator", "space"),
-    ],
-)
-def test_the_message_names_an_option_that_needs_a_value(save, content, option, value):
-    with pytest.raises(UsageError, match=option):
-        read_table(save(content))
-    assert read_table(save(content), **parsed([option, value])).X.tolist() == X
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_an_encoding_without_a_mark_must_be_named(save, encoding):
+    path = save(CLEAN.replace("a", "ä").encode(encoding))
+    with pytest.raises(UsageError, match="--encoding"):
+        read_table(path)
+    assert read_table(path, **parsed(["--encoding", encoding])).columns == ["ä", "b"]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +193,10 @@ def test_the_message_names_an_option_that_needs_a_value(save, content, option, v
         ("NA,NA\n" + CLEAN[4:], "row 1 .*column 1 holds 'NA'"),
         ("oops,7\n" + CLEAN[4:], "names or data.*--no-header"),
         ("x,a,b\np,1,2\nq,3,4\nTotal,4,6\n", "line 4 .*totals"),
+        ("1,2\n3,4\n5,6,7\n8,9,10\n1,1,1\n", "line 3 has 3 cells"),
+        ("a,b\n1.5,2,3\n4.5,5,6\n", "line 2 has 3 cells"),
+        ("a,b\ncm,kg\n1,2\n", "row of units"),
+        ('"a\nb",c\n1,"2\n"\n3,\n', r"row 2 \(line 5\)"),
         (CLEAN + "7,8,9\n", "line 5 has 3 cells"),
         (CLEAN + "1,2\n" * 300 + "7,8,9\n", "line 305"),
         (CLEAN + '"7,8\n', "stray quote"),
@@ -125,9 +211,10 @@ def test_nothing_is_dropped_in_silence(save, content, message):
         read_table(save(content))
 
 
-def test_every_digit_is_kept(tmp_path):
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_every_digit_is_kept(tmp_path, delimiter):
     values = np.random.default_rng(0).normal(size=(200, 3)) * [1e-9, 1, 1e9]
-    np.savetxt(tmp_path / "X.csv", values, delimiter=",")
+    np.savetxt(tmp_path / "X.csv", values, delimiter=delimiter)
     assert np.array_equal(read_table(tmp_path / "X.csv").X, values)
 
 
@@ -164,81 +251,6 @@ def test_columns_by_name_or_position(save):
         read_table(path, columns=["5"])
 
 
-def test_a_file_name_is_not_a_pattern(save):
-    save("a,b\n9,9\n", "t1.csv")
-    assert read_table(save(CLEAN, "t[1]'; --.CSV")).X.tolist() == X
-
-
-def test_parquet(tmp_path):
-    frame = pd.DataFrame(X, columns=["a", "b"], index=[9, 2, 5], dtype="float32").assign(kind=list("xyx"))
-    frame.to_parquet(tmp_path / "t.parquet")
-    table = read_table(tmp_path / "t.parquet", label_column="kind")
-    assert (table.X.tolist(), table.X.dtype, table.labels.tolist()) == (X, np.float32, list("xyx"))
-    frame[["kind"]].to_parquet(tmp_path / "labels.parquet")
-    assert read_labels(tmp_path / "labels.parquet").tolist() == list("xyx")
-    frame.assign(b=pd.array([1, None, 3], "Int64")).to_parquet(tmp_path / "t.parquet")
-    with pytest.raises(UsageError, match="row 2, column 'b' is empty"):
-        read_table(tmp_path / "t.parquet")
-
-
-@pytest.mark.parametrize(("stored", "read"), [("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("u1", "f8")])
-def test_npy(tmp_path, stored, read):
-    values = np.arange(12).reshape(2, 6).T.astype(stored)
-    np.save(tmp_path / "X.npy", values)
-    table = read_table(tmp_path / "X.npy")
-    assert np.array_equal(table.X, values) and table.X.dtype == read and table.X.flags.c_contiguous
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ([[1, 2], [3, np.nan]], "row 2, column 2 is empty or NaN"),
-        ([["a"], ["b"]], "row 1, column 1 holds 'a'"),
-        (np.zeros((2, 2, 2)), r"shape \(2, 2, 2\)"),
-        ([[1j]], "complex"),
-        ([{}], "objects"),
-        (np.zeros((0, 2)), "no rows"),
-    ],
-)
-def test_bad_npy(tmp_path, values, message):
-    np.save(tmp_path / "X.npy", values)
-    with pytest.raises(UsageError, match=message):
-        read_table(tmp_path / "X.npy")
-
-
-def test_npy_is_not_copied_and_needs_no_pandas(tmp_path):
-    np.save(tmp_path / "X.npy", np.ones((20_000, 32)))
-    tracemalloc.start()
-    size = read_table(tmp_path / "X.npy").X.nbytes
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.25 * size
-    code = (
-        "import pathlib, sys, unsupcheck._tables as t; t.read_table(pathlib.Path('X.npy')); "
-        "print('pandas' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
-
-
-def test_files_that_are_no_table(save, tmp_path):
-    for path, message in [
-        (tmp_path / "absent.csv", "does not exist"),
-        (tmp_path, "not a regular file"),
-        (save("PK", "t.xlsx"), "Save it as CSV"),
-        (save(CLEAN, "t.parquet"), "not a readable Parquet"),
-        (save("", "t.npy"), "not a .npy"),
-    ]:
-        with pytest.raises(UsageError, match=message):
-            read_table(path)
-
-
-@pytest.mark.parametrize("limit", ["MAX_TEXT_BYTES", "MAX_COLUMNS"])
-def test_limits(save, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 1)
-    with pytest.raises(UsageError, match="limit"):
-        read_table(save(CLEAN))
-
-
 @pytest.mark.parametrize(
     ("content", "labels"),
     [
@@ -251,6 +263,10 @@ def test_limits(save, monkeypatch, limit):
         ('"","x"\n"1","b"\n"2","None"\n', ["b", "None"]),
         ("b\na\nb\n", ["b", "a", "b"]),
         ("Label\nb\na\n", ["b", "a"]),
+        ("label\n1 Jan 2026\n2 Jan 2026\n", ["1 Jan 2026", "2 Jan 2026"]),
+        ("label,tags\nb,x;y\na,x;y\n", ["b", "a"]),
+        ("label,note\nb,x\na,NA\n", ["b", "a"]),
+        (f"label\n{2**53 + 1}\n-07\n", [2**53 + 1, -7]),
     ],
 )
 def test_labels(save, content, labels):

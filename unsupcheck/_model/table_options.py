@@ -8,12 +8,13 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 @dataclass(frozen=True)
 class TableOptions:
-    separator: str | None = None  # None: whichever of tab, semicolon, comma and bar the file uses
-    decimal: str = "."
+    separator: str | None = None  # None: whichever of tab, semicolon, comma, bar and space the file uses
+    decimal: str | None = None  # None, with no thousands either: whichever suits every number
     thousands: str | None = None
     header: bool | None = None  # None: a first row of names is a header, and one of numbers is data
     skip_rows: int = 0
     encoding: str = "utf-8-sig"
+    keep_last_row: bool = False
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +22,12 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the table").add_argument
     add("--columns", type=_names, metavar="A,B", help="the columns to use: names, or positions from 1")
     add("--separator", type=_character, metavar="CHAR", help="between cells: a character, tab or space")
-    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . (default) or ,")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . or ,")
     add("--thousands", type=_character, metavar="CHAR", help="between thousands: a character, or space")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-rows", type=_count, metavar="N", help="lines to skip above the table, such as a title")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--keep-last-row", action="store_true", help="use a last row that looks like one of totals")
 
 
 def table_options(namespace: argparse.Namespace) -> TableOptions:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,24 +11,21 @@ from numpy.typing import NDArray
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
+from unsupcheck._tables.spellings import (
+    MISSING,
+    PLAIN,
+    Spelling,
+    choices,
+    looks_numeric,
+    shared,
+    spellings_of,
+)
 
 Cells = NDArray[Any]  # numbers with NaN for an empty cell, or str objects with "" for one
 
-MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "?", "inf", "-inf"})
-# Meant as a number, though perhaps not readable as one: 1,5 or $3 or (2.5) or 70 kg or 1.5;2.5.
-_NUMBER_LIKE = re.compile(r"\W{0,3}\d(?:[\d.,;|'\s]|[eE][+-]?\d|(?<=[\s;|,])-)*(?:\s\D{1,6}|\W{0,3})")
-_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}")
-_SPELLINGS = {
-    "--decimal ,": (",", None),
-    "--thousands ,": (".", ","),
-    "--thousands space": (".", " "),
-    "--decimal , --thousands .": (",", "."),
-    "--decimal , --thousands space": (",", " "),
-}
 
-
-def looks_numeric(text: str) -> bool:
-    return bool(_NUMBER_LIKE.fullmatch(text)) and not _DOTTED_DATE.fullmatch(text)
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def holds_numbers(cells: Cells) -> bool:
@@ -46,19 +42,14 @@ def is_empty(cells: Cells) -> NDArray[np.bool_]:
     return cells == "" if cells.dtype == object else cells != cells
 
 
-def number_parser(decimal: str, thousands: str | None) -> Callable[[str], float]:
-    """Text to a number, or to NaN. Thousands must come in threes, or 1,5 would be read as 15."""
-    mark = r"\s" if thousands == " " else re.escape(thousands or "")
-    whole, point = rf"(?:\d{{1,3}}(?:{mark}\d{{3}})+|\d+)", re.escape(decimal)
-    pattern = re.compile(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?")
+@dataclass(frozen=True)
+class Reading:
+    """How a text file's numbers were read."""
 
-    def parse(text: str) -> float:
-        text = text.replace("\N{MINUS SIGN}", "-")
-        if not pattern.fullmatch(text):
-            return np.nan
-        return float((re.sub(mark, "", text) if mark else text).replace(decimal, "."))
-
-    return parse
+    spelling: Spelling = PLAIN
+    suited: list[list[Spelling]] = field(default_factory=list)  # the spellings that read each column
+    doubts: dict[int, str] = field(default_factory=dict)  # a cell of each column that has two readings
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,19 +62,25 @@ class Sheet:
     options: TableOptions = field(default_factory=TableOptions)
     lines: NDArray[np.int64] | None = None  # of each row, in a text file
     remarks: tuple[str, ...] = ()
+    reading: Reading = field(default_factory=Reading)
 
     def name(self, j: int) -> str:
         return self.names[j] or f"column {j + 1}"
 
-    def numbers(self, j: int) -> Cells:
-        """Column j as finite numbers, or an error that names the first cell that is not one."""
+    def numbers(self, j: int, used: list[int]) -> Cells:
+        """Column j as finite numbers, or an error whose advice suits all the columns used."""
         values = cells = self.columns[j]
+        if doubt := self.reading.doubts.get(j):
+            raise UsageError(
+                f"{self.path}: {doubt!r} in column {self._shown(j)} could be read in two ways. "
+                f"Add {choices(doubt, shared(self.reading.suited), self.options)}."
+            )
         if cells.dtype == object:
-            parse = number_parser(self.options.decimal, self.options.thousands)
-            values = np.fromiter(map(parse, cells), float, len(cells))
+            values = np.fromiter(map(self.reading.spelling.number, cells), float, len(cells))
         bad = ~np.isfinite(values)
         if bad.any():
-            raise UsageError(f"{self._complaint(j, bad, 'a finite number')} {_advice(cells[bad][:500])}")
+            advice = self._advice(j, str(cells[bad.argmax()]), used)
+            raise UsageError(f"{self._complaint(j, bad, 'a finite number')} {advice}")
         return values
 
     def labels(self, j: int) -> Cells:
@@ -105,7 +102,7 @@ class Sheet:
         names, places, counts = np.unique(
             self.columns[j].astype(str), return_inverse=True, return_counts=True
         )
-        numbers = np.array([*map(number_parser(self.options.decimal, self.options.thousands), names)])
+        numbers = np.array([*map(self.reading.spelling.number, names)])
         words = np.isnan(numbers)
         if counts[words].max(initial=0) == 1 and words.sum() < counts[~words].sum():
             raise UsageError(self._complaint(j, words[places], "a number like the other labels"))
@@ -119,23 +116,22 @@ class Sheet:
         else:
             problem = f"holds {str(cell)[:40]!r}, which is not {wanted}"
         line = "" if self.lines is None else f" (line {self.lines[i]})"
-        column = repr(self.names[j]) if self.names[j] else j + 1
         others = f" ({bad.sum():,} such cells in this column)" if bad.sum() > 1 else ""
-        return f"{self.path}: row {i + 1}{line}, column {column} {problem}{others}."
+        return f"{self.path}: row {i + 1}{line}, column {self._shown(j)} {problem}{others}."
 
+    def _shown(self, j: int) -> str:
+        return repr(self.names[j]) if self.names[j] else str(j + 1)
 
-def _advice(unread: Cells) -> str:
-    """The option that would make numbers of these cells, if there is one."""
-    texts = [text for text in map(str, unread) if looks_numeric(text)]
-    if looks_numeric(str(unread[0])):
-        spellings = [
-            option
-            for option, marks in _SPELLINGS.items()
-            if np.isfinite([*map(number_parser(*marks), texts)]).all()
-        ]
-        if spellings:
-            shortest = [option for option in spellings if option.count("--") == spellings[0].count("--")]
-            return f"If that is how the file writes numbers, add {' or '.join(map(repr, shortest))}."
-        if re.search(r"\d[\s;|,]+-?\d", texts[0]):
-            return "If that is several cells, give --separator: a character, tab or space."
-    return "Correct the file, or choose other columns with --columns."
+    def _advice(self, j: int, unread: str, used: list[int]) -> str:
+        """The option that would make a number of this cell, if there is one."""
+        if self.lines is not None and looks_numeric(unread):
+            own = spellings_of("\n".join(filter(looks_numeric, self.columns[j])))
+            suited = shared([own, *(self.reading.suited[k] for k in used)]) if own else []
+            suited = [spelling for spelling in suited if np.isfinite(spelling.number(unread))]
+            # A decimal mark that the user gave is kept if it can be.
+            suited = [spelling for spelling in suited if spelling.decimal == self.options.decimal] or suited
+            if suited:
+                return f"Add {choices(unread, suited, self.options)}."
+            if not spellings_of(unread) and re.search(r"\d[\s;|,]+-?\d", unread):
+                return "If that is several cells, give --separator: a character, tab or space."
+        return "Correct the file, or choose other columns with --columns."

@@ -1,4 +1,4 @@
-"""Tables are held in memory. These limits are checked before a file's cells are read."""
+"""Tables are held in memory. These limits are checked before a file's cells are read, or while they are."""
 
 from pathlib import Path
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,11 @@ from numpy.typing import NDArray
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.cells import MISSING, Cells, Sheet, holds_numbers, is_empty
+from unsupcheck._tables.cells import Cells, Sheet, counted, holds_numbers, is_empty
 from unsupcheck._tables.limits import check_shape
+from unsupcheck._tables.spellings import MISSING
+from unsupcheck._tables.text import read_text
+from unsupcheck._tables.totals import check_totals
 
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
@@ -38,7 +42,8 @@ def read_table(
     options: TableOptions = _DEFAULTS,
 ) -> Table:
     """The chosen columns, or else every numeric one that holds neither ids nor labels."""
-    sheet, matrix = _read(path, options)
+    with _enough_memory(path):
+        sheet, matrix = _read(path, options)
     label = None if label_column is None else _find(sheet, label_column)
     everything = range(len(sheet.names))
     if columns is None:
@@ -55,14 +60,12 @@ def read_table(
             f"{path} has no numeric column to use; left out {_reasons(sheet, left_out)}. "
             "Check --columns, --separator and --skip-rows."
         )
-    dtype = np.float32 if all(sheet.columns[j].dtype == np.float32 for j in used) else np.float64
-    if matrix is not None and used == list(everything) and _is_finite(matrix):
-        X = np.ascontiguousarray(matrix, dtype)
-    else:
-        X = np.stack([sheet.numbers(j) for j in used], axis=1, dtype=dtype)
+    with _enough_memory(path):
+        X = _matrix(sheet, used, matrix)
     names = [sheet.name(j) for j in used]
-    remarks = f" ({', '.join(sheet.remarks)})" if sheet.remarks else ""
-    note = f"Used {_counted(len(X), 'row')}{remarks} and {_counted(len(used), 'column')}: {_listed(names)}."
+    said = list(filter(None, [*sheet.remarks, sheet.reading.remark, *check_totals(sheet, X)]))
+    remarks = f" ({'; '.join(said)})" if said else ""
+    note = f"Used {counted(len(X), 'row')}{remarks} and {counted(len(used), 'column')}: {_listed(names)}."
     if left_out:
         note += f" Left out {_reasons(sheet, left_out)}."
     return Table(X, names, None if label is None else sheet.labels(label), note)
@@ -70,7 +73,8 @@ def read_table(
 
 def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
     """The one column of a file that is named like labels, or that is not an index."""
-    sheet, _ = _read(path, options)
+    with _enough_memory(path):
+        sheet, _ = _read(path, options)
     candidates = [j for j, cells in enumerate(sheet.columns) if sheet.names[j] or not is_empty(cells).all()]
     ids = [j for j in candidates if _is_id(sheet, j, min_rows=5 if j else 2)]  # an index tends to come first
     named = [j for j in candidates if _LABEL_NAME.fullmatch(sheet.names[j])]
@@ -86,6 +90,21 @@ def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
     return sheet.labels(candidates[0])
 
 
+def _matrix(sheet: Sheet, used: list[int], stored: Cells | None) -> NDArray[Any]:
+    dtype = np.float32 if all(sheet.columns[j].dtype == np.float32 for j in used) else np.float64
+    if stored is not None and used == list(range(len(sheet.names))) and _is_finite(stored):
+        return np.ascontiguousarray(stored, dtype)
+    return np.stack([sheet.numbers(j, used) for j in used], axis=1, dtype=dtype)
+
+
+@contextmanager
+def _enough_memory(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise UsageError(f"{path} does not fit in the memory that is free. Save a part of it.") from error
+
+
 def _read(path: Path, options: TableOptions) -> tuple[Sheet, Cells | None]:
     """The file's columns, and the matrix that they are views of, if there is one."""
     suffix = path.suffix.lower()
@@ -97,9 +116,11 @@ def _read(path: Path, options: TableOptions) -> tuple[Sheet, Cells | None]:
         if suffix == ".npy":
             matrix = _read_npy(path)
             return Sheet(path, [""] * matrix.shape[1], list(matrix.T)), matrix
-        from unsupcheck._tables.files import read_parquet, read_text  # pandas takes half a second to load
+        if suffix in (".parquet", ".pq"):
+            from unsupcheck._tables.parquet import read_parquet  # DuckDB is loaded only if it is needed
 
-        return read_parquet(path) if suffix in (".parquet", ".pq") else read_text(path, options), None
+            return read_parquet(path), None
+        return read_text(path, options), None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}.") from error
 
@@ -110,7 +131,9 @@ def _read_npy(path: Path) -> Cells:
         if layout.ndim not in (1, 2) or layout.dtype.kind not in "biufU":
             raise ValueError(f"it has shape {layout.shape} and type {layout.dtype}")
         check_shape(path, len(layout), layout.shape[1] if layout.ndim == 2 else 1)
-        matrix = np.load(path).reshape(len(layout), -1)
+        rows = len(layout)
+        del layout  # its mapping counts against a limit on memory, as much as the matrix does
+        matrix = np.load(path).reshape(rows, -1)
     except ValueError as error:
         raise UsageError(f"{path} is not a .npy matrix of real numbers: {error}") from error
     return matrix.astype(object if matrix.dtype.kind == "U" else matrix.dtype.newbyteorder("="), copy=False)
@@ -132,11 +155,12 @@ def _find(sheet: Sheet, wanted: str) -> int:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def _is_finite(matrix: Cells) -> bool:
-    return matrix.dtype != object and bool(np.isfinite(matrix).all())
+    """Judged by the extremes, which takes no memory."""
+    return matrix.dtype != object and bool(np.isfinite([matrix.min(), matrix.max()]).all())
 
 
 def _unusable(sheet: Sheet, label: int | None) -> dict[int, str]:
@@ -187,7 +211,3 @@ def _listed(names: list[str]) -> str:
     if len(names) > _NAMES_SHOWN:
         names = [*names[:3], f"{len(names) - 4:,} more", names[-1]]
     return ", ".join(names)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
