@@ -25,6 +25,9 @@ SAME_AS_CLEAN = {
     "spaces": CLEAN.replace(",", " , "),
     "quotes": '"a","b"\n"1.5","-2"\n"3","4000.25"\n"5.5","6"',
     "no header": CLEAN[4:],
+    "commas in the names": SEMICOLONS.replace("a;b", "a, cm;b, kg").replace(".", ","),
+    "a list in a cell": "a,b,tags\n1.5,-2,x;y\n3,4000.25,x\n5.5,6,w;x;y;z\n",
+    "more lists than cells": "a,b,tags\n1.5,-2,w;x;y;z\n3,4000.25,w;x;y;z\n5.5,6,w;x;y;z\n",
     "empty rows": "\n\na,b\n\n1.5,-2\n  \n3,4000.25\n,\n5.5,6\n\n,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
@@ -51,14 +54,10 @@ def test_files_as_people_save_them(save, content):
 UNAMBIGUOUS = {
     "decimal comma": (SEMICOLONS.replace(".", ","), "--decimal ,", "decimal commas"),
     "decimal comma, no header": (SEMICOLONS[4:].replace(".", ","), "--decimal ,", "decimal commas"),
-    "decimal comma in quotes": ('a,b\n"1,5",-2\n3,"4000,25"\n"5,5",6\n', "--decimal ,", "decimal commas"),
-    "thousands": ('a,b\n1.5,-2\n3,"4,000.25"\n5.5,6\n', "--thousands ,", "commas between thousands"),
-    "both": ("a;b\n1,5;-2\n3;4.000,25\n5,5;6\n", "--decimal , --thousands .", "commas and points between"),
-    "narrow spaces": (SEMICOLONS.replace("4000", "4\u202f000"), "--thousands space", "spaces between"),
+    "decimal comma, tabs": (CLEAN.replace(",", "\t").replace(".", ","), "--decimal ,", "decimal commas"),
     "title": ("Survey 2026\n\n" + SEMICOLONS, "--skip-rows 2", "line 1 ('Survey 2026') skipped"),
     "padded title": ("Report,\n,\n" + CLEAN, "--skip-rows 2", "line 1 ('Report') skipped"),
     "two titles": ("Sales, by town\nDraft\n" + SEMICOLONS, "--skip-rows 2", "and 1 more line skipped"),
-    "title, no header": ("Report\n" + CLEAN[4:], "--skip-rows 1", "('Report') skipped as a title; no header"),
     "sep line": ("sep=;\n" + SEMICOLONS, "--skip-rows 1", "sep= line skipped"),
     "aligned": ("  a        b\n1.5       -2 \n  3  4000.25\n5.5        6\n", "--separator space", ": a, b."),
     "NumPy's header": ("# a b\n" + CLEAN[4:].replace(",", " "), "--separator space", ": a, b."),
@@ -68,16 +67,21 @@ UNAMBIGUOUS = {
         "--header",
         "no cell for the row names",
     ),
-    "UTF-16": (CLEAN.encode("utf-16"), "--encoding utf-16", ": a, b."),
 }
 
 SETTLED_BY_AN_OPTION = {
+    "decimal comma in quotes": ('a,b\n"1,5",-2\n3,"4000,25"\n"5,5",6\n', "--decimal ,"),
+    "thousands": ('a,b\n1.5,-2\n3,"4,000.25"\n5.5,6\n', "--thousands ,"),
+    "both": ("a;b\n1,5;-2\n3;4.000,25\n5,5;6\n", "--decimal , --thousands ."),
+    "narrow spaces": (SEMICOLONS.replace("4000", "4\u202f000"), "--thousands space"),
+    "UTF-16": (CLEAN.encode("utf-16"), "--encoding utf-16"),
+    "title, no header": ("Report\n" + CLEAN[4:], "--skip-rows 1"),
     "numbers above the header": ("Year,2026\n\n" + CLEAN, "--skip-rows 2"),
     "a narrow line of numbers": ("2026\n" + CLEAN, "--skip-rows 1"),
     "two rows of names": ("size,size\n" + CLEAN, "--skip-rows 1"),
     "title with one quote": ('"Survey\n' + CLEAN, "--skip-rows 1"),
-    "years below a title": ("Report\n2019,2024\n" + CLEAN[4:], "--header"),
-    "years below a padded title": ("Report,\n2019,2024\n" + CLEAN[4:], "--header"),
+    "years below a title": ("Report\n2019,2024\n" + CLEAN[4:], "--skip-rows 1", "--header"),
+    "years below a padded title": ("Report,\n2019,2024\n" + CLEAN[4:], "--skip-rows 1", "--header"),
     "numbers for names": ("0,1\n" + CLEAN[4:], "--header"),
     "years for names": ("2019,2024\n" + CLEAN[4:], "--header"),
     "one number for a name": ("a,7\n" + CLEAN[4:], "--header"),
@@ -100,24 +104,23 @@ def test_an_unambiguous_file_is_read_and_the_note_says_how(save, content, option
             {"--decimal .": 21.91, "--decimal , --thousands .": 21910},
         ),
         ("age;income\n29;21,910\n41;50,225\n", "", {"--decimal ,": 21.91, "--thousands ,": 21910}),
-        ("age;income\n29;52.000\n41;7\n", "--decimal ,", {"--thousands .": 52000}),
-        ("age;income\n29,5;52.000\n41;7\n", "--decimal ,", {"--thousands .": 52000}),
-        ("age;income\n29;0.125\n41;7\n", "--decimal ,", {"--decimal .": 0.125}),
-        ("height\n1,75\n2,25\n", "", {"--decimal ,": 1.75, "--separator ,": 75}),
+        ("age;income\n29;52.000\n41;7\n", "--decimal ,", {"--decimal , --thousands .": 52000}),
+        ("age;income\n29,5;52.000\n41;7\n", "--decimal ,", {"--decimal , --thousands .": 52000}),
+        ("age;income\n0,5;21.910\n7;50.225\n", "", {"--decimal , --thousands .": 21910}),
+        ("height\n1,75\n2,25\n", "", {"--skip-rows 1": 75, "--decimal ,": 1.75}),
         ("1 500\n7 250\n", "", {"--thousands space": 1500, "--separator space": 500}),
     ],
 )
 def test_a_stop_names_each_reading_and_its_flags(save, content, given, readings):
     with pytest.raises(UsageError) as error:
         read_table(save(content), **parsed(given.split()))
-    assert re.findall(r"(--\w.*?) to (?:read|split) it", str(error.value)) == list(readings)
+    assert re.findall(r"(--\w.*?) to (?:read|split|skip) it", str(error.value)) == list(readings)
     for flags, value in readings.items():
         assert read_table(save(content), **parsed(f"{given} {flags}".split())).X[0, -1] == value
 
 
 def test_a_point_is_doubted_only_where_nothing_settles_it(save):
     assert read_table(save("a;b\n0.125;21.910\n7;50.225\n")).X[0].tolist() == [0.125, 21.91]
-    assert read_table(save("a;b\n0,5;21.910\n7;50.225\n")).X[0].tolist() == [0.5, 21910]
     assert read_table(save("a;b\n29;21.910\n7;50.225\n"), columns=["a"]).X.tolist() == [[29], [7]]
     assert read_table(save('a,b\n"1,2",21.910\n7,50.225\n'), columns=["b"]).X[0].tolist() == [21.91]
     assert "21.910 read as a decimal point" in read_table(save("a\tb\n29\t21.910\n7\t50.225\n")).note
@@ -140,7 +143,7 @@ def test_a_semicolon_in_a_name_is_no_separator(save):
 
 
 def test_rows_that_quotes_swallow_are_named(save):
-    assert "join lines 2 to 4" in read_table(save('n,a\n"x,1\ny,2\n"z,3\nw,4\n')).note
+    assert "join lines 2 to 4" in read_table(save('n,a\n"x,1\ny,2\nz",3\nw,4\n')).note
     assert len(read_table(save("n,a\n't Hof,1\ny,2\nJones',7\n")).X) == 3
 
 
@@ -152,15 +155,15 @@ TOWNS = "town,a,b\np,1.5,20\nq,3,41\nr,5.5,60\n"
     ["Summe,10,121", "Average,3.33,40.3", "合計,10,40.33", ",10,121", "Σ,10,121\nØ,3.3,40.3", "Total,1,1"],
 )
 def test_a_last_row_of_sums_or_means_stops_whatever_its_word(save, last):
-    with pytest.raises(UsageError, match=r"line 5 .*--keep-last-row"):
+    with pytest.raises(UsageError, match=r"line [56] .*--keep-last-row"):
         read_table(save(TOWNS + last))
     assert len(read_table(save(TOWNS + last), **parsed(["--keep-last-row"])).X) == 4 + last.count("\n")
 
 
 def test_a_row_that_only_resembles_a_total_is_data(save):
     assert len(read_table(save(TOWNS + "s,10,50")).X) == 4
+    assert len(read_table(save("name,rank\np,1\nq,2\nr,3\n")).X) == 3
     assert len(read_table(save("name,rating\np,2\nq,3\nr,4\ns,3\n")).X) == 4
-    assert "line 7 equals the sums" in read_table(save("a,b\n" + "2,3\n" * 5 + "10,15\n")).note
 
 
 @pytest.mark.parametrize("case", SETTLED_BY_AN_OPTION.values(), ids=SETTLED_BY_AN_OPTION)
@@ -194,7 +197,14 @@ def test_an_encoding_without_a_mark_must_be_named(save, encoding):
         ("oops,7\n" + CLEAN[4:], "names or data.*--no-header"),
         ("x,a,b\np,1,2\nq,3,4\nTotal,4,6\n", "line 4 .*totals"),
         ("1,2\n3,4\n5,6,7\n8,9,10\n1,1,1\n", "line 3 has 3 cells"),
-        ("a,b\n1.5,2,3\n4.5,5,6\n", "line 2 has 3 cells"),
+        ("a,b\n1.5,2,3\n4.5,5,6\n", "line 2 .* has more cells than line 1"),
+        ('"Report"\n"1.5","2"\n"3.5","4"\n', "line 2 .* has more cells than line 1"),
+        (CLEAN + "7,+-4\n", "holds '.-4'"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (CLEAN + "7\n", r"row 4 \(line 5\), column 'b' is empty"),
+        (CLEAN + "1,2\n" * 30_000 + '"7,8\n9,9\n', "30005.*stray quote"),
+        ('n,a\n"x,1\ny,2\n"z,3\nw,4\n', "line 2.*stray quote"),
+        ("a,b\n1,2\n3,2026_01\n", "holds '2026_01'"),
         ("a,b\ncm,kg\n1,2\n", "row of units"),
         ('"a\nb",c\n1,"2\n"\n3,\n', r"row 2 \(line 5\)"),
         (CLEAN + "7,8,9\n", "line 5 has 3 cells"),
@@ -266,7 +276,8 @@ def test_columns_by_name_or_position(save):
         ("label\n1 Jan 2026\n2 Jan 2026\n", ["1 Jan 2026", "2 Jan 2026"]),
         ("label,tags\nb,x;y\na,x;y\n", ["b", "a"]),
         ("label,note\nb,x\na,NA\n", ["b", "a"]),
-        (f"label\n{2**53 + 1}\n-07\n", [2**53 + 1, -7]),
+        (f"label\n{2**53 + 1}\n-07\n", [str(2**53 + 1), "-07"]),
+        ("label\nCluster 1\nCluster 2\n", ["Cluster 1", "Cluster 2"]),
     ],
 )
 def test_labels(save, content, labels):

@@ -5,14 +5,13 @@ import sys
 import tracemalloc
 from decimal import Decimal
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.tables import CLEAN, X, saver
 from unsupcheck._model.errors import UsageError
-from unsupcheck._tables import limits, parquet, read_labels, read_table
+from unsupcheck._tables import database, limits, read_labels, read_table
 
 
 @pytest.fixture
@@ -37,8 +36,8 @@ def test_a_file_name_is_not_a_pattern(save, tmp_path, monkeypatch, name, suffix)
 
 
 def test_duckdb_fetches_no_extension_and_spills_nowhere():
-    with duckdb.connect(config=parquet.SETTINGS) as database:
-        settings = dict(database.execute("SELECT name, value FROM duckdb_settings()").fetchall())
+    with database.connect() as connection:
+        settings = dict(connection.execute("SELECT name, value FROM duckdb_settings()").fetchall())
     assert settings["autoinstall_known_extensions"] == settings["autoload_known_extensions"] == "false"
     assert settings["temp_directory"] == ""
 

@@ -9,7 +9,7 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 @dataclass(frozen=True)
 class TableOptions:
     separator: str | None = None  # None: whichever of tab, semicolon, comma, bar and space the file uses
-    decimal: str | None = None  # None, with no thousands either: whichever suits every number
+    decimal: str | None = None  # None, with no thousands either: the one that the numbers show
     thousands: str | None = None
     header: bool | None = None  # None: a first row of names is a header, and one of numbers is data
     skip_rows: int = 0

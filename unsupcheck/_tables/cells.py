@@ -11,21 +11,30 @@ from numpy.typing import NDArray
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.spellings import (
-    MISSING,
-    PLAIN,
-    Spelling,
-    choices,
-    looks_numeric,
-    shared,
-    spellings_of,
-)
 
 Cells = NDArray[Any]  # numbers with NaN for an empty cell, or str objects with "" for one
+
+MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "?", "inf", "-inf"})
+# Meant as a number, though perhaps not readable as one: 1,5 or $3 or (2.5) or 70 kg or 1.5;2.5.
+_NUMBER_LIKE = re.compile(r"\W{0,3}\d(?:[\d.,;|'\s]|[eE][+-]?\d|(?<=[\s;|,])-)*(?:\s\D{1,6}|\W{0,3})")
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}")
+_SPELLINGS = {
+    "--decimal .": (".", None),
+    "--decimal ,": (",", None),
+    "--thousands ,": (".", ","),
+    "--thousands space": (".", " "),
+    '--thousands "\'"': (".", "'"),
+    "--decimal , --thousands .": (",", "."),
+    "--decimal , --thousands space": (",", " "),
+}
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(_NUMBER_LIKE.fullmatch(text)) and not _DOTTED_DATE.fullmatch(text)
 
 
 def holds_numbers(cells: Cells) -> bool:
@@ -42,14 +51,16 @@ def is_empty(cells: Cells) -> NDArray[np.bool_]:
     return cells == "" if cells.dtype == object else cells != cells
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a text file's numbers were read."""
-
-    spelling: Spelling = PLAIN
-    suited: list[list[Spelling]] = field(default_factory=list)  # the spellings that read each column
-    doubts: dict[int, str] = field(default_factory=dict)  # a cell of each column that has two readings
-    remark: str = ""
+def parse(texts: Cells, decimal: str | None, thousands: str | None) -> Cells:
+    """Numbers, or NaN. Thousands must come in threes, or 1,5 would be read as 15."""
+    mark, point = r"\s" if thousands == " " else re.escape(thousands or ""), decimal or "."
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|\d+)"
+    number = re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?")
+    signed = (text.replace("\N{MINUS SIGN}", "-") for text in texts)
+    plain = (
+        re.sub(mark, "", text).replace(point, ".") if number.fullmatch(text) else "nan" for text in signed
+    )
+    return np.fromiter(map(float, plain), float, len(texts))
 
 
 @dataclass(frozen=True)
@@ -62,24 +73,22 @@ class Sheet:
     options: TableOptions = field(default_factory=TableOptions)
     lines: NDArray[np.int64] | None = None  # of each row, in a text file
     remarks: tuple[str, ...] = ()
-    reading: Reading = field(default_factory=Reading)
+    doubts: dict[int, str] = field(default_factory=dict)  # a cell of each column that has two readings
 
     def name(self, j: int) -> str:
         return self.names[j] or f"column {j + 1}"
 
-    def numbers(self, j: int, used: list[int]) -> Cells:
-        """Column j as finite numbers, or an error whose advice suits all the columns used."""
+    def numbers(self, j: int) -> Cells:
+        """Column j as finite numbers, or an error that names the first cell that is not one."""
         values = cells = self.columns[j]
-        if doubt := self.reading.doubts.get(j):
-            raise UsageError(
-                f"{self.path}: {doubt!r} in column {self._shown(j)} could be read in two ways. "
-                f"Add {choices(doubt, shared(self.reading.suited), self.options)}."
-            )
+        if j in self.doubts:
+            advice = self._advice([self.doubts[j]])
+            raise UsageError(f"{self.path}: {self.doubts[j]!r} in {self.name(j)} has two readings. {advice}")
         if cells.dtype == object:
-            values = np.fromiter(map(self.reading.spelling.number, cells), float, len(cells))
+            values = parse(cells, self.options.decimal, self.options.thousands)
         bad = ~np.isfinite(values)
         if bad.any():
-            advice = self._advice(j, str(cells[bad.argmax()]), used)
+            advice = self._advice([*map(str, cells[bad][:500])])
             raise UsageError(f"{self._complaint(j, bad, 'a finite number')} {advice}")
         return values
 
@@ -99,39 +108,33 @@ class Sheet:
 
     def _numbered(self, j: int) -> Cells:
         """Text labels as numbers if all are. One word among numbers is a damaged cell, not a cluster."""
-        names, places, counts = np.unique(
-            self.columns[j].astype(str), return_inverse=True, return_counts=True
-        )
-        numbers = np.array([*map(self.reading.spelling.number, names)])
-        words = np.isnan(numbers)
-        if counts[words].max(initial=0) == 1 and words.sum() < counts[~words].sum():
-            raise UsageError(self._complaint(j, words[places], "a number like the other labels"))
-        return self.columns[j] if words.any() else numbers[places]
+        cells = self.columns[j]
+        numbers = parse(cells, self.options.decimal, self.options.thousands)
+        words = Counter(cells[np.isnan(numbers)])
+        if set(words.values()) == {1} and len(words) < len(cells) - len(words):
+            raise UsageError(self._complaint(j, np.isnan(numbers), "a number like the other labels"))
+        return numbers if (np.abs(numbers) < 2**53).all() else cells  # floats would merge larger ones
 
     def _complaint(self, j: int, bad: NDArray[np.bool_], wanted: str) -> str:
         i = int(bad.argmax())
-        cell = self.columns[j][i]
+        problem = f"holds {str(self.columns[j][i])[:40]!r}, which is not {wanted}"
         if is_empty(self.columns[j])[i]:
             problem = "is empty or NaN" if self.lines is None else "is empty"
-        else:
-            problem = f"holds {str(cell)[:40]!r}, which is not {wanted}"
         line = "" if self.lines is None else f" (line {self.lines[i]})"
+        column = repr(self.names[j]) if self.names[j] else j + 1
         others = f" ({bad.sum():,} such cells in this column)" if bad.sum() > 1 else ""
-        return f"{self.path}: row {i + 1}{line}, column {self._shown(j)} {problem}{others}."
+        return f"{self.path}: row {i + 1}{line}, column {column} {problem}{others}."
 
-    def _shown(self, j: int) -> str:
-        return repr(self.names[j]) if self.names[j] else str(j + 1)
-
-    def _advice(self, j: int, unread: str, used: list[int]) -> str:
-        """The option that would make a number of this cell, if there is one."""
-        if self.lines is not None and looks_numeric(unread):
-            own = spellings_of("\n".join(filter(looks_numeric, self.columns[j])))
-            suited = shared([own, *(self.reading.suited[k] for k in used)]) if own else []
-            suited = [spelling for spelling in suited if np.isfinite(spelling.number(unread))]
-            # A decimal mark that the user gave is kept if it can be.
-            suited = [spelling for spelling in suited if spelling.decimal == self.options.decimal] or suited
-            if suited:
-                return f"Add {choices(unread, suited, self.options)}."
-            if not spellings_of(unread) and re.search(r"\d[\s;|,]+-?\d", unread):
-                return "If that is several cells, give --separator: a character, tab or space."
-        return "Correct the file, or choose other columns with --columns."
+    def _advice(self, unread: list[str]) -> str:
+        """The flags for each number that the first of these cells could be."""
+        if self.lines is not None and looks_numeric(unread[0]):
+            readings: dict[float, str] = {}
+            for flags, (decimal, thousands) in _SPELLINGS.items():
+                values = parse(np.array([*filter(looks_numeric, unread)]), decimal, thousands)
+                if self.options.decimal in (None, decimal) and np.isfinite(values).all():
+                    readings.setdefault(values[0], f"{flags} to read it as {values[0]:.15g}")
+            if readings:
+                spaced = " " in unread[0] and len(self.columns) == 1
+                split = ", or --separator space to split it" if spaced else ""
+                return f"Add {', or '.join(readings.values())}{split}."
+        return "Correct the file, check --separator and --decimal, or choose other columns with --columns."

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,9 @@ from numpy.typing import NDArray
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.cells import Cells, Sheet, counted, holds_numbers, is_empty
+from unsupcheck._tables.cells import MISSING, Cells, Sheet, counted, holds_numbers, is_empty
 from unsupcheck._tables.limits import check_shape
-from unsupcheck._tables.spellings import MISSING
-from unsupcheck._tables.text import read_text
-from unsupcheck._tables.totals import check_totals
+from unsupcheck._tables.totals import refuse_totals
 
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
@@ -42,8 +39,7 @@ def read_table(
     options: TableOptions = _DEFAULTS,
 ) -> Table:
     """The chosen columns, or else every numeric one that holds neither ids nor labels."""
-    with _enough_memory(path):
-        sheet, matrix = _read(path, options)
+    sheet, matrix = _read(path, options)
     label = None if label_column is None else _find(sheet, label_column)
     everything = range(len(sheet.names))
     if columns is None:
@@ -60,11 +56,10 @@ def read_table(
             f"{path} has no numeric column to use; left out {_reasons(sheet, left_out)}. "
             "Check --columns, --separator and --skip-rows."
         )
-    with _enough_memory(path):
-        X = _matrix(sheet, used, matrix)
+    X = _matrix(sheet, used, matrix)
+    refuse_totals(sheet, X)
     names = [sheet.name(j) for j in used]
-    said = list(filter(None, [*sheet.remarks, sheet.reading.remark, *check_totals(sheet, X)]))
-    remarks = f" ({'; '.join(said)})" if said else ""
+    remarks = f" ({'; '.join(sheet.remarks)})" if sheet.remarks else ""
     note = f"Used {counted(len(X), 'row')}{remarks} and {counted(len(used), 'column')}: {_listed(names)}."
     if left_out:
         note += f" Left out {_reasons(sheet, left_out)}."
@@ -73,8 +68,7 @@ def read_table(
 
 def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
     """The one column of a file that is named like labels, or that is not an index."""
-    with _enough_memory(path):
-        sheet, _ = _read(path, options)
+    sheet, _ = _read(path, options)
     candidates = [j for j, cells in enumerate(sheet.columns) if sheet.names[j] or not is_empty(cells).all()]
     ids = [j for j in candidates if _is_id(sheet, j, min_rows=5 if j else 2)]  # an index tends to come first
     named = [j for j in candidates if _LABEL_NAME.fullmatch(sheet.names[j])]
@@ -92,17 +86,12 @@ def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
 
 def _matrix(sheet: Sheet, used: list[int], stored: Cells | None) -> NDArray[Any]:
     dtype = np.float32 if all(sheet.columns[j].dtype == np.float32 for j in used) else np.float64
-    if stored is not None and used == list(range(len(sheet.names))) and _is_finite(stored):
-        return np.ascontiguousarray(stored, dtype)
-    return np.stack([sheet.numbers(j, used) for j in used], axis=1, dtype=dtype)
-
-
-@contextmanager
-def _enough_memory(path: Path) -> Iterator[None]:
     try:
-        yield
+        if stored is not None and used == list(range(len(sheet.names))) and _is_finite(stored):
+            return np.ascontiguousarray(stored, dtype)
+        return np.stack([sheet.numbers(j) for j in used], axis=1, dtype=dtype)
     except MemoryError as error:
-        raise UsageError(f"{path} does not fit in the memory that is free. Save a part of it.") from error
+        raise UsageError(f"{sheet.path} does not fit in the free memory. Save a part of it.") from error
 
 
 def _read(path: Path, options: TableOptions) -> tuple[Sheet, Cells | None]:
@@ -116,11 +105,12 @@ def _read(path: Path, options: TableOptions) -> tuple[Sheet, Cells | None]:
         if suffix == ".npy":
             matrix = _read_npy(path)
             return Sheet(path, [""] * matrix.shape[1], list(matrix.T)), matrix
-        if suffix in (".parquet", ".pq"):
-            from unsupcheck._tables.parquet import read_parquet  # DuckDB is loaded only if it is needed
+        from unsupcheck._tables import database, text  # DuckDB is loaded only if it is needed
 
-            return read_parquet(path), None
-        return read_text(path, options), None
+        is_parquet = suffix in (".parquet", ".pq")
+        return database.read_parquet(path) if is_parquet else text.read_text(path, options), None
+    except MemoryError as error:
+        raise UsageError(f"{path} does not fit in the free memory. Save a part of it.") from error
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}.") from error
 

@@ -1,185 +1,123 @@
-"""A text file as a sheet. One parser reads the header and the data, so that no row can fall between them."""
+"""The rows of a text file as a sheet: names, numbers, and a remark on all that was skipped or assumed."""
 
-import codecs
-import csv
-import re
-from array import array
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
+from duckdb import DuckDBPyConnection as Database
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables import limits
-from unsupcheck._tables.cells import Sheet, counted
-from unsupcheck._tables.columns import typed_columns
-from unsupcheck._tables.header import has_header, heads_row_names
-from unsupcheck._tables.rows import OpenQuote, Row, rows_of
-from unsupcheck._tables.separator import find_separator
-from unsupcheck._tables.titles import count_titles
-from unsupcheck._tables.totals import refuse_named_total
+from unsupcheck._tables.cells import Cells, Sheet, counted, is_empty
+from unsupcheck._tables.database import as_cells, connect
+from unsupcheck._tables.header import Row, count_titles, has_header, heads_row_names
+from unsupcheck._tables.limits import check_text_size
+from unsupcheck._tables.splitting import HEAD_ROWS, Split, split
+from unsupcheck._tables.totals import refuse_totals
 
-HEAD_ROWS = 200
-HEAD_CHARACTERS = 1_000_000
-BLOCK_CELLS = 50_000
-_SEP_LINE = re.compile(r'"?sep=([^\w"\n])"?[\t;,]*\s*', re.IGNORECASE)  # Excel's way to name the separator
-
-
-@dataclass
-class _Body:
-    columns: list[str] = field(default_factory=list)  # a cell to a line: far smaller than a list of cells
-    lines: "array[int]" = field(default_factory=lambda: array("q"))  # of each row
-    gaps: int = 0
-    joined: list[Row] = field(default_factory=list)  # the first row that spans lines, if any does
+_CELLS = """(SELECT unnest(cells) AS cell, generate_subscripts(cells, 1) - 1 AS j
+    FROM rows WHERE rowid >= $start)"""
+_GROUPED = r"regexp_full_match(cell, ' *[-+]?[1-9]\d?\d?[.,]\d\d\d *')"  # 21.910 may be 21.91 or 21910
+_PROOF = rf"""FROM {_CELLS} WHERE contains(cell, $mark) AND NOT {_GROUPED}
+    AND regexp_full_match(cell, ' *[-+]?\d*[.,]\d+([eE][-+]?\d+)? *') LIMIT 1"""
+_DOUBTS = f"SELECT j, min(trim(cell)) FROM {_CELLS} WHERE contains(cell, '.') AND {_GROUPED} GROUP BY j"
+# DuckDB would read 2026_01 and +-4 as numbers. With decimal commas, a point is no part of one.
+_NUMBERS = f"""SELECT CASE WHEN NOT (contains(cell, '_') OR contains(cell, '+-') OR contains(cell, $other))
+    THEN try_cast(replace(cell, $decimal, '.') AS DOUBLE) END AS number FROM {_CELLS}"""
+_TEXTS = f"SELECT cell FROM {_CELLS} WHERE list_contains($wanted, j)"
 
 
 def read_text(path: Path, options: TableOptions) -> Sheet:
-    limits.check_text_size(path)
-    if options.decimal and options.decimal == options.thousands:
-        raise UsageError(f"the decimal mark {options.decimal!r} cannot also be --thousands.")
-    if options.separator == "." and options.decimal != ",":
-        raise UsageError("the decimal mark '.' cannot also be --separator.")
-    encoding = _encoding(path, options)
-    usual_limit = csv.field_size_limit(limits.MAX_TEXT_BYTES)  # a cell may hold a whole document
+    check_text_size(path)
+    if options.thousands and not options.decimal:
+        options = replace(options, decimal="," if options.thousands == "." else ".")
+    if (options.decimal or ".") == options.thousands or options.separator == (options.decimal or ".") == ".":
+        raise UsageError("the decimal mark cannot also be --separator or --thousands.")
     try:
-        with path.open(encoding=encoding) as file:
-            return _read(path, file, options)
-    except UnicodeError as error:
-        raise UsageError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Give its encoding: Excel's is --encoding "
-            'cp1252 in Western Europe and the Americas, and --encoding utf-16 for "Unicode Text".'
-        ) from error
-    except OpenQuote as error:
-        raise UsageError(
-            f"{path}: line {error} has a stray quote, which is never closed. Remove it, or if the line is "
-            f"a title, add --skip-rows {error} to skip it."
-        ) from error
-    finally:
-        csv.field_size_limit(usual_limit)
-
-
-def _encoding(path: Path, options: TableOptions) -> str:
-    try:
-        "".encode(options.encoding)
-    except (LookupError, ValueError) as error:
-        raise UsageError(f"--encoding {options.encoding!r} is not a known text encoding.") from error
-    with path.open("rb") as file:
-        marked = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    if codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig"):
-        return "utf-16" if marked else "utf-8-sig"
-    return options.encoding
-
-
-def _read(path: Path, file: TextIO, options: TableOptions) -> Sheet:
-    skipped = sum(1 for _ in zip(range(options.skip_rows), file))
-    remarks = [f"{counted(skipped, 'line')} skipped as asked"] if skipped else []
-    lines = _first_lines(file)
-    separator = options.separator
-    if lines and (named := _SEP_LINE.fullmatch(lines[0])):
-        separator, lines, skipped = separator or named[1], lines[1:], skipped + 1
-        remarks.append("sep= line skipped")
-    separator = separator or find_separator(path, lines, options)
-    rows = rows_of(chain(lines, file), separator, skipped)
-    head = list(islice(rows, HEAD_ROWS))
-    if not head:
-        raise UsageError(f"{path} is empty{' below the skipped rows' if options.skip_rows else ''}.")
-    limits.check_shape(path, 1, len(head[-1].cells))
-
-    quoted = next(line for line in reversed(lines) if line.strip()).startswith('"')
-    titles = count_titles(path, head, options.header, quoted)
-    if titles:
-        more = f" and {counted(titles - 1, 'more line')}" if titles > 1 else ""
-        remarks.append(f"{head[0].shown()}{more} skipped as a title")
-    first, *below = head[titles:]
-    names, remark = _names(path, [first, *below], options, separator, quoted)
-    remarks += [remark] if remark else []
-    if names is not None and not below:
-        raise UsageError(f"{path} has a header but no rows of data.")
-
-    width = len(first.cells if names is None else names)
-    above = first.line - 1 if names is None else first.last_line
-    body = _body(path, chain([first] if names is None else [], below, rows), width, above)
-    if body.gaps:
-        remarks.append(f"{counted(body.gaps, 'empty row')} skipped")
-    if joined := next((row for row in (first, *body.joined) if row.last_line > row.line), None):
-        remarks.append(f"quotes join lines {joined.line} to {joined.last_line} into one row")
-    columns, reading = typed_columns(body.columns, separator, options)
-    places = np.asarray(body.lines)
-    sheet = Sheet(path, names or [""] * width, columns, options, places, tuple(remarks), reading)
-    refuse_named_total(sheet)
+        with TemporaryDirectory() as folder, connect() as database:
+            sheet = _sheet(database, path, split(database, path, Path(folder, "copy.csv"), options), options)
+    except duckdb.Error as error:
+        raise UsageError(f"{path} cannot be read: {str(error).splitlines()[0]}") from error
+    refuse_totals(sheet)
     return sheet
 
 
-def _first_lines(file: TextIO) -> list[str]:
-    lines, filled, size = [], 0, 0
-    for line in file:
-        lines.append(line)
-        filled, size = filled + bool(line.strip()), size + len(line)
-        if filled == HEAD_ROWS or (size > HEAD_CHARACTERS and filled > 10):
-            break
-    if sum(line.count("\0") for line in lines) > size / 10:  # a binary file, or UTF-16 without its mark
-        raise UnicodeError
-    return lines
-
-
-def _names(
-    path: Path, rows: list[Row], options: TableOptions, separator: str, quoted: bool
-) -> tuple[list[str] | None, str]:
-    """The columns' names if the first row holds them, and a remark on it."""
-    first = rows[0]
-    names = [name.replace("\n", " ") for name in first.cells]
-    if options.header is not False:
-        if separator == " " and names[0] == "#" and len(rows) > 1 and first.width > rows[1].width:
-            return names[1:], ""  # NumPy writes its header as a comment
-        if heads_row_names(rows, quoted):
-            return ["", *names], "the header has no cell for the row names"
-    for row in rows:
-        _refuse_wider(path, row, len(names))
-    header = has_header(path, rows) if options.header is None else options.header
-    return (names, "") if header else (None, "no header")
-
-
-def _refuse_wider(path: Path, row: Row, width: int) -> None:
-    if row.width > width:
+def _sheet(database: Database, path: Path, rows: Split, options: TableOptions) -> Sheet:
+    names, start, remarks = _header(database, path, rows, options)
+    lines, ends = rows.lines[start:], rows.ends[start:]
+    if not len(lines):
+        raise UsageError(f"{path} has a header but no rows of data.")
+    gaps = lines - 1 - np.append(rows.ends[start - 1] if any(names) else lines[0] - 1, ends[:-1])
+    if gaps.any() and len(names) == 1:  # in one column, a gap is a missing value
+        i = gaps.nonzero()[0][0]
         raise UsageError(
-            f"{path}: line {row.line} has {row.width} cells, but the table's first row has {width}. "
-            "Correct the file, or give the right --separator, --decimal or --skip-rows."
+            f"{path}: row {i + 1} (line {lines[i] - gaps[i]}), {names[0] or 'column 1'!r} is empty."
         )
+    if gaps.any():
+        remarks.append(f"{counted(gaps.sum(), 'empty row')} skipped")
+    if (joined := rows.ends > rows.lines).any():
+        remarks.append(f"quotes join lines {rows.lines[joined][0]} to {rows.ends[joined][0]} into one row")
+
+    doubts: dict[int, str] = {}
+    if not options.decimal and rows.separator not in ", ":
+        decimal, doubts = _decimal_mark(database, start)
+        options = replace(options, decimal=decimal)
+        remarks += ["decimal commas"] if decimal == "," else []
+    if doubts and rows.separator != ";":  # semicolons come from the spreadsheets that group with points
+        remarks.append(f"the point in {min(doubts.values())} read as a decimal point")
+        doubts = {}
+    columns = _columns(database, start, rows.width, options.decimal or ".")
+    for j in reversed(range(len(names), rows.width)):
+        if len(longer := lines[~is_empty(columns[j])]):
+            raise UsageError(
+                f"{path}: line {longer[0]} has {j + 1} cells, but the table's first row has {len(names)}. "
+                "Correct the file, or give the right --separator, --decimal or --skip-rows."
+            )
+    return Sheet(path, names, columns[: len(names)], options, lines, (*rows.remarks, *remarks), doubts)
 
 
-def _body(path: Path, rows: Iterable[Row], width: int, above: int) -> _Body:
-    """All the data rows, which start after line `above`."""
-    body = _Body()
+def _header(
+    database: Database, path: Path, rows: Split, options: TableOptions
+) -> tuple[list[str], int, list[str]]:
+    """The columns' names, how many rows stand above the data, and remarks on those."""
+    found = database.execute(f"SELECT cells FROM rows LIMIT {HEAD_ROWS}").fetchall()
+    texts = ([cell.replace("\n", " ").strip() for cell in cells if cell is not None] for (cells,) in found)
+    head = [*map(Row, rows.lines, texts)]
+    titles = count_titles(path, head, options.header)
+    more = f" and {counted(titles - 1, 'more line')}" if titles > 1 else ""
+    remarks = [f"{head[0]}{more} skipped as a title"] if titles else []
+    first, *below = head = head[titles:]
+    if options.header is not False and heads_row_names(head, rows.quoted):
+        return ["", *first.cells], titles + 1, [*remarks, "the header has no cell for the row names"]
+    if below and any(below[0].cells[len(first.cells) :]):
+        raise UsageError(
+            f"{path}: {below[0]} has more cells than {first}. If that is a title, add --skip-rows "
+            f"{below[0].line - 1} to skip it. If a comma is part of the numbers, add --decimal , to read it. "
+            "Otherwise, check --separator."
+        )
+    if has_header(path, head) if options.header is None else options.header:
+        return first.cells, titles + 1, remarks
+    return [""] * len(first.cells), titles, [*remarks, "no header"]
 
-    def padded() -> Iterator[list[str]]:
-        previous = above
-        for row in rows:
-            line, last_line, cells = row
-            if width == 1 and line > previous + 1:  # in one column, a gap is a missing value
-                body.lines.extend(range(previous + 1, line))
-                yield from [[""]] * (line - previous - 1)
-            else:
-                body.gaps += line - previous - 1
-            if len(cells) != width:
-                _refuse_wider(path, row, width)
-                cells = [row.cell(j) for j in range(width)]
-            if last_line > line:
-                body.joined = body.joined or [row]
-                cells = [cell.replace("\n", " ") for cell in cells]
-            body.lines.append(line)
-            previous = last_line
-            yield cells
 
-    blocks: list[list[str]] = [[] for _ in range(width)]
-    cells = padded()
-    while block := list(islice(cells, max(BLOCK_CELLS // width, 50))):
-        limits.check_shape(path, len(body.lines), width)
-        for parts, column in zip(blocks, zip(*block)):
-            parts.append("\n".join(column))
-    while blocks:
-        body.columns.append("\n".join(blocks.pop(0)))
-    return body
+def _decimal_mark(database: Database, start: int) -> tuple[str | None, dict[int, str]]:
+    """The mark that some number proves. Failing that, a number with a point from each column."""
+    for mark in ".,":
+        if database.execute(_PROOF, {"start": start, "mark": mark}).fetchall():
+            return mark, {}
+    return None, dict(database.execute(_DOUBTS, {"start": start}).fetchall())
+
+
+def _columns(database: Database, start: int, width: int, decimal: str) -> list[Cells]:
+    """Numbers where DuckDB casts a whole column, with no whole number rounded. Otherwise text."""
+    marks = {"decimal": decimal, "other": "." if decimal == "," else ","}
+    numbers = as_cells(database.execute(_NUMBERS, {"start": start, **marks}).fetchnumpy()["number"])
+    columns = list(numbers.reshape(-1, width).T)
+    if wanted := [j for j, values in enumerate(columns) if not (np.abs(values) < 2**53).all()]:
+        texts = as_cells(database.execute(_TEXTS, {"start": start, "wanted": wanted}).fetchnumpy()["cell"])
+        for j, cells in zip(wanted, texts.reshape(-1, len(wanted)).T):
+            truths = all(text.lower() in ("true", "false") for text in cells)
+            columns[j] = np.array([text.lower() == "true" for text in cells]) if truths else cells
+    return columns

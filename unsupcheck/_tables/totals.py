@@ -1,69 +1,35 @@
 """A spreadsheet's closing row of sums or means, which is no observation."""
 
 import re
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unsupcheck._model.errors import UsageError
-from unsupcheck._tables.cells import Sheet
+from unsupcheck._tables.cells import Cells, Sheet
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
-_FEWEST_UNMARKED = 5  # rows above: with fewer, as in 1, 2, 3, a sum is often chance
 
 
-def refuse_named_total(sheet: Sheet) -> None:
-    """The word is enough, since the rows that were summed may have been filtered since."""
-    for mark in _marks(sheet, -1):
-        if _TOTAL.fullmatch(mark):
-            raise _stop(sheet, -1, mark, "is a row of totals")
-
-
-def check_totals(sheet: Sheet, X: NDArray[Any]) -> list[str]:
-    """Stop at a marked row that sums up those above it. A less certain one gets the remark returned."""
+def refuse_totals(sheet: Sheet, X: Cells | None = None) -> None:
+    """Stop at a last row that is called a total, or that has a word of its own and sums up the others."""
     if sheet.lines is None or sheet.options.keep_last_row:
-        return []
-    i = len(X) - 1
-    if i >= 3 and _sums_up(X[i], X[: i - 1]) and _sums_up(X[i - 1], X[: i - 1]):
-        i -= 1  # a row of sums and one of means
-    elif i < 2 or not _sums_up(X[i], X[:i]):
-        return []
-    marks = _marks(sheet, i)
-    one_digit = X.shape[1] == 1 and X[i, 0] in range(-9, 10)  # which is often a sum or a mean by chance
-    if marks and not one_digit:
-        raise _stop(sheet, i, max(marks), "holds the sums or means of the rows above it")
-    if marks or i >= _FEWEST_UNMARKED:
-        return [f"line {sheet.lines[i]} equals the sums or means of those above"]
-    return []
+        return
+    marks = [cells[-1] for cells in sheet.columns if cells.dtype == object and cells[-1] not in cells[:-1]]
+    # A row of sums may stand between the data and a row of means.
+    sums_up = X is not None and marks and (_sums_up(X[-1], X[:-1]) or _sums_up(X[-1], X[:-2]))
+    if sums_up or any(map(_TOTAL.fullmatch, marks)):
+        raise UsageError(
+            f"{sheet.path}: line {sheet.lines[-1]} ({max(marks)[:40]!r}) looks like a row of totals or "
+            "means. Remove it, or add --keep-last-row if it is data."
+        )
 
 
-def _marks(sheet: Sheet, i: int) -> list[str]:
-    """The row's text that stands in no row above it. An empty cell counts, as under a column of names."""
-    if sheet.options.keep_last_row:
-        return []
-    return [cells[i] for cells in sheet.columns if cells.dtype == object and cells[i] not in cells[:i]]
-
-
-def _sums_up(row: NDArray[Any], above: NDArray[Any]) -> bool:
-    slack = np.array([_rounding(value) for value in row.tolist()]) + 1e-9 * np.abs(row)
+def _sums_up(row: Cells, above: Cells) -> bool:
+    """To half a unit of the last digit. A small whole number must be exact: many lie that near a mean."""
+    one_digit = len(row) == 1 and row[0] in range(-9, 10)
+    if len(above) < 2 or one_digit or (above == row).all(axis=1).any():
+        return False  # chance, or a row that recurs
+    decimals = np.array([len(np.format_float_positional(value).partition(".")[2]) for value in row])
+    slack = 0.5 * 10.0**-decimals * ((decimals > 0) | (np.abs(row) >= 100)) + 1e-9 * np.abs(row)
     with np.errstate(all="ignore"):
-        sums = above.sum(axis=0)
-        if not (np.minimum(np.abs(row - sums), np.abs(row - sums / len(above))) <= slack).all():
-            return False
-    return not (above == row).all(axis=1).any()  # a row that recurs, such as a rating of 3, is data
-
-
-def _rounding(value: float) -> float:
-    """Half a unit of its last digit. A small whole number must be exact: many lie that near a mean."""
-    decimals = len(np.format_float_positional(value).partition(".")[2])
-    return 0.5 * 10.0**-decimals if decimals or abs(value) >= 100 else 0.0
-
-
-def _stop(sheet: Sheet, i: int, mark: str, finding: str) -> UsageError:
-    assert sheet.lines is not None
-    shown = f" ({mark[:40]!r})" if mark else ""
-    return UsageError(
-        f"{sheet.path}: line {sheet.lines[i]}{shown} {finding}. "
-        "Remove it, or add --keep-last-row if it is data."
-    )
+        return bool((np.abs(row - [above.sum(axis=0), above.mean(axis=0)]) <= slack).any(axis=0).all())
