@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,18 @@ MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "n
 _NUMBER_LIKE = re.compile(r"\W{0,3}\d(?:[\d.,;|'\s]|[eE][+-]?\d|(?<=[\s;|,])-)*(?:\s\D{1,6}|\W{0,3})")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}")
 _SPELLINGS = {
+    "--decimal .": (".", None),
     "--decimal ,": (",", None),
     "--thousands ,": (".", ","),
     "--thousands space": (".", " "),
+    '--thousands "\'"': (".", "'"),
     "--decimal , --thousands .": (",", "."),
     "--decimal , --thousands space": (",", " "),
 }
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def looks_numeric(text: str) -> bool:
@@ -46,19 +51,16 @@ def is_empty(cells: Cells) -> NDArray[np.bool_]:
     return cells == "" if cells.dtype == object else cells != cells
 
 
-def number_parser(decimal: str, thousands: str | None) -> Callable[[str], float]:
-    """Text to a number, or to NaN. Thousands must come in threes, or 1,5 would be read as 15."""
-    mark = r"\s" if thousands == " " else re.escape(thousands or "")
-    whole, point = rf"(?:\d{{1,3}}(?:{mark}\d{{3}})+|\d+)", re.escape(decimal)
-    pattern = re.compile(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?")
-
-    def parse(text: str) -> float:
-        text = text.replace("\N{MINUS SIGN}", "-")
-        if not pattern.fullmatch(text):
-            return np.nan
-        return float((re.sub(mark, "", text) if mark else text).replace(decimal, "."))
-
-    return parse
+def parse(texts: Cells, decimal: str | None, thousands: str | None) -> Cells:
+    """Numbers, or NaN. Thousands must come in threes, or 1,5 would be read as 15."""
+    mark, point = r"\s" if thousands == " " else re.escape(thousands or ""), decimal or "."
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|\d+)"
+    number = re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?")
+    signed = (text.replace("\N{MINUS SIGN}", "-") for text in texts)
+    plain = (
+        re.sub(mark, "", text).replace(point, ".") if number.fullmatch(text) else "nan" for text in signed
+    )
+    return np.fromiter(map(float, plain), float, len(texts))
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Sheet:
     options: TableOptions = field(default_factory=TableOptions)
     lines: NDArray[np.int64] | None = None  # of each row, in a text file
     remarks: tuple[str, ...] = ()
+    doubts: dict[int, str] = field(default_factory=dict)  # a cell of each column that has two readings
 
     def name(self, j: int) -> str:
         return self.names[j] or f"column {j + 1}"
@@ -78,12 +81,15 @@ class Sheet:
     def numbers(self, j: int) -> Cells:
         """Column j as finite numbers, or an error that names the first cell that is not one."""
         values = cells = self.columns[j]
+        if j in self.doubts:
+            advice = self._advice([self.doubts[j]])
+            raise UsageError(f"{self.path}: {self.doubts[j]!r} in {self.name(j)} has two readings. {advice}")
         if cells.dtype == object:
-            parse = number_parser(self.options.decimal, self.options.thousands)
-            values = np.fromiter(map(parse, cells), float, len(cells))
+            values = parse(cells, self.options.decimal, self.options.thousands)
         bad = ~np.isfinite(values)
         if bad.any():
-            raise UsageError(f"{self._complaint(j, bad, 'a finite number')} {_advice(cells[bad][:500])}")
+            advice = self._advice([*map(str, cells[bad][:500])])
+            raise UsageError(f"{self._complaint(j, bad, 'a finite number')} {advice}")
         return values
 
     def labels(self, j: int) -> Cells:
@@ -102,40 +108,33 @@ class Sheet:
 
     def _numbered(self, j: int) -> Cells:
         """Text labels as numbers if all are. One word among numbers is a damaged cell, not a cluster."""
-        names, places, counts = np.unique(
-            self.columns[j].astype(str), return_inverse=True, return_counts=True
-        )
-        numbers = np.array([*map(number_parser(self.options.decimal, self.options.thousands), names)])
-        words = np.isnan(numbers)
-        if counts[words].max(initial=0) == 1 and words.sum() < counts[~words].sum():
-            raise UsageError(self._complaint(j, words[places], "a number like the other labels"))
-        return self.columns[j] if words.any() else numbers[places]
+        cells = self.columns[j]
+        numbers = parse(cells, self.options.decimal, self.options.thousands)
+        words = Counter(cells[np.isnan(numbers)])
+        if set(words.values()) == {1} and len(words) < len(cells) - len(words):
+            raise UsageError(self._complaint(j, np.isnan(numbers), "a number like the other labels"))
+        return numbers if (np.abs(numbers) < 2**53).all() else cells  # floats would merge larger ones
 
     def _complaint(self, j: int, bad: NDArray[np.bool_], wanted: str) -> str:
         i = int(bad.argmax())
-        cell = self.columns[j][i]
+        problem = f"holds {str(self.columns[j][i])[:40]!r}, which is not {wanted}"
         if is_empty(self.columns[j])[i]:
             problem = "is empty or NaN" if self.lines is None else "is empty"
-        else:
-            problem = f"holds {str(cell)[:40]!r}, which is not {wanted}"
         line = "" if self.lines is None else f" (line {self.lines[i]})"
         column = repr(self.names[j]) if self.names[j] else j + 1
         others = f" ({bad.sum():,} such cells in this column)" if bad.sum() > 1 else ""
         return f"{self.path}: row {i + 1}{line}, column {column} {problem}{others}."
 
-
-def _advice(unread: Cells) -> str:
-    """The option that would make numbers of these cells, if there is one."""
-    texts = [text for text in map(str, unread) if looks_numeric(text)]
-    if looks_numeric(str(unread[0])):
-        spellings = [
-            option
-            for option, marks in _SPELLINGS.items()
-            if np.isfinite([*map(number_parser(*marks), texts)]).all()
-        ]
-        if spellings:
-            shortest = [option for option in spellings if option.count("--") == spellings[0].count("--")]
-            return f"If that is how the file writes numbers, add {' or '.join(map(repr, shortest))}."
-        if re.search(r"\d[\s;|,]+-?\d", texts[0]):
-            return "If that is several cells, give --separator: a character, tab or space."
-    return "Correct the file, or choose other columns with --columns."
+    def _advice(self, unread: list[str]) -> str:
+        """The flags for each number that the first of these cells could be."""
+        if self.lines is not None and looks_numeric(unread[0]):
+            readings: dict[float, str] = {}
+            for flags, (decimal, thousands) in _SPELLINGS.items():
+                values = parse(np.array([*filter(looks_numeric, unread)]), decimal, thousands)
+                if self.options.decimal in (None, decimal) and np.isfinite(values).all():
+                    readings.setdefault(values[0], f"{flags} to read it as {values[0]:.15g}")
+            if readings:
+                spaced = " " in unread[0] and len(self.columns) == 1
+                split = ", or --separator space to split it" if spaced else ""
+                return f"Add {', or '.join(readings.values())}{split}."
+        return "Correct the file, check --separator and --decimal, or choose other columns with --columns."
