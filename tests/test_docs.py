@@ -47,3 +47,11 @@ def test_the_examples_of_own_laws_catch_a_bug_and_pass_right_code(project):
         "settings.load_profile('seeded')"
     )
     assert [outcome for outcome, _ in run_pytest()[1].values()] == ["failure", "passed"]
+
+
+def test_the_example_of_an_audit_prints_what_the_page_shows(capsys):
+    page = (ROOT / "docs/audit.md").read_text(encoding="utf-8")
+    code, shown = re.findall(r"```\w*\n(.*?)```", page, re.S)[:2]
+    exec(code, {})
+    printed = capsys.readouterr().out
+    assert [line for line in shown.splitlines() if line not in printed] == []

@@ -58,7 +58,7 @@ def _sum_or_mean(fit: MixtureFit) -> Values:
 
 
 def _from_these_responsibilities(fit: MixtureFit) -> bool:
-    """The means are nearer to theirs than to the next step's: among many rows, rounding could hide a wrong one."""
+    """The means are nearer to theirs than to the next step's: rounding could hide one wrong row of many."""
     r = fit.responsibilities
     if (
         fit.by_rows(
