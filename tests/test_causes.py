@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+import unsupcheck
+from benchmarks.running import module_from
+from tests.catalogue import EVERY_FAULT
 from tests.project import HALVED, PCA, SINGLETONS, check, write_subject
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -51,3 +54,10 @@ def test_a_declaration_is_advised_only_if_it_explains_the_failure(change, advise
     Path("subject.py").write_text(PCA.replace("** 2 / len(X)", change))
     result = check(only="pca.variances")
     assert result.code == 1 and ("CONVENTIONS" in result.out) == advised
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fault_that_most_ordinary_cases_hide_is_not_put_down_to_edge_cases(seed):
+    fault = module_from(EVERY_FAULT["pca/ratios-of-the-sketch"].source())
+    report = unsupcheck.check(fault, only="pca.sketched-variances", profile="quick", seed=seed)
+    assert report.grades == {"pca": "wrong"}

@@ -27,6 +27,7 @@ from unsupcheck.properties.law import Law
 _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
 # Each of these costs a new process, and a hang the timeout too. After so many, a tier of data is given up.
 _MOST_DEATHS = {"hung": 3, "exhausted": 1, "crashed": 3}
+_ORDINARY = 50  # cases that must hold before a wrong value is put down to edge cases
 _RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the tier up
 
 
@@ -187,7 +188,7 @@ class _Searching:
 
     def _record_where_wanted(self, case: Case, observed: Any) -> None:
         """Each law stops at its own goal, so its counts do not depend on which laws are selected."""
-        self._record(case, observed, [outcomes for outcomes in self.laws if outcomes.decided < self.goal])
+        self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
 
     def _record(self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True) -> None:
         shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
@@ -215,8 +216,14 @@ class _Searching:
         plain = self.cases.experiment is self.subject.function.single
         return Outcome(1, math.inf, failure if plain else failure.of_the_call())
 
+    def _wanted(self, outcomes: Outcomes) -> int:
+        on_edges = outcomes.wrong and not (outcomes.broken_ordinary or outcomes.known)
+        return max(
+            self.goal - outcomes.decided, min(self.goal, _ORDINARY) - outcomes.ordinary if on_edges else 0
+        )
+
     def _most_wanted(self) -> int:
-        return self.goal - min(outcomes.decided for outcomes in self.laws)
+        return max(map(self._wanted, self.laws))
 
     def _standing(self) -> list[Outcomes]:
         return [outcomes for outcomes in self.laws if not outcomes.failed]
