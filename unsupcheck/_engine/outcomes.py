@@ -90,7 +90,9 @@ class Outcomes:
             self.refused += isinstance(outcome.undecided, Refused)
             self.declined += isinstance(outcome.undecided, Declined)
             self.margin = _larger(self.margin, outcome.ratio)
-            ordinary = bool(outcome.trials) and not (failure.edge if failure else case.edge)
+            # Finding a case degenerate by chance takes time, which is spent only once a value was wrong.
+            edge = failure.edge if failure else (case.classified() if self.wrong else case).edge
+            ordinary = bool(outcome.trials) and not edge
             self.ordinary += ordinary
             self.broken_ordinary += ordinary and failure is not None
             if not outcome.trials:

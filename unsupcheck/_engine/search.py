@@ -217,7 +217,7 @@ class _Searching:
         return Outcome(1, math.inf, failure if plain else failure.of_the_call())
 
     def _wanted(self, outcomes: Outcomes) -> int:
-        on_edges = outcomes.wrong and not (outcomes.broken_ordinary or outcomes.known)
+        on_edges = outcomes.wrong and any(failure.edge for failure in outcomes.open_failures()[:1])
         return max(
             self.goal - outcomes.decided, min(self.goal, _ORDINARY) - outcomes.ordinary if on_edges else 0
         )
