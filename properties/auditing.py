@@ -48,6 +48,7 @@ class Fitted(NamedTuple):
     conventions: Mapping[str, Any] = {}
     spared: Mapping[str, str] = {}  # laws that do not apply to it, and why
     blur: Array | None = None  # how far each column that it passed on while fitting is from its `transform`
+    caveat: str = ""  # what the report should warn of, after the estimator's name
 
 
 Reader = Callable[[Any, Any], Fitted]  # of an estimator and its rows. Raises `Undecided` for another model
@@ -78,6 +79,7 @@ class Auditing:
     may_be_undefined: bool = True  # NaN is no failure where the mathematics has no answer
     advice: Sequence[Unsaid] = ()
     on_convergence: tuple[str, ...] = ()  # laws that a job which stopped at its cap may break
+    unjudged: str = ""  # what a reader would take a pass to cover, and it does not
     minor: tuple[str, ...] = ()  # laws that are not enough for a verdict while others are undecided
     methods: tuple[
         tuple[str, str, Any], ...

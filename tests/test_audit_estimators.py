@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from sklearn import cluster, datasets, decomposition, mixture, preprocessing
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import unsupcheck
@@ -166,6 +167,20 @@ def test_weights_are_asked_for():
     model = cluster.KMeans(3, random_state=0).fit(WINE, sample_weight=weights)
     assert 'params={"sample_weight": ...}' in str(unsupcheck.audit(WINE, model))
     assert unsupcheck.audit(WINE, model, params={"sample_weight": weights})
+
+
+def test_after_partial_fit_the_report_says_how_little_is_checked():
+    model = cluster.MiniBatchKMeans(3, random_state=0).partial_fit(SCALED[::2]).partial_fit(SCALED[1::2])
+    report = unsupcheck.audit(SCALED, model)
+    assert report and "keeps no labels of all the rows" in str(report)
+    model.cluster_centers_ += 100
+    assert unsupcheck.audit(SCALED, model).exit_code == 1
+
+
+def test_numbers_of_any_dtype_and_a_search_are_read():
+    search = GridSearchCV(cluster.KMeans(random_state=0), {"n_clusters": [2, 3]}, cv=2).fit(FRAME)
+    assert unsupcheck.audit(FRAME.astype(object), search)
+    assert unsupcheck.audit(FRAME.astype(np.float32), search)
 
 
 def test_a_tensor_is_brought_to_the_host():

@@ -100,3 +100,43 @@ def test_the_commands_advice_works_as_printed(audit):  # noqa: F811
     )
     assert audit(kmeans, labels, "--standardize", data=CANCER)["exit_code"] == 0
     assert "unsupcheck.audit(X, model)" in audit(kmeans, "model.joblib")["error"]
+
+
+def test_random_labels_are_no_fixed_point_though_their_means_hardly_differ():
+    X, groups = datasets.make_blobs(5000, centers=[[0, 0], [10, 10], [-10, 10]], random_state=0)
+    assert unsupcheck.audit(X, {"labels": groups}, "kmeans")
+    labels = np.random.default_rng(0).permutation(groups)
+    means = [X[labels == j].mean(axis=0) for j in range(3)]
+    for result in ({"labels": labels}, {"labels": labels, "centers": means}):
+        assert unsupcheck.audit(X, result, "kmeans").exit_code == 1
+
+
+@pytest.mark.parametrize("ddof", [0, 1])
+def test_columns_may_be_standardized_with_either_divisor(audit, ddof):  # noqa: F811
+    result = kmeans((IRIS - IRIS.mean(axis=0)) / IRIS.std(axis=0, ddof=ddof))
+    assert "add standardize=True" in " ".join(str(unsupcheck.audit(IRIS, result)).split())
+    assert unsupcheck.audit(IRIS, result, standardize=True)
+    assert audit(kmeans, result, "--standardize")["exit_code"] == 0
+    assert not unsupcheck.audit(IRIS, result | {"inertia": result["inertia"] * 0.99}, standardize=True)
+
+
+def test_a_small_variance_does_not_hide_in_the_rounding_of_a_large_one():
+    X = (np.random.default_rng(0).normal(size=(2000, 3)) * [20_000, 30, 10]).astype(np.float32)
+    model = decomposition.PCA().fit(X)
+    assert unsupcheck.audit(X, model)
+    model.explained_variance_[1] *= 2
+    assert not unsupcheck.audit(X, model)
+
+
+def test_distances_may_be_symmetric_only_up_to_rounding():
+    model = cluster.AgglomerativeClustering(3, metric="precomputed", linkage="average")
+    D = 1 - np.corrcoef(CANCER[:60])
+    assert unsupcheck.audit(D, model.fit(D))
+    D[3, 5] += 0.01
+    with pytest.raises(unsupcheck.UsageError, match="symmetric"):
+        unsupcheck.audit(D, model)
+
+
+def test_short_exact_numbers_are_not_taken_for_half_precision():
+    report = unsupcheck.audit([[0], [2], [110], [112]], {"labels": [0, 0, 1, 1], "centers": [[1], [111]]})
+    assert report and report.conventions["kmeans"]["dtype"] == "float64"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from time import perf_counter
 from typing import Any
 
+from unsupcheck._audit.advice import with_either_divisor
 from unsupcheck._audit.in_python import Request, in_pythons_words
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
@@ -36,10 +37,16 @@ def audit(
     """
     started, only = perf_counter(), (only,) if isinstance(only, str) else tuple(only)
     options = Options(only=only, seed=seed, strict=strict, declared=dict(conventions or {}))
-    report = Report("a result" if isinstance(result, Mapping) else type(result).__name__, options, audit=True)
+    title = "a result" if isinstance(result, Mapping) else type(result).__name__
+
+    def audited(ddof: int | None) -> Report:
+        filled = Report(title, options, audit=True)
+        Request(filled, dict(params or {}), sample, ddof).fill(X, result, function)
+        return filled
+
     try:
         with warnings.catch_warnings(action="ignore"):
-            Request(report, dict(params or {}), sample, standardize).fill(X, result, function)
+            report = with_either_divisor(audited) if standardize else audited(None)
     except UsageError as error:
         raise UsageError(in_pythons_words(str(error))) from error.__cause__
     report.finish(perf_counter() - started)

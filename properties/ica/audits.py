@@ -13,4 +13,8 @@ def _fitted(model: Any, X: Any) -> Fitted:
     return Fitted(outputs, {}, {"white": True} | unit)
 
 
-AUDITING = Auditing(estimators={"FastICA": _fitted}, minor=("distinct-sources",))
+AUDITING = Auditing(
+    estimators={"FastICA": _fitted},
+    minor=("distinct-sources",),
+    unjudged="whether the sources are independent",
+)

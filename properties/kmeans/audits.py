@@ -35,8 +35,13 @@ def _one_step_higher(fit: KMeansFit) -> bool:
     return bool(fit.objective(best if fit.exact else own) < fit.inertia <= most)
 
 
+def _dtype(model: Any) -> Any:
+    """`predict` takes no other than that of the centers."""
+    return np.float32 if "float32" in str(model.cluster_centers_.dtype) else np.float64
+
+
 def _fitted(model: Any, X: Any, conventions: Values, spared: dict[str, str]) -> Fitted:
-    rows = some_rows(X)
+    rows = some_rows(X).astype(_dtype(model))
     outputs = {"centers": model.cluster_centers_, "predicted": model.predict(rows)}
     if hasattr(model, "labels_"):
         outputs |= {"labels": model.labels_, "inertia": getattr(model, "inertia_", None)}
@@ -59,7 +64,9 @@ def _mini_batch(model: Any, X: Any) -> Fitted:
     if hasattr(model, "n_iter_") and model.compute_labels:
         return fitted
     # After partial_fit, or without compute_labels, what it keeps is of the last batch.
-    return fitted._replace(outputs=fitted.outputs | {"labels": by_blocks(model.predict, X), "inertia": None})
+    labels = by_blocks(lambda rows: model.predict(rows.astype(_dtype(model))), X)
+    caveat = "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
+    return fitted._replace(outputs=fitted.outputs | {"labels": labels, "inertia": None}, caveat=caveat)
 
 
 AUDITING = Auditing(

@@ -15,6 +15,7 @@ from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.law import Experiment, law
 
+_MOST_ON_BORDERS = 0.35  # of the rows: no last step under a stopping tolerance relabels so many
 _BEYOND_A_RESTART = 5  # empty clusters: one or two may have been restarted on the mean of some rows
 
 
@@ -102,6 +103,9 @@ def fixed_point(fit: KMeansFit) -> Findings:
     if not fit.uncapped:
         return
     near, used = fit.fitted, fit.masses > 0
+    # Random labels have all their means near one point, so that a short step seems to be all that is left.
+    if fit.recorded and (near.regret > LIMIT * fit.u).sum() > max(10, _MOST_ON_BORDERS * fit.m):
+        yield _nearest(fit, near)
     if "centers" not in fit:
         nearest = _nearest(fit, near, fit.last_step)
         if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):

@@ -27,6 +27,13 @@ class KMeansFit(Observation):
             return "k above the distinct rows"
         return "a start that empties a cluster" if "init" in self and self.may_empty(self.init) else None
 
+    def flaws(self) -> Iterator[str]:
+        """An approximate result has no law on its centers, and an audit has no easy data to try it on."""
+        if self.recorded and not self.exact and "centers" in self and self.stretch == 1:
+            outside = self.reach(self.centers[self.masses > 0]) if self.masses.any() else 0
+            if outside > small_move(self) + LIMIT * self.center_error:
+                yield "a center that has rows lies outside the data, so it is no mean of them"
+
     def neighbors(self, centers: Array, labels: Labels | None = None) -> Neighbors:
         return neighbors(self.X, centers, labels)
 

@@ -33,8 +33,10 @@ def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
 
 def _fitted(model: Any, X: Any) -> Fitted:
     metric = _METRICS.get(model.metric, model.metric) if isinstance(model.metric, str) else None
-    if model.connectivity is not None or metric not in METRICS:
-        raise Undecided("it has a connectivity, or a metric that the contract lacks")
+    if model.connectivity is not None:
+        raise Undecided("with a connectivity it is another algorithm")
+    if metric not in METRICS:
+        raise Undecided(f"its metric is none of {', '.join(METRICS)}")
     arguments = {"method": model.linkage, "metric": None if metric == "euclidean" else metric}
     arguments["threshold"] = model.distance_threshold
     children, sizes = model.children_, [1] * len(model.labels_)

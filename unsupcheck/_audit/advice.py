@@ -1,7 +1,8 @@
 """What an audit tells its reader besides the verdicts. A remedy is tried before it is named."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,23 +11,34 @@ from unsupcheck._audit.judged import CLOSE, close_misses
 from unsupcheck._audit.record import LABELS, Record
 from unsupcheck._engine.hints import hint_from_values
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.results import Results
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import advice_on
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.large import is_sparse
 
+R = TypeVar("R", bound=Results)
 _MOST_EXPLAINED = 30_000_000  # m d k, or m m d: a mistake's formula spares neither time nor memory
 
 
-def standardized(X: Array) -> Array:
-    """Each column less its mean, over its deviation with divisor m. A constant column becomes 0."""
+def standardized(X: Array, ddof: int) -> Array:
+    """Each column less its mean, over its deviation with divisor m - ddof. A constant column becomes 0."""
     if is_sparse(X):
         raise UsageError("--standardize would make sparse data dense. Pass the rows as the job saw them.")
-    deviations = X.std(axis=0, dtype=float)
+    deviations = X.std(axis=0, dtype=float, ddof=ddof)
     return ((X - X.mean(axis=0, dtype=float)) / np.where(np.ptp(X, axis=0) > 0, deviations, 1)).astype(
         X.dtype
     )
+
+
+def with_either_divisor(audited: Callable[[int], R]) -> R:
+    """StandardScaler divides by m, and R and pandas by m - 1. `audited` takes the ddof."""
+    first = audited(0)
+    if first.ok or not (second := audited(1)).ok:
+        return first
+    second.inferred.append("The columns were standardized with the divisor m - 1.")
+    return second
 
 
 def _holds(judged: Settled, record: Record, declared: Values, among: set[str]) -> bool:
@@ -49,12 +61,9 @@ def _remedies(judged: Settled) -> Iterator[tuple[str, str, Record, Values]]:
     if not record.option:
         these = f"these {LABELS} fit" if record.outputs.keys() == {LABELS} else "this result fits"
         hint = f"{these} the standardized columns. If that is meant, add --standardize"
-        yield (
-            "standardized",
-            hint,
-            replace(record, arguments=record.arguments | {"X": standardized(record.X)}),
-            {},
-        )
+        for ddof in (0, 1):
+            scaled = replace(record, arguments=record.arguments | {"X": standardized(record.X, ddof)})
+            yield "standardized", hint, scaled, {}
 
 
 def explain(judged: Settled, *, from_estimator: bool) -> list[str]:
@@ -95,6 +104,8 @@ def remarks(judged: Settled, *, from_estimator: bool) -> Iterator[str]:
     yield from advice_on(
         record.function.auditing, names, record.arguments, explained=explained, from_estimator=from_estimator
     )
+    if failed and not record.raw and judged.conventions["dtype"] == "float32":
+        yield "the data lies too far from 0 for some formulas in float32. Center it, or fit in float64."
     if failed and record.names is not None and record.names.dtype.kind in "US":
         numbered = ", ".join(
             f"{number} is {name!r}" for number, name in enumerate(record.names[:10].tolist())
@@ -102,11 +113,12 @@ def remarks(judged: Settled, *, from_estimator: bool) -> Iterator[str]:
         yield f"labels are shown as numbers, in alphabetical order: {numbered}."
 
 
-def fineness(judged: Settled) -> list[str]:
-    """Where a pass says less than it does in float64 on well-scaled data."""
-    dtype = judged.conventions["dtype"]
-    if dtype == "float64" and not judged.tightened:
-        return []
-    why = "on this ill-conditioned data" if dtype == "float64" else f"in {dtype}"
-    meaning = f"a pass means that the values are right to {CLOSE:.1%} or to their rounding"
-    return [f"{judged.record.function.name}: {why}, {meaning}."]
+def meaning_of_a_pass(judged: Settled) -> Iterator[str]:
+    """Where it says less than a reader would think."""
+    function, dtype = judged.record.function, judged.conventions["dtype"]
+    if function.auditing.unjudged:
+        yield f"{function.name}: one result does not show {function.auditing.unjudged}."
+    if dtype != "float64" or judged.tightened:
+        why = "on this ill-conditioned data" if dtype == "float64" else f"in {dtype}"
+        meaning = f"a pass means that the values are right to {CLOSE:.1%} or to their rounding"
+        yield f"{function.name}: {why}, {meaning}."

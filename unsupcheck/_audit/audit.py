@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from unsupcheck._audit.advice import explain, fineness, remarks
+from unsupcheck._audit.advice import explain, meaning_of_a_pass, remarks
 from unsupcheck._audit.budgets import Settled
 from unsupcheck._audit.record import LABELS, Record
 from unsupcheck._engine.variants import checked_conventions
@@ -63,7 +63,7 @@ def audit(
             verdict.offending_rows = rows[verdict.offending_rows].tolist()
     report.conventions[report.laws[0].key] = judged.conventions
     report.warnings += [*judged.warnings, *remarks(judged, from_estimator=spared is not None), *advice]
-    report.inferred += fineness(judged)
+    report.inferred += meaning_of_a_pass(judged)
     report.complete, report.error = True, _why_no_verdict(judged, report.laws)
     report.unsettled = {report.laws[0].key} if report.error else set()
 

@@ -13,6 +13,7 @@ from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.law import Law
+from unsupcheck.properties.observation import HALF
 
 _TIGHTER = (
     Budget(typical_sums=True, fails_past=0.01),
@@ -87,5 +88,5 @@ def _open(verdict: Verdict, judged: Judged) -> bool:
     if verdict.id in judged.explained or verdict.status in ("failed", "fragile", "skipped"):
         return False
     if verdict.status == "passed":
-        return judged.off.get(verdict.id, 0) > CLOSE
+        return judged.off.get(verdict.id, 0) > CLOSE and judged.conventions["dtype"] not in HALF
     return verdict.id in judged.gave_up or judged.low_precision

@@ -68,7 +68,7 @@ class Request:
     report: Results
     params: Values
     sample: int | None
-    standardize: bool
+    ddof: int | None  # with which to standardize the columns, if at all
 
     def fill(self, X: Any, result: Any, function: str | None) -> None:
         asked, report = _function(function), self.report
@@ -77,8 +77,8 @@ class Request:
                 "the result must be a dict or a fitted estimator. No file is opened here: load it first."
             )
         index = X.index if hasattr(type(X), "iloc") else None
-        if self.standardize:
-            X = standardized(rows_of(X))
+        if self.ddof is not None:
+            X = standardized(rows_of(X), self.ddof)
         if isinstance(result, Mapping):
             saved = arrays_of(result)
             self._judge(report, asked or _by_its_keys(saved), rows_of(X), saved, self.params)
@@ -153,6 +153,7 @@ class Request:
         m, d = stage.X.shape
         part.inferred.append(f"{stage.title} is judged as {function.name}, on {m:,} rows and {d:,} columns.")
         self._judge(part, function, stage.X, arrays_of(fitted.outputs), {**fitted.arguments, **params}, stage)
+        part.warnings += [f"{stage.title} {fitted.caveat}."] * bool(fitted.caveat)
         for verdict in part.laws:
             if verdict.status == "skipped" and verdict.reason.startswith("needs "):
                 verdict.reason = "it is on an output that is not read from this estimator"

@@ -20,6 +20,8 @@ from unsupcheck.properties.observation import Observation
 CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
 _WRONG_CHOICE = 0.015  # what a wrong label is taken to be off by: near a tie, any formula may tip it
 _PLAINLY_OFF = 0.01  # a result that is off by more gets no verdict, even if its few digits explain that
+_FAR_OFF = 0.1
+_RESOLVED = 1e-10  # of the largest variance: no method in float32 gets a smaller one right
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
 
 
@@ -63,12 +65,14 @@ class Judged:
         kind = self.record.function.field_of(evidence)
         if evidence.yes_or_no or isinstance(kind, Whole):
             return _WRONG_CHOICE * (evidence.ratio > LIMIT)
-        # Where 0 is expected, even the rounding of float64 is large beside it.
-        counted = (evidence.ratios > self.record.budget.stable_formulas) & (
-            evidence.excess > 1e-9 * min(fit.spread, 1)
-        )
-        sizes = np.abs(evidence.expected)
-        sizes = sizes if np.ndim(sizes) == 1 and not kind.by_row else sizes.max()
+        sizes, scale = np.abs(evidence.expected), min(fit.spread, 1)
+        counted = evidence.ratios > self.record.budget.stable_formulas
+        if evidence.quantity in self.record.function.outputs and np.ndim(sizes) == 1 and not kind.by_row:
+            # Such as variances. A small one may be far off, and yet within the rounding of the largest.
+            counted |= (evidence.excess > _FAR_OFF * sizes) & (sizes > _RESOLVED * sizes.max())
+        else:
+            sizes = max(sizes.max(), scale if sizes.max() < 1e-4 * scale else 0)  # where 0 is expected
+        counted &= evidence.excess > 1e-9 * scale
         return min(float(np.max(evidence.excess / (sizes + 1e-300), where=counted, initial=0)), 1)
 
     def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:

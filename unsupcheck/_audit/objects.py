@@ -21,6 +21,8 @@ class SparseRows(sparse.csr_array):
 def _sparse_rows(X: Any) -> SparseRows:
     if hasattr(X, "to_sparse_coo"):  # PyTorch
         entries = X.detach().cpu().to_sparse_coo().coalesce()
+        if entries.dense_dim():  # whole rows are stored
+            return SparseRows(as_array(entries.to_dense()))
         X = sparse.coo_array((as_array(entries.values()), tuple(entries.indices().numpy())), shape=X.shape)
     rows = SparseRows(X)
     if not rows.has_canonical_format:
@@ -29,8 +31,15 @@ def _sparse_rows(X: Any) -> SparseRows:
     return rows
 
 
+def _holds_numbers(column: Any) -> bool:
+    """As objects or categories too."""
+    return column.dtype.kind in "biuf" or (
+        column.dtype.kind == "O" and as_array(column.tolist()).dtype != object
+    )
+
+
 def _of_a_frame(frame: Any) -> Array:
-    if words := [str(name) for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+    if words := [str(name) for name, column in frame.items() if not _holds_numbers(column)]:
         raise UsageError(
             f"X has columns that are not numbers: {', '.join(words[:10])}. Pass only those that the job saw."
         )

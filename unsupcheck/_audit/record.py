@@ -132,11 +132,21 @@ def record_of(function: Function, X: Array, saved: Values, params: Values) -> Re
         and not is_sparse(X)
         and not np.array_equal(function.form.sent(record.arguments)["X"], X)
     ):
-        raise UsageError(f"with {record.option}, the data must be a symmetric matrix with a diagonal of 0.")
+        record = replace(record, arguments=record.arguments | {"X": _symmetric(X, record.option)})
     _check_shapes(record)
     return replace(
         record, arguments=function.auditing.implied(record.arguments, record.outputs) | record.arguments
     )
+
+
+def _symmetric(D: Array, option: str) -> Array:
+    """Distances without the rounding that sets their two halves apart, or their diagonal off 0."""
+    if D.shape[0] == D.shape[1]:
+        even = np.maximum(D + D.T, 0) / 2
+        np.fill_diagonal(even, 0)
+        if np.abs(even - D).max() <= np.sqrt(np.finfo(D.dtype).eps) * D.max():
+            return even
+    raise UsageError(f"with {option}, the data must be a symmetric matrix of distances with a diagonal of 0.")
 
 
 def _audited(function: Function, *, arrays: bool) -> list[str]:

@@ -16,7 +16,9 @@ from unsupcheck.properties.auditing import Timing
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import UNDECIDABLE, Misbehaved, Undecided
 from unsupcheck.properties.observation import Observation
-from unsupcheck.properties.probing import all_labels, single_precision
+from unsupcheck.properties.probing import all_labels, half_precision, single_precision
+
+_TELLING = 12  # different fractions
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,14 @@ def _first_conventions(record: Record) -> Values:
         or any(found.from_float32 for found in written(record).values())
     )
     found: Values = {"dtype": "float32" if single else "float64"}
-    if any(output.dtype == np.float16 for output in record.outputs.values()):
-        found["dtype"] = "float16"
+    # A few short numbers, or whole ones, fit any precision.
+    telling = {
+        name: value[:1000]
+        for name, value in fractions.items()
+        if value.ndim and (value.dtype == np.float16 or len(np.unique(value[:1000] % 1)) >= _TELLING)
+    }
+    if half := half_precision(record.function.outputs, [telling]):
+        found["dtype"] = half
     labels = all_labels(record.function.outputs, [record.outputs])
     if labels is not None and record.names is None:
         found["label_base"] = int(labels.min() >= 1 and labels.max() >= record.arguments["k"])

@@ -21,7 +21,7 @@ from unsupcheck.properties.large import is_sparse
 # Their own `fit_transform` only saves time, or hands the work to their parts.
 _FAITHFUL = {
     *("TransformerMixin", "Pipeline", "ColumnTransformer", "FeatureUnion"),
-    *("PowerTransformer", "CountVectorizer", "TfidfVectorizer", "MissingIndicator"),
+    *("PowerTransformer", "CountVectorizer", "TfidfVectorizer", "HashingVectorizer", "MissingIndicator"),
 }
 
 
@@ -37,6 +37,7 @@ class Stage(NamedTuple):
 
 
 def _steps(model: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    model = getattr(model, "best_estimator_", model)  # a search fits that one on all the rows
     if not isinstance(getattr(model, "steps", None), list):
         yield name, model
         return

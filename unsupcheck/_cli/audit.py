@@ -2,13 +2,15 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from time import perf_counter
 
-from unsupcheck._audit.advice import standardized
+from unsupcheck._audit.advice import standardized, with_either_divisor
 from unsupcheck._audit.audit import audit
 from unsupcheck._audit.files import SUFFIXES, labels_for, read_result
-from unsupcheck._audit.record import LABELS, Record, record_of
+from unsupcheck._audit.record import LABELS, record_of
 from unsupcheck._cli.output import deliver
 from unsupcheck._cli.progress import progress
 from unsupcheck._model.errors import UsageError
@@ -17,12 +19,14 @@ from unsupcheck._model.results import Results
 from unsupcheck._model.table_options import table_options
 from unsupcheck._model.text import suggestion
 from unsupcheck._tables import read_table
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 _PICKLES = (".joblib", ".pkl", ".pickle", ".sav", ".skops", ".pt", ".pth")
 
 
-def _record(arguments: Namespace, report: Results) -> Record:
+def _read(arguments: Namespace, report: Results) -> tuple[Array, Values]:
     name, result, labels = arguments.function, arguments.result, arguments.labels
     if name not in FUNCTIONS:
         raise UsageError(f"--as {name!r} is not a function of the contract. {suggestion(name, FUNCTIONS)}")
@@ -46,8 +50,20 @@ def _record(arguments: Namespace, report: Results) -> Record:
         saved[LABELS] = labels_for(len(table.X), label_file, options)
     elif column:
         saved[LABELS] = table.labels
-    X = standardized(table.X) if arguments.standardize else table.X
-    return record_of(FUNCTIONS[name], X, saved, dict(arguments.param or ()))
+    return table.X, saved
+
+
+def _audited(arguments: Namespace, report: Results, advance: Callable[[str, int, int], None]) -> Results:
+    X, saved = _read(arguments, report)
+
+    def on(rows: Array, filled: Results) -> Results:
+        record = record_of(FUNCTIONS[arguments.function], rows, saved, dict(arguments.param or ()))
+        audit(record, filled, arguments.sample, advance)
+        return filled
+
+    if arguments.standardize:
+        return with_either_divisor(lambda ddof: on(standardized(X, ddof), deepcopy(report)))
+    return on(X, report)
 
 
 def _is_file(labels: str) -> bool:
@@ -66,7 +82,7 @@ def run(arguments: Namespace) -> int:
         )
         with progress() as advance:
             advance(f"reading {arguments.data}", 0, 1)
-            audit(_record(arguments, report), report, arguments.sample, advance)
+            report = _audited(arguments, report, advance)
     except UsageError as error:
         report.abort(str(error))
     except KeyboardInterrupt:
