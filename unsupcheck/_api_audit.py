@@ -6,7 +6,8 @@ from time import perf_counter
 from typing import Any
 
 from unsupcheck._audit.advice import with_either_divisor
-from unsupcheck._audit.in_python import Request, in_pythons_words
+from unsupcheck._audit.in_python import Request
+from unsupcheck._audit.rewording import in_pythons_words
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
 from unsupcheck._reports.report import Report

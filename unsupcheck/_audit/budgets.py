@@ -37,7 +37,7 @@ class Settled:
         self._verdicts = {verdict.id: verdict for verdict in first.verdicts}
         self.doubts = dict(first.doubts)
         self._held = {verdict.id for verdict in first.verdicts if verdict.status == "passed"}
-        self.tightened = False
+        self.tightened = False  # some law was decided only under a tighter budget
         left = [law for law in laws if _open(self._verdicts[law.id], first)]
         for budget in _TIGHTER:
             if left:
@@ -50,18 +50,18 @@ class Settled:
         return list(self._verdicts.values())
 
     def _settles(self, verdict: Verdict, judged: Judged) -> bool:
+        """Take in one law's verdict under a tighter budget, and say whether that is the last word."""
         law, failure, budget = verdict.id, verdict.failure, judged.record.budget
         if verdict.status in ("undecided", "skipped") and law not in judged.explained | judged.doubts.keys():
             return False
-        self.conventions, self.warnings = (
-            self.conventions | judged.conventions,
-            self.warnings or judged.warnings,
-        )
+        self.conventions |= judged.conventions
+        self.warnings = self.warnings or judged.warnings
         self.tightened |= law not in self._held
         self.doubts.pop(law, None)
         if law in judged.explained or law in judged.doubts:
             self._verdicts[law] = verdict
-            self.doubts |= {law: judged.doubts[law]} if law in judged.doubts else {}
+            if law in judged.doubts:
+                self.doubts[law] = judged.doubts[law]
         elif failure and self._plainly_broken(law, failure, judged):
             self._verdicts[law] = replace(verdict, status="failed")
         elif judged.off.get(law, 0) <= CLOSE:
@@ -71,8 +71,9 @@ class Settled:
                 verdict, "it is off, but rounding on this data could explain that"
             )
             self.doubts[law] = "Standardize the columns, or fit in float64."
-            self._held |= set() if failure else {law}
-            return budget.stable_formulas
+            if not failure:
+                self._held.add(law)
+            return budget.stable_formulas  # or else a tighter budget may yet tell
         return True
 
     def _plainly_broken(self, law: str, failure: Failure, judged: Judged) -> bool:

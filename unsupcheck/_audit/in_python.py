@@ -1,7 +1,5 @@
 """An audit of objects in memory: a dict of outputs, or each known stage of a fitted estimator."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +12,7 @@ from unsupcheck._audit.audit import audit
 from unsupcheck._audit.judged import undecided
 from unsupcheck._audit.objects import arrays_of, rows_of
 from unsupcheck._audit.record import record_of
+from unsupcheck._audit.rewording import in_pythons_words
 from unsupcheck._audit.stages import Stage, stages
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.results import Results
@@ -24,27 +23,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import Function
 
-_ARGUMENTS = {"declare": "conventions", "param": "params"}
 _MOST_NAMED = 10  # rows, by the frame's index
-
-
-def in_pythons_words(text: str) -> str:
-    """Advice for the command line, with arguments in place of its flags."""
-
-    def as_a_dict(flag: re.Match[str]) -> str:
-        value = flag[3] or "..."
-        literal = value in ("True", "False", "None", "...") or value.isupper()
-        return f'{_ARGUMENTS[flag[1]]}={{"{flag[2]}": {value if literal else json.dumps(value)}}}'
-
-    text = re.sub(r"--(declare|param) (\w+)=(\.\.\.|\w*)", as_a_dict, text)
-    text = re.sub(r"--sample (\d+)", r"sample=\1", text).replace("add --standardize", "add standardize=True")
-    text = re.sub(r"save them in the result as (\w+)", r'add params={"\1": ...}', text)
-    text = text.replace(", or give --labels", "")
-    return re.sub(
-        r"--(declare|param|sample|only|standardize)\b",
-        lambda flag: f"{_ARGUMENTS.get(flag[1], flag[1])}=",
-        text,
-    )
 
 
 def _function(name: str | None) -> Function | None:
@@ -85,7 +64,8 @@ class Request:
         else:
             self._judge_stages(list(stages(result, X, asked)), asked)
         if report.causes:  # one stage's failure is a verdict, whatever another left open
-            report.warnings, report.error = report.warnings + [report.error or ""] * bool(report.error), None
+            report.warnings += filter(None, [report.error])
+            report.error = None
         self._name_rows(index)
         report.warnings = list(map(in_pythons_words, report.warnings))
         for verdict in report.laws:
@@ -172,9 +152,8 @@ class Request:
         if index is not None and rows and rows[-1] < len(index):
             places, names = rows[:_MOST_NAMED], index[rows[:_MOST_NAMED]].tolist()
             named = ", ".join(f"{place} is {name!r}" for place, name in zip(places, names))
-            self.report.warnings += [f"rows are counted from 0. In the frame's index, {named}."] * (
-                names != places
-            )
+            if names != places:
+                self.report.warnings.append(f"rows are counted from 0. In the frame's index, {named}.")
 
 
 def _plain(value: Any) -> Any:
