@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
@@ -49,3 +50,13 @@ def test_the_oracle_holds_on_raw_arrays(function):
     verdicts = list(raw_arrays.judged(function, 12))
     assert [verdict.id for verdict in verdicts if verdict.failure] == []
     assert any(verdict.decided for verdict in verdicts)
+
+
+def test_a_start_that_empties_a_cluster_only_at_a_later_step_may_be_refused():
+    X = np.array([[0.0, 0], [0, 42], [14, 14], [71, 28], [85, 0]])
+    call = {"X": X, "k": 4, "init": np.array([[28.0, 28], [28, 1], [0, 42], [0, 0]])}
+    excuses = [
+        FUNCTIONS["kmeans"].observe(call | {"max_iter": steps}, {}, frozenset(), raw=True).excuse()
+        for steps in (1, 300)
+    ]
+    assert excuses == [None, "a start that empties a cluster"]

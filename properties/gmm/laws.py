@@ -166,7 +166,9 @@ def labels(fit: MixtureFit) -> Findings:
     if "responsibilities" in fit:
         try:
             return either(_largest_share(fit), _likeliest_now(fit))
-        except UNDECIDABLE:  # the densities are not known, and this needs none
+        except UNDECIDABLE:  # the densities are not known. A check has other cases, but an audit has not
+            if not fit.recorded:
+                raise
             return _largest_share(fit, 0 if fit.assignments_are_final else clear_majority(fit))
     return fit.assignments(final=_likeliest_now(fit), previous=_likeliest_a_step_ago(fit))
 

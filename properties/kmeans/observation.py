@@ -10,6 +10,7 @@ from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.allowances import small_move
+from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.evidence import LIMIT, Evidence, Range
 from unsupcheck.properties.kmeans.neighbors import Neighbors, neighbors
 from unsupcheck.properties.observation import Observation
@@ -25,7 +26,18 @@ class KMeansFit(Observation):
             return "a first chunk of fewer than k rows"
         if self.k > distinct_rows(self.X):
             return "k above the distinct rows"
-        return "a start that empties a cluster" if "init" in self and self.may_empty(self.init) else None
+        return "a start that empties a cluster" if "init" in self and self._start_may_empty() else None
+
+    def _start_may_empty(self) -> bool:
+        """At once, or at a later step of Lloyd's loop."""
+        centers = np.asarray(self.init, dtype=float)
+        for _ in range(min(self.arguments.get("max_iter", UNCAPPED), UNCAPPED)):
+            if self.may_empty(centers):
+                return True
+            before, centers = centers, self.updated(self.neighbors(centers).labels, centers)
+            if (before == centers).all():
+                break
+        return False
 
     def flaws(self) -> Iterator[str]:
         """An approximate result has no law on its centers, and an audit has no easy data to try it on."""
