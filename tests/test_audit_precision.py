@@ -140,3 +140,11 @@ def test_distances_may_be_symmetric_only_up_to_rounding():
 def test_short_exact_numbers_are_not_taken_for_half_precision():
     report = unsupcheck.audit([[0], [2], [110], [112]], {"labels": [0, 0, 1, 1], "centers": [[1], [111]]})
     assert report and report.conventions["kmeans"]["dtype"] == "float64"
+
+
+def test_an_approximate_objective_is_not_guessed_to_be_a_step_old():
+    result = kmeans(IRIS)
+    result["inertia"] *= 1.001
+    report = unsupcheck.audit(IRIS, result, conventions={"approximate": True})
+    assert report.exit_code == 2 and 'conventions={"objective_at": "previous"}' in report.error
+    assert unsupcheck.audit(IRIS, result, conventions={"approximate": True, "objective_at": "previous"})

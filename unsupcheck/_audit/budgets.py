@@ -86,7 +86,11 @@ class Settled:
 
 
 def _open(verdict: Verdict, judged: Judged) -> bool:
-    if verdict.id in judged.explained or verdict.status in ("failed", "fragile", "skipped"):
+    if verdict.id in judged.explained | judged.doubts.keys() or verdict.status in (
+        "failed",
+        "fragile",
+        "skipped",
+    ):
         return False
     if verdict.status == "passed":
         return judged.off.get(verdict.id, 0) > CLOSE and judged.conventions["dtype"] not in HALF

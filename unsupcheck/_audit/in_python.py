@@ -68,6 +68,7 @@ class Request:
             report.error = None
         self._name_rows(index)
         report.warnings = list(map(in_pythons_words, report.warnings))
+        report.error = report.error and in_pythons_words(report.error)
         for verdict in report.laws:
             verdict.hint = verdict.hint and in_pythons_words(verdict.hint)
 

@@ -12,6 +12,7 @@ from unsupcheck._audit.recorded import recorded_subject
 from unsupcheck._engine.engine import OneCase, verdicts
 from unsupcheck._model.verdict import Failure, Verdict
 from unsupcheck.fixtures.case import Case, Values
+from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved
 from unsupcheck.properties.fields import Whole
 from unsupcheck.properties.law import Law
@@ -75,15 +76,25 @@ class Judged:
         counted &= evidence.excess > 1e-9 * scale
         return min(float(np.max(evidence.excess / (sizes + 1e-300), where=counted, initial=0)), 1)
 
+    def _guessed_a_step_behind(self, law: Law) -> str | None:
+        """The convention that was taken to be `previous` only because this law broke otherwise."""
+        names = (
+            timing.convention for timing in self.record.function.auditing.timings if timing.law == law.name
+        )
+        return next(
+            (n for n in names if n not in self.declared and self.conventions.get(n) == "previous"), None
+        )
+
     def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:
         if isinstance(fit, Misbehaved) and verdict.failure:
             return replace(verdict, offending_rows=self._invalid_rows() or None, hint=fit.slip or None)
         if verdict.status == "undecided" and verdict.reason:
             self.gave_up.add(law.id)
-        for timing in self.record.function.auditing.timings if verdict.status == "undecided" else ():
-            guessed = timing.convention not in self.declared
-            if timing.law == law.name and guessed and self.conventions.get(timing.convention) == "previous":
-                self.doubts[law.id] = "Save the outputs of the final parameters."
+        if name := self._guessed_a_step_behind(law):
+            if verdict.status == "passed" and not is_exact(self.conventions):
+                verdict = undecided(verdict, "nothing bounds the last step of an approximate method")
+            if verdict.status == "undecided":
+                self.doubts[law.id] = f"If it is from one step earlier, add --declare {name}=previous"
         if isinstance(fit, Exception) or verdict.status == "skipped":
             return verdict
         if verdict.failure:
