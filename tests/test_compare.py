@@ -59,6 +59,13 @@ def test_reordered_arithmetic_is_alike(seed):
 def test_other_starts_of_the_same_kind_are_alike():
     result = compare(KMEANS, ("default_rng(seed)", "default_rng(seed + 1000)"))
     assert result.code == 0 and read("report.json")["pairs"][0]["trials"] >= 60
+    assert "only the objective" not in result.out
+
+
+def test_without_a_shared_start_the_report_says_that_no_values_were_compared():
+    without_init = KMEANS.replace("init=None, ", "").replace(" if init is None else init * 1.0", "")
+    result = compare(without_init, ("default_rng(seed)", "default_rng(seed + 1000)"))
+    assert result.code == 0 and "only the objective was compared" in " ".join(result.out.split())
 
 
 def test_worse_starts_differ_in_distribution():

@@ -146,6 +146,10 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
         result.differences.append(_with_the_oracle(pair, smallest if only else _shrunk(pair, smallest)))
     lone = (pair.old.traits ^ pair.new.traits) & {*function.controls, *function.outputs}
     result.notes += [f"Only one of them has {', '.join(sorted(lone))}, which is not compared."] * bool(lone)
+    if result.trials and not result.decided:
+        result.notes.append(
+            f"They share no start, so only the objective was compared. Give both {START} to compare values."
+        )
     return result
 
 
