@@ -40,9 +40,21 @@ def test_float32_says_how_fine_the_check_was():
     X = (np.random.default_rng(0).normal(size=(5000, 16)) * np.arange(1, 17) + 20).astype(np.float32)
     model = decomposition.PCA(4).fit(X)
     report = unsupcheck.audit(X, model, strict=True)
-    assert report and "in float32, a pass means that the values are right to 0.1%" in str(report)
+    assert report and "in float32, a pass means that each law holds to 0.1%" in str(report)
     model.explained_variance_[1] *= 1.01
     assert not unsupcheck.audit(X, model)
+
+
+def test_float32_does_not_vouch_for_a_parameter_that_the_laws_hardly_see():
+    X = datasets.load_wine().data.astype(np.float32)
+    model = decomposition.FactorAnalysis(2).fit(X)
+    result = {
+        "loadings": model.components_.T,
+        "noise": model.noise_variance_ * np.float32(1.05),
+        "scores": model.transform(X),
+    }
+    report = unsupcheck.audit(X, result, "factor_analysis")
+    assert not report or "may be further off" in " ".join(str(report).split())
 
 
 def test_an_ill_conditioned_mixture_is_judged():

@@ -120,5 +120,7 @@ def meaning_of_a_pass(judged: Settled) -> Iterator[str]:
         yield f"{function.name}: one result does not show {function.auditing.unjudged}."
     if dtype != "float64" or judged.tightened:
         why = "on this ill-conditioned data" if dtype == "float64" else f"in {dtype}"
-        meaning = f"a pass means that the values are right to {CLOSE:.1%} or to their rounding"
-        yield f"{function.name}: {why}, {meaning}."
+        yield (
+            f"{function.name}: {why}, a pass means that each law holds to {CLOSE:.1%} or to rounding. "
+            "A parameter that the other outputs hardly depend on may be further off."
+        )
