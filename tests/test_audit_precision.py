@@ -47,13 +47,8 @@ def test_float32_says_how_fine_the_check_was():
 
 def test_float32_does_not_vouch_for_a_parameter_that_the_laws_hardly_see():
     X = datasets.load_wine().data.astype(np.float32)
-    model = decomposition.FactorAnalysis(2).fit(X)
-    result = {
-        "loadings": model.components_.T,
-        "noise": model.noise_variance_ * np.float32(1.05),
-        "scores": model.transform(X),
-    }
-    report = unsupcheck.audit(X, result, "factor_analysis")
+    _, result, settings = audits.JOBS["FactorAnalysis"](X)
+    report = unsupcheck.audit(X, result | {"noise": result["noise"] * np.float32(1.05)}, **settings)
     assert not report or "may be further off" in " ".join(str(report).split())
 
 
