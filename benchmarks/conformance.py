@@ -27,12 +27,10 @@ _PREFACE = """# Conformance
 ## Faults
 
 Each has a script that shows it without unsupcheck. Its subject lists it as `known`, or declares it."""
-_OTHERS = """These two libraries have no built-in subject:
+_OTHERS = """This library has no built-in subject:
 
 | Fault | Input | Right | Got |
 | --- | --- | --- | --- |
-| [pomegranate 1.1.2](../examples/faults/others/pomegranate_kmeans_stops_early.py): `KMeans` stops early. \
-| 0, 1, 53, 64, 68, 99, k = 4 | the centers 0, 1, 58.5, 83.5 | 0, 1, 53, 77 |
 | [pyclustering 0.10.1.2](../examples/faults/others/pyclustering_average_link.py): average link joins the \
 wrong pair. | 0, 9, 22, 23, 26, 30, k = 4 | 26 joins 22 and 23 | 26 joins 30 |"""
 _LEGEND = """## Libraries
