@@ -106,7 +106,8 @@ def cli(*words):
 
 
 def check(*words, subject="subject.py", only=LAW):
-    return cli("check", subject, *QUICK, "--json", "report.json", *(("--only", only) if only else ()), *words)
+    quick = () if "--profile" in words else QUICK
+    return cli("check", subject, *quick, "--json", "report.json", *(("--only", only) if only else ()), *words)
 
 
 def spawn(*command, stdin="", **variables):

@@ -1,6 +1,7 @@
 """`unsupcheck new`: a subject that runs as it is and shows where the user's call goes."""
 
 import difflib
+import os
 import re
 import shlex
 from collections.abc import Collection
@@ -46,6 +47,8 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
 def write_inferred(source: Source, path: Path | None = None) -> tuple[Path, str]:
     """The same for the wrapper that `check` infers. Where a question remains, a draft is written."""
     path = path or Path(re.sub(r"\W+", "_", source.parts[1] or Path(source.parts[0]).stem) + "_subject.py")
+    if os.path.lexists(path):  # said before the code is run
+        raise _taken(path)
     try:
         wrapper = infer(source, Options(), path.parent).source.wrapper
     except NoReading as error:
@@ -62,12 +65,16 @@ def _as_a_word(path: Path) -> str:
     return ("./" if str(path).startswith("-") else "") + path.as_posix()
 
 
+def _taken(path: Path) -> UsageError:
+    return UsageError(f"{path} already exists, and is left as it is")
+
+
 def _create(path: Path, text: str) -> None:
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise UsageError(f"{path} already exists, and is left as it is") from None
+        raise _taken(path) from None
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from time import perf_counter
 
+from unsupcheck._cli.destinations import clear_for_reports
 from unsupcheck._cli.parser import parser
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import SAVED
@@ -32,8 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     started = perf_counter()
     arguments = parser().parse_args(argv)
     arguments.started = started
-    _prepare(arguments.command)
     try:
+        _prepare(arguments.command)
+        clear_for_reports(arguments)
         code: int = import_module(f"unsupcheck._cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
         return code

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.known import accept
 from unsupcheck._model.options import DEFAULT_KNOWN
@@ -17,7 +18,7 @@ def run(arguments: Namespace) -> int:
     )
     for entry in added:
         print(printable(f"Accepted {title(entry.law, entry.variant)} on {entry.case.tier} data."))
-    usage = "" if known.path == DEFAULT_KNOWN else f" Check with --known {known.path}."
+    usage = "" if known.path == DEFAULT_KNOWN else f" Check with --known {shell.quote(str(known.path))}"
     print(
         f"Wrote {known.path}: {len(known.failures)} known, {len(known.checked)} laws in the baseline.{usage}"
     )

@@ -11,9 +11,9 @@ from unsupcheck._compare.comparison import compare
 from unsupcheck._model import shell
 from unsupcheck._model.differences import Comparison
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import write_json
+from unsupcheck._model.files import CASE, REPORT, plain_name, write_json
 from unsupcheck._model.options import SAVED, Options
-from unsupcheck._model.saved import Saved, describe, document, plain_name, read_case
+from unsupcheck._model.saved import Saved, describe, document, read_case
 from unsupcheck._model.source import Source
 from unsupcheck._reports.comparison import comparison_text
 from unsupcheck.properties.catalogue import FUNCTIONS
@@ -47,6 +47,8 @@ def _command(arguments: Namespace) -> list[str]:
     """The same comparison again."""
     words = ["unsupcheck", "compare", *filter(None, (arguments.old, arguments.new))]
     words += ["--as", arguments.function] if arguments.function else []
+    for name in ("timeout", "start_timeout"):
+        words += [f"--{name.replace('_', '-')}", f"{limit:g}"] if (limit := getattr(arguments, name)) else []
     for side in _SIDES:
         for what in ("exec", "python"):
             words += [f"--{side}-{what}", value] if (value := getattr(arguments, f"{side}_{what}")) else []
@@ -66,7 +68,7 @@ def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
         for index, one in enumerate(pair.differences):
             if one.case:
                 path = folder / f"{plain_name(pair.new)}.{index + 1}.json"
-                write_json(path, document(Saved(law, variant, one.case, "wrong", describe(new, {}))))
+                write_json(path, document(Saved(law, variant, one.case, "wrong", describe(new, {}))), CASE)
                 pair.differences[index] = replace(
                     one, replay=shell.join([*command, "--replay", path.as_posix()])
                 )
@@ -83,8 +85,11 @@ def run(arguments: Namespace) -> int:
     with progress() as advance:
         comparison = compare(old, new, options, advance, saved)
     if not saved:
-        _keep(comparison, new or old, _command(arguments))
+        try:
+            _keep(comparison, new or old, _command(arguments))
+        except UsageError as error:
+            comparison.warnings.append(f"a case was not saved for replay: {error}")
     show(comparison_text(comparison, perf_counter() - arguments.started))
-    if arguments.json:
-        write_json(arguments.json, comparison.to_json())
+    for path in arguments.json or ():
+        write_json(path, comparison.to_json(), REPORT)
     return comparison.exit_code

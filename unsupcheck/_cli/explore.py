@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from unsupcheck._cli.progress import progress
 from unsupcheck._explore import explore
-from unsupcheck._model.files import write_json, write_text
+from unsupcheck._model.files import REPORT, write_json, write_text
 from unsupcheck._model.table_options import table_options
 from unsupcheck._tables import read_table
 
@@ -15,14 +15,14 @@ def run(arguments: Namespace) -> int:
         found = explore(
             table, max_k=arguments.max_k, seed=arguments.seed, sample=arguments.sample, progress=advance
         )
-    print(found.text())
-    if arguments.json:
-        write_json(arguments.json, found.to_json())
-    if arguments.html:
+    print(found.text(), flush=True)
+    for path in arguments.json or ():
+        write_json(path, found.to_json(), REPORT)
+    for path in arguments.html or ():
         from unsupcheck._reports.explore_page import explore_page
 
         with progress() as advance:
             advance("plotting", 0, 1)  # the dendrogram of a long table takes seconds
             page = explore_page(found)
-        write_text(arguments.html, page)
+        write_text(path, page, REPORT)
     return 0

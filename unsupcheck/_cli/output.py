@@ -7,7 +7,7 @@ from argparse import Namespace
 from time import perf_counter
 
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT, write_json, write_text
+from unsupcheck._model.files import FORMAT, REPORT, write_json, write_text
 from unsupcheck._model.results import Results
 from unsupcheck._model.text import printable
 from unsupcheck._reports import overview
@@ -29,22 +29,22 @@ _WORD = re.compile(rf"^({'|'.join(_COLORS)})\b", re.MULTILINE)
 def show(text: str) -> None:
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and sys.platform != "win32":
         text = _WORD.sub(lambda word: f"\x1b[1;{_COLORS[word[0]]}m{word[0]}\x1b[0m", text)
-    print(text)
+    print(text, flush=True)  # a report may follow on the same stream
 
 
 def _write_files(report: Results, arguments: Namespace) -> None:
-    if arguments.json:
-        write_json(arguments.json, report.to_json())
-    if arguments.junit:
+    for path in arguments.json or ():
+        write_json(path, report.to_json(), REPORT)
+    for path in arguments.junit or ():
         from unsupcheck._reports.junit import junit_xml
 
-        write_text(arguments.junit, junit_xml(report))
-    if getattr(arguments, "csv", None):
-        write_text(arguments.csv, overview.csv_text([report]))
-    if arguments.html:
+        write_text(path, junit_xml(report), REPORT)
+    for path in getattr(arguments, "csv", None) or ():
+        write_text(path, overview.csv_text([report]), REPORT)
+    for path in arguments.html or ():
         from unsupcheck._reports.check_page import check_page
 
-        write_text(arguments.html, check_page(report))
+        write_text(path, check_page(report), REPORT)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         from unsupcheck._reports.markdown import append_summary, summary
 
@@ -67,17 +67,17 @@ def deliver(report: Results, arguments: Namespace) -> int:
 def _write_many(reports: list[Results], table: str, arguments: Namespace) -> None:
     from unsupcheck._reports import junit, markdown
 
-    if arguments.json:
-        write_json(arguments.json, {"format": FORMAT, "reports": [report.to_json() for report in reports]})
-    if arguments.junit:
-        write_text(arguments.junit, junit.junit_xml(*reports))
-    if arguments.csv:
-        write_text(arguments.csv, overview.csv_text(reports))
-    if arguments.html:
+    for path in arguments.json or ():
+        write_json(path, {"format": FORMAT, "reports": [report.to_json() for report in reports]}, REPORT)
+    for path in arguments.junit or ():
+        write_text(path, junit.junit_xml(*reports), REPORT)
+    for path in arguments.csv or ():
+        write_text(path, overview.csv_text(reports), REPORT)
+    for path in arguments.html or ():
         from unsupcheck._reports.check_page import overview_pages
 
-        for page in overview_pages(reports, arguments.html):
-            write_text(*page)
+        for page in overview_pages(reports, path):
+            write_text(*page, REPORT)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         markdown.append_summary(path, markdown.table_summary(overview.conclusion(reports), table))
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from unsupcheck import __version__
 from unsupcheck._model.check_options import (
+    Parser,
     add_assignments,
     add_check_options,
+    add_report,
     add_subject_options,
     add_verdict_options,
 )
@@ -47,7 +49,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
     add("--start-timeout", type=float, metavar="SECONDS", help="the limit for loading each (default: 45)")
     add("--replay", type=Path, metavar="CASE.json", help="compare them on one saved case")
-    add("--json", type=Path, metavar="FILE", help="write the comparison as JSON")
+    add_report(add, "--json", "write the comparison as JSON")
 
 
 def _accept(parser: argparse.ArgumentParser) -> None:
@@ -97,8 +99,8 @@ def _explore(parser: argparse.ArgumentParser) -> None:
     add("--max-k", type=int, default=8, metavar="K", help="the most clusters to try (default: 8)")
     add("--sample", type=int, metavar="N", help="explore a seeded sample of N rows")
     add("--seed", type=int, default=0, metavar="N", help="for the starts and the sample (default: 0)")
-    add("--json", type=Path, metavar="FILE", help="write the figures as JSON")
-    add("--html", type=Path, metavar="FILE", help="write a page with the plots")
+    add_report(add, "--json", "write the figures as JSON")
+    add_report(add, "--html", "write a page with the plots")
     add_table_options(parser)
 
 
@@ -115,7 +117,7 @@ _COMMANDS = {
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
+    top = Parser(
         prog="unsupcheck",
         description="Tells you whether an implementation of classic unsupervised learning is right.",
         epilog=_EPILOG,

@@ -14,8 +14,9 @@ from unsupcheck._engine.subject import Probed
 from unsupcheck._engine.variants import Variant, variants, warnings
 from unsupcheck._inference.inferring import Inferred, with_wrapper
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.known import LAST_RUN, Known, known_for
-from unsupcheck._model.options import Options
+from unsupcheck._model.files import RUN, discard
+from unsupcheck._model.known import Known, known_for
+from unsupcheck._model.options import LAST_RUN, Options
 from unsupcheck._model.results import Results
 from unsupcheck._model.saved import (
     Saved,
@@ -172,8 +173,7 @@ class Check:
         report, started = self.report, started or perf_counter()
         if budget := self.options.max_time:
             self.engine.end = time() + budget - (perf_counter() - started)
-        with suppress(OSError):
-            LAST_RUN.unlink()  # this run overwrites the cases that it points to
+        discard(LAST_RUN, RUN)  # this run overwrites the cases that it points to
         try:
             with engines(self.engine, self.subject) as spread:
                 self._work(spread, progress)

@@ -12,6 +12,40 @@ from unsupcheck._model.table_options import add_table_options
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
+class _Once(argparse.Action):
+    """argparse would keep the last of two values, and say nothing."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if flag and vars(self).setdefault("first", value) != value:
+            raise argparse.ArgumentError(self, "is given twice, and takes one value")
+        setattr(namespace, self.dest, value)
+
+
+class _Switch(argparse.BooleanOptionalAction):
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        before = getattr(namespace, self.dest)
+        super().__call__(parser, namespace, value, flag)
+        if before not in (None, getattr(namespace, self.dest)):
+            raise argparse.ArgumentError(self, "is switched both on and off")
+
+
+class _OncePerName(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, pair: Any, flag: str | None = None) -> None:
+        pairs, (name, value) = getattr(namespace, self.dest) or [], pair
+        if dict(pairs).get(name, value) != value:
+            raise argparse.ArgumentError(self, f"{name} is given twice, and takes one value")
+        setattr(namespace, self.dest, [*pairs, pair])
+
+
+class Parser(argparse.ArgumentParser):
+    """It drops no flag: a repeated one is used each time, or is an error."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+        self.register("action", argparse.BooleanOptionalAction, _Switch)
+
+
 def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or not name.isidentifier():
@@ -28,8 +62,13 @@ def _jobs(text: str) -> int:
     return usable_cores() if text == "auto" else int(text)
 
 
-def add_assignments(add: Any, flag: str, help: str) -> None:
-    add(flag, type=_assignment, action="append", metavar="NAME=VALUE", help=help)
+def add_assignments(add: Any, flag: str, help: str, *, several: bool = False) -> None:
+    """With `several`, one name may be given several values."""
+    add(flag, type=_assignment, action="append" if several else _OncePerName, metavar="NAME=VALUE", help=help)
+
+
+def add_report(add: Any, flag: str, help: str) -> None:
+    add(flag, type=Path, action="append", metavar="FILE", help=help)
 
 
 def add_subject_options(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +82,7 @@ def add_subject_options(parser: argparse.ArgumentParser) -> None:
     add("--exec", metavar="COMMAND", help="start a worker in any language")
     add("--python", metavar="EXE", help="run a Python subject in this interpreter")
     add("--as", dest="function", metavar="FUNCTION", help="what code without a wrapper computes")
-    add_assignments(add, "--param", "an argument for that code")
+    add_assignments(add, "--param", "an argument for that code", several=True)
     add_assignments(add, "--declare", "pin a convention, as CONVENTIONS does")
     add("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
@@ -58,7 +97,7 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-v", "--verbose", action=argparse.BooleanOptionalAction, help="show every law and counterexample")
     for name in ("JSON", "JUnit", "HTML"):
-        add(f"--{name.lower()}", type=Path, metavar="FILE", help=f"write the report as {name}")
+        add_report(add, f"--{name.lower()}", f"write the report as {name}")
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:
@@ -80,5 +119,5 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--allow-edges", action=argparse.BooleanOptionalAction, help="failures on edge cases alone exit 0")
     add("--data", type=Path, metavar="FILE", help="draw the cases from your own table")
     add_verdict_options(parser)
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write each subject's grade and first cause")
+    add_report(parser.add_argument, "--csv", "write each subject's grade and first cause")
     add_table_options(parser)

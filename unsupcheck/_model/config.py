@@ -7,22 +7,22 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
-from unsupcheck._model.check_options import add_check_options
+from unsupcheck._model.check_options import Parser, add_check_options
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import same_subject
 from unsupcheck._model.text import suggestion
 
-_FILE = Path("pyproject.toml")
-_WHERE = f"[tool.unsupcheck] in {_FILE}"
+PROJECT_FILE = Path("pyproject.toml")
+_WHERE = f"[tool.unsupcheck] in {PROJECT_FILE}"
 _OF_THE_SUBJECT = ("subject", "exec", "python", "function", "param", "declare", "known", "only", "data")
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(Parser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{_WHERE}: {message.removeprefix('argument --')}")
 
 
-def _document(file: Path = _FILE) -> dict[str, Any]:
+def _document(file: Path = PROJECT_FILE) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
     except (OSError, ValueError, RecursionError) as error:
@@ -30,7 +30,7 @@ def _document(file: Path = _FILE) -> dict[str, Any]:
 
 
 def has_table(folder: Path = Path()) -> bool:
-    tools = _document(folder / _FILE).get("tool")
+    tools = _document(folder / PROJECT_FILE).get("tool")
     return isinstance(tools, dict) and "unsupcheck" in tools
 
 
@@ -39,7 +39,7 @@ def misnamed_tables() -> list[str]:
     document = _document()
     inner = [f"{top}.{name}" for top, table in document.items() if isinstance(table, dict) for name in table]
     return [
-        f"[{name}] in {_FILE} is not read. Did you mean [tool.unsupcheck]?"
+        f"[{name}] in {PROJECT_FILE} is not read. Did you mean [tool.unsupcheck]?"
         for name in [*document, *inner]
         if name != "tool.unsupcheck"
         and name.partition(".")[0].lower() in ("tool", "tools", name.lower())
@@ -90,4 +90,6 @@ def with_config(arguments: argparse.Namespace) -> argparse.Namespace:
     if any(named) and any(usual) and not all(map(same_subject, named, usual)):
         config |= dict.fromkeys(_OF_THE_SUBJECT)
     given = {name: value for name, value in vars(arguments).items() if value is not None}
+    if config["declare"] and "declare" in given:  # a further convention does not undo the others
+        given["declare"] = list(dict(config["declare"] + given["declare"]).items())
     return argparse.Namespace(**config | given)

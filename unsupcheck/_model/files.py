@@ -1,25 +1,97 @@
-"""Files that later runs and other programs read: versioned, strict JSON, and never half written."""
+"""Files that later runs and other programs read: versioned, strict JSON, and never half written.
+
+A file is replaced only by another of its own kind.
+"""
 
 import json
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+from zlib import crc32
 
 from unsupcheck._model.errors import UsageError
 
 FORMAT = 1
 MOST_BYTES = 256 * 2**20
 
+REPORT, CASE, KNOWN, RUN = "a report", "a saved case", "a known file", "a record of the last run"
+_KEYS = (  # beside "format"
+    (REPORT, {"version", "exit_code", "laws"}),  # of check and audit
+    (REPORT, {"reports"}),  # of many subjects
+    (REPORT, {"version", "exit_code", "pairs"}),  # of compare
+    (REPORT, {"version", "best_k", "table"}),  # of explore
+    (CASE, {"law", "case"}),
+    (KNOWN, {"failures", "checked"}),
+    (RUN, {"known", "laws"}),
+)
+_OPENINGS = re.compile(  # of the JUnit, CSV and HTML reports
+    rb'<\?xml [^>]*>\s*<testsuites name="unsupcheck"'
+    rb'|"subject","grade","cause","functions","law","replay"\r?\n'
+    rb"|<!doctype html>\s*<html lang=\"en\">\s*<head>\s*(<meta [^>]*>\s*){3}<title>unsupcheck\b"
+)
 
-def write_text(path: Path, text: str) -> Path:
+
+def _kind_of(path: Path) -> str | None:
+    """Which of our files this is, by what it holds."""
+    with suppress(OSError, UsageError), path.open("rb") as file:
+        if _OPENINGS.match(opening := file.read(1024)):
+            return REPORT
+        document = read_json(path) if opening.startswith(b"{") else {}
+        if type(document.get("format")) is int:
+            return next((kind for kind, keys in _KEYS if keys <= document.keys()), None)
+    return None
+
+
+def _standard_stream(path: Path) -> int | None:
+    """The descriptor that a name such as /dev/stdout stands for. The shell may have led it into a file."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether writing to it replaces nothing."""
+    with suppress(OSError):
+        return path.is_char_device() or path.is_fifo() or bool(_standard_stream(path))
+    return False
+
+
+def replaceable(path: Path, kind: str) -> bool:
+    if not os.path.exists(path) or is_stream(path):
+        return True
+    # An empty file is what mktemp makes, but an empty __init__.py is part of a program.
+    empty = not path.stat().st_size and path.resolve().suffix != ".py"
+    return path.is_file() and (empty or _kind_of(path) == kind)
+
+
+def require_replaceable(path: Path, kind: str, advice: str = "") -> None:
+    if not replaceable(path, kind):
+        raise UsageError(f"{path} is not {kind} that unsupcheck wrote, so it is left as it is.{advice}")
+
+
+def discard(path: Path, kind: str) -> None:
+    """Remove an earlier file of this kind. A folder that forbids it is reported when the new one is due."""
+    with suppress(OSError):
+        if path.is_file() and not is_stream(path) and _kind_of(path) == kind:
+            path.resolve().unlink()
+
+
+def write_text(path: Path, text: str, kind: str) -> Path:
     """Through a file of its own and a rename, so that parallel writers cannot tear it."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{uuid4().hex}")
+    require_replaceable(path, kind)
     try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout, which a rename would replace
-            path.write_text(text, encoding="utf-8")
+        if is_stream(path):
+            descriptor = _standard_stream(path)
+            with open(os.dup(descriptor) if descriptor else path, "w", encoding="utf-8") as stream:
+                stream.write(text)
             return path
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{target.name}.{uuid4().hex}")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_text(text, encoding="utf-8")
@@ -29,6 +101,17 @@ def write_text(path: Path, text: str) -> Path:
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     return path
+
+
+def plain_name(text: str) -> str:
+    """Text from a subject or a user, as part of a file's name. Different texts give different names."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "", text)[-60:]
+    return safe if safe == text else f"{safe}-{crc32(ascii(text).encode()):x}"
+
+
+def page_beside(table: Path, subject: str) -> Path:
+    """Where the page of one of many subjects goes."""
+    return table.parent / f"{table.stem}_reports" / f"{plain_name(subject)}.html"
 
 
 def same_subject(one: Any, other: Any) -> bool:
@@ -50,8 +133,8 @@ def _laid_out(value: Any, indent: str) -> str:
     return json.dumps(value, allow_nan=False)
 
 
-def write_json(path: Path, document: dict[str, Any]) -> Path:
-    return write_text(path, _laid_out(document, "") + "\n")
+def write_json(path: Path, document: dict[str, Any], kind: str) -> Path:
+    return write_text(path, _laid_out(document, "") + "\n", kind)
 
 
 def read_json(path: Path) -> Any:
@@ -67,8 +150,8 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not valid JSON: {error}") from None
 
 
-def read_versioned(path: Path, what: str, key: str) -> dict[str, Any]:
-    """A file of ours, which has a format version and this key."""
+def read_versioned(path: Path, what: str, *keys: str) -> dict[str, Any]:
+    """A file of ours, which has a format version and these keys."""
     document = read_json(path)
     if not isinstance(document, dict) or "format" not in document:
         raise UsageError(f"{path} is not {what}: it has no format version")
@@ -76,6 +159,7 @@ def read_versioned(path: Path, what: str, key: str) -> dict[str, Any]:
         raise UsageError(
             f"{path} has format {document['format']!r}, and this release reads {FORMAT}. Upgrade unsupcheck."
         )
-    if key not in document:
-        raise UsageError(f"{path} is not {what}: it has no {key!r}")
+    for key in keys:
+        if key not in document:
+            raise UsageError(f"{path} is not {what}: it has no {key!r}")
     return document

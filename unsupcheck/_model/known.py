@@ -7,8 +7,8 @@ from typing import Any
 from unsupcheck import __version__
 from unsupcheck._model.coverage import Coverage, gap_sentences, is_baseline
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT, read_versioned, same_subject, write_json
-from unsupcheck._model.options import DEFAULT_KNOWN, SAVED, Options
+from unsupcheck._model.files import FORMAT, KNOWN, RUN, read_versioned, same_subject, write_json
+from unsupcheck._model.options import DEFAULT_KNOWN, LAST_RUN, Options
 from unsupcheck._model.results import Results
 from unsupcheck._model.saved import Pin, Saved, from_json, read_case, to_json
 from unsupcheck._model.source import BUILTIN_FOLDER, Source
@@ -16,7 +16,6 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import Verdict, selected, title
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
-LAST_RUN = SAVED / "last-run.json"
 _DECLARED = {
     c.name for function in FUNCTIONS.values() for c in function.all_conventions.values() if not c.detected
 }
@@ -50,12 +49,8 @@ class Known:
 
     @classmethod
     def read(cls, path: Path) -> "Known":
-        document = read_versioned(path, "a known file", "failures")
-        failures, checked, conventions = (
-            document["failures"],
-            document.get("checked", []),
-            document.get("conventions", {}),
-        )
+        document = read_versioned(path, KNOWN, "failures", "checked", "conventions")
+        failures, checked, conventions = document["failures"], document["checked"], document["conventions"]
         well_formed = (
             isinstance(failures, list)
             and isinstance(checked, list)
@@ -95,7 +90,7 @@ class Known:
             "checked": sorted(self.checked),
             **({"own_laws": self.own_laws} if self.own_laws else {}),
         }
-        write_json(self.path, document)
+        write_json(self.path, document, KNOWN)
 
     def lapse(self, verdict: Verdict) -> list[str]:
         if verdict.title in self.checked and verdict.status in ("skipped", "undecided"):
@@ -167,7 +162,9 @@ class Known:
         }
         fields["named"] = report.options.known == self.path
         fields["covered"] = {key: now.to_baseline() for key, now in whole_coverage(report).items()}
-        write_json(LAST_RUN, {"format": FORMAT, **fields, "conventions": report.conventions, "laws": laws})
+        write_json(
+            LAST_RUN, {"format": FORMAT, **fields, "conventions": report.conventions, "laws": laws}, RUN
+        )
 
 
 def known_for(subject: Any, origin: dict[str, Any], options: Options) -> Known:
@@ -221,7 +218,7 @@ def accept(
         raise UsageError(
             "there is no finished run to accept from; run `unsupcheck check` in this folder first"
         )
-    run = read_versioned(LAST_RUN, "a record of the last run", "named")
+    run = read_versioned(LAST_RUN, RUN, "named")
     path = path or Path(run["known"])
     known = Known.read(path) if path.exists() else Known(path, run["subject"])
     if path == DEFAULT_KNOWN and not run["named"] and not same_subject(known.subject, run["subject"]):

@@ -8,6 +8,7 @@ from unsupcheck._model.errors import UsageError
 from unsupcheck._model.text import suggestion
 
 SAVED = Path(".unsupcheck")
+LAST_RUN = SAVED / "last-run.json"
 DEFAULT_KNOWN = Path("unsupcheck-known.json")
 MOST_CASES = 1_000_000
 TIMEOUT, START_TIMEOUT = 10.0, 45.0

@@ -5,14 +5,22 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
-from zlib import crc32
 
 import numpy as np
 
 from unsupcheck import __version__
 from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT, read_json, read_versioned, same_subject, write_json
+from unsupcheck._model.files import (
+    CASE,
+    FORMAT,
+    plain_name,
+    read_json,
+    read_versioned,
+    replaceable,
+    same_subject,
+    write_json,
+)
 from unsupcheck._model.options import SAVED
 from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
@@ -149,18 +157,12 @@ def from_json(fields: Any, where: Path) -> Saved:
         raise UsageError(f"{where} holds a case that is not valid: {error}") from None
 
 
-def plain_name(text: str) -> str:
-    """Text from a subject or a user, as part of a file's name. Different texts give different names."""
-    safe = re.sub(r"[^A-Za-z0-9_-]", "", text)[-60:]
-    return safe if safe == text else f"{safe}-{crc32(ascii(text).encode()):x}"
-
-
 def _is_anothers(path: Path, origin: dict[str, Any]) -> bool:
     try:
         theirs = read_json(path)["origin"] if path.exists() else origin
         return not same_origin(theirs | {"declare": {}}, origin | {"declare": {}})
     except (UsageError, LookupError, TypeError):
-        return False  # it is no use to anyone
+        return False  # it is no case
 
 
 def path_for(law_id: str, variant: str | None, origin: dict[str, Any], *, apart: bool = False) -> Path:
@@ -177,8 +179,10 @@ def document(saved: Saved) -> dict[str, Any]:
 def write_case(saved: Saved, *, apart: bool = False, number: int = 0) -> Path:
     """`number` counts the further ways in which one law broke."""
     path = path_for(saved.law, saved.variant, saved.origin, apart=apart)
-    return write_json(path.with_suffix(f".{number + 1}.json") if number else path, document(saved))
+    if not replaceable(path, CASE):
+        path = path_for(saved.law, saved.variant, saved.origin, apart=True)
+    return write_json(path.with_suffix(f".{number + 1}.json") if number else path, document(saved), CASE)
 
 
 def read_case(path: Path) -> Saved:
-    return from_json(read_versioned(path, "a saved case", "case"), path)
+    return from_json(read_versioned(path, CASE, "case"), path)

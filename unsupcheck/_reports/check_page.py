@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unsupcheck._model.causes import Cause, causes
+from unsupcheck._model.files import is_stream, page_beside
 from unsupcheck._model.results import Results
-from unsupcheck._model.saved import plain_name
 from unsupcheck._model.verdict import STATUSES, Verdict
 from unsupcheck._reports import text
 from unsupcheck._reports.counterexample_plot import counterexample_chart
@@ -44,8 +44,10 @@ def notebook_view(report: Results) -> str:
 
 def overview_pages(reports: Sequence[Results], path: Path) -> Iterator[tuple[Path, str]]:
     """The table, and in a folder beside it the page of each report."""
-    links = [f"{path.stem}_reports/{plain_name(report.subject)}.html" for report in reports]
-    yield from ((path.parent / link, check_page(report)) for link, report in zip(links, reports))
+    pages = [page_beside(path, report.subject) for report in reports]
+    links = [page.relative_to(path.parent).as_posix() for page in pages]
+    if not is_stream(path):  # which has no place beside it
+        yield from zip(pages, map(check_page, reports))
     yield (
         path,
         render("overview.html", conclusion=conclusion(reports), rows=list(zip(map(row_of, reports), links))),

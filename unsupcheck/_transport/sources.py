@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,28 @@ from unsupcheck._transport.worker import errors, loading
 from unsupcheck.subjects import FOREIGN, INSTALL
 
 _WORKER = Path(__file__).parent / "worker" / "start.py"
+_COMPILED = [
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".hpp",
+    ".cu",
+    ".f",
+    ".f90",
+    ".rs",
+    ".go",
+    ".java",
+    ".pyx",
+    ".o",
+    ".a",
+    ".so",
+    ".dylib",
+    ".dll",
+    ".pyd",
+    ".exe",
+]
 
 
 def name_of(source: Source) -> str:
@@ -64,9 +87,24 @@ def check_source(source: Source) -> None:
         raise UsageError("--as and --param are for Python code that has no wrapper")
 
 
+def _is_compiled(path: Path) -> bool:
+    """Whether it is a file in a compiled language, or a binary by any name."""
+    with suppress(OSError):
+        if path.is_file() and path.suffix.lower() not in (".py", ".ipynb"):
+            with path.open("rb") as file:
+                return path.suffix.lower() in _COMPILED or b"\0" in file.read(1024)
+    return False
+
+
 def _loading_options(source: Source) -> dict[str, Any]:
     if source.builtin:
         return {"subject": str(BUILTIN_FOLDER / f"{source.builtin}.py"), "builtin": True}
+    if _is_compiled(Path(source.parts[0])):
+        raise UsageError(
+            f"cannot load {source.subject}: it is not a Python file. To check C or other compiled code, call "
+            "it with ctypes from a wrapper, which `unsupcheck new FUNCTION` starts, or run it as a worker "
+            'with --exec "COMMAND". Name an extension module as Python imports it.'
+        )
     return {"subject": source.subject, "wrapper": source.wrapper, "exploring": source.exploring}
 
 

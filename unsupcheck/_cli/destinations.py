@@ -1,0 +1,60 @@
+"""Where a command's reports go. Standard library only, so that this is settled before any work."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from unsupcheck._cli.folders import is_folder, subjects_in
+from unsupcheck._model.config import PROJECT_FILE, with_config
+from unsupcheck._model.errors import UsageError
+from unsupcheck._model.files import REPORT, discard, is_stream, page_beside, require_replaceable
+from unsupcheck._model.options import DEFAULT_KNOWN, LAST_RUN
+from unsupcheck._model.source import Source
+
+_REPORTS = ("json", "junit", "csv", "html")
+_SUBJECTS = ("subject", "more", "old", "new")
+_INPUTS = ("data", "result", "labels", "known", "laws", "replay")
+
+
+def _values(arguments: Namespace, *names: str) -> Iterator[str]:
+    for value in filter(None, (getattr(arguments, name, None) for name in names)):
+        yield from map(str, value if isinstance(value, list) else [value])
+
+
+def _identity(path: Path) -> object:
+    """The same for all names of one file, links included, whether or not it exists yet."""
+    try:
+        return path.stat().st_dev, path.stat().st_ino
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+
+
+def _reports(arguments: Namespace) -> Iterator[tuple[str, Path]]:
+    for name in _REPORTS:
+        yield from ((f"--{name}", Path(path)) for path in _values(arguments, name))
+    subjects = list(_values(arguments, "subject", "more"))
+    if len(subjects) > 1 or any(map(is_folder, subjects)):
+        with suppress(UsageError):  # the command reports a folder that it cannot use
+            for table in (Path(path) for path in _values(arguments, "html") if not is_stream(Path(path))):
+                yield from (("--html", page_beside(table, subject)) for subject in subjects_in(subjects))
+
+
+def clear_for_reports(arguments: Namespace) -> None:
+    """Refuse a report that would cost a file. Then remove the earlier ones, so that none speaks for this run,
+    however it ends."""
+    if arguments.command == "check":
+        with suppress(UsageError):  # the command reports that, in the files named on the command line
+            arguments = with_config(arguments)
+    reports = [(flag, path) for flag, path in dict.fromkeys(_reports(arguments)) if not is_stream(path)]
+    subjects = (Source(subject).parts[0] for subject in _values(arguments, *_SUBJECTS))
+    inputs = [*subjects, *_values(arguments, *_INPUTS), PROJECT_FILE, DEFAULT_KNOWN, LAST_RUN]
+    taken = {_identity(Path(name)): f"the input {name}" for name in inputs}
+    for flag, path in reports:
+        if other := taken.get(_identity(path)):
+            raise UsageError(f"{flag} {path} would overwrite {other}. Give {flag} a file of its own.")
+        taken[_identity(path)] = f"the report of {flag}"
+        require_replaceable(path, REPORT, f" Give {flag} another file, or delete that one.")
+    for _, path in reports:
+        discard(path, REPORT)
