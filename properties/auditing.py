@@ -49,6 +49,7 @@ class Fitted(NamedTuple):
     spared: Mapping[str, str] = {}  # laws that do not apply to it, and why
     blur: Array | None = None  # how far each column that it passed on while fitting is from its `transform`
     caveat: str = ""  # what the report should warn of, after the estimator's name
+    arbitrary: bool = False  # some columns that it passed on while fitting do not follow from what it keeps
 
 
 Reader = Callable[[Any, Any], Fitted]  # of an estimator and its rows. Raises `Undecided` for another model

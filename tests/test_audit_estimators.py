@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from sklearn import cluster, datasets, decomposition, mixture, preprocessing
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -222,3 +223,43 @@ def test_a_tensor_is_brought_to_the_host():
 def test_bad_input_is_a_clear_error(X, result, settings, message):
     with pytest.raises(unsupcheck.UsageError, match=message):
         unsupcheck.audit(X, result, **settings)
+
+
+@pytest.mark.parametrize(("rows", "dtype"), [(400, np.float64), (400, np.float32), (30, np.float64)])
+def test_a_stage_after_whitened_columns_without_variance_is_judged_on_what_it_saw(rows, dtype):
+    X = datasets.load_digits().data[:rows].astype(dtype)
+    model = fitted(make_pipeline(decomposition.PCA(whiten=True), cluster.KMeans(4)), X)
+    before = pickle.dumps(model)
+    report = unsupcheck.audit(X, model)
+    assert report and report.grades == {"pca": "right", "kmeans": "right"}
+    assert pickle.dumps(model) == before
+    model[-1].cluster_centers_[0] += 1
+    assert unsupcheck.audit(X, model).grades == {"pca": "right", "kmeans": "wrong"}
+
+
+def test_whitened_columns_that_cannot_be_had_again_give_no_verdict():
+    X = datasets.load_digits().data[:400]
+    model = fitted(make_pipeline(decomposition.PCA(whiten=True), cluster.KMeans(4)), X)
+    report = unsupcheck.audit(X, model.set_params(pca__svd_solver="covariance_eigh"))
+    assert report.exit_code == 2 and "may have passed on other rows" in report.error
+
+
+@pytest.mark.parametrize("parent", [cluster.MiniBatchKMeans, cluster.AgglomerativeClustering])
+def test_a_bare_subclass_is_read_as_its_parent(parent):
+    own, theirs = (fitted(kind(3), SCALED) for kind in (type("Mine", (parent,), {}), parent))
+    reports = [unsupcheck.audit(SCALED, model) for model in (own, theirs)]
+    assert reports[0] and len({tuple((law.id, law.status) for law in r.laws) for r in reports}) == 1
+
+
+def test_a_frozen_estimator_is_read_as_what_it_holds(pipeline):
+    assert unsupcheck.audit(FRAME, FrozenEstimator(pipeline)).grades == {"pca": "right", "kmeans": "right"}
+    rows, frozen = pipeline[:-1].transform(FRAME), FrozenEstimator(pipeline[-1])
+    assert unsupcheck.audit(rows, frozen).grades == {"kmeans": "right"}
+    pipeline[-1].cluster_centers_[0] += 1
+    assert unsupcheck.audit(rows, frozen).grades == {"kmeans": "wrong"}
+
+
+def test_a_frozen_stage_that_feeds_others_may_be_fitted_on_other_rows():
+    frozen = FrozenEstimator(decomposition.PCA(3).fit(SCALED[:90]))
+    report = unsupcheck.audit(SCALED, make_pipeline(frozen, cluster.KMeans(3, random_state=0)).fit(SCALED))
+    assert report.grades == {"kmeans": "right"} and "is unchecked: it is frozen" in str(report)

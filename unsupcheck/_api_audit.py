@@ -29,7 +29,7 @@ def audit(
     """Judge a result on the data that it was fitted on. The report is true when the result is right.
 
     `X` is an array, a data frame, a tensor or a SciPy sparse matrix. `result` is a fitted estimator, a
-    pipeline, or a dict of the outputs of `function`. Nothing is fitted or changed.
+    pipeline, or a dict of the outputs of `function`. The estimator is not changed.
 
     The dicts `params` and `conventions` are `--param` and `--declare` of `unsupcheck audit`, and the other
     settings are its flags.

@@ -46,9 +46,8 @@ def _read(model: Any, X: Any, conventions: Values) -> Fitted:
     conventions = conventions | {"ddof": 1}
     if whiten and variances.min() <= 10 * LIMIT * np.finfo(variances.dtype).eps * variances.max():
         reason = "a component without variance cannot be whitened"
-        return Fitted(
-            outputs, {}, conventions, dict.fromkeys(("scores", "new-rows", "reconstruction"), reason)
-        )
+        spared = dict.fromkeys(("scores", "new-rows", "reconstruction"), reason)
+        return Fitted(outputs, {}, conventions, spared, arbitrary=True)
     projected, arguments = projections(model, X)
     if whiten:
         arguments, conventions = arguments | {"whiten": True}, conventions | {"whiten_ddof": 1}

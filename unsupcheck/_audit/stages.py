@@ -1,6 +1,6 @@
 """A fitted estimator or pipeline, as stages, each with the rows that it was fitted on.
 
-Only `transform`, `predict` and the like are called. Nothing is fitted or changed.
+Only `transform`, `predict` and the like are called on it, so it is not changed.
 """
 
 from collections.abc import Iterator
@@ -36,14 +36,22 @@ class Stage(NamedTuple):
     unsure_after: str = ""  # an earlier stage that may have passed on other rows than its `transform` gives
 
 
-def _steps(model: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def _is_frozen(step: Any) -> bool:
+    return any(kind.__name__ == "FrozenEstimator" for kind in type(step).__mro__)
+
+
+def _steps(model: Any, name: str = "", last: bool = True) -> Iterator[tuple[str, Any]]:
+    # A frozen stage that feeds others is there because it was fitted on other rows.
+    while last and _is_frozen(model):
+        model = model.estimator
     model = getattr(model, "best_estimator_", model)  # a search fits that one on all the rows
     if not isinstance(getattr(model, "steps", None), list):
         yield name, model
         return
-    for own_name, step in model.steps:
+    for place, (own_name, step) in enumerate(model.steps, 1):
         if step is not None and not isinstance(step, str):  # "passthrough"
-            yield from _steps(step, f"{name}__{own_name}" if name else own_name)
+            full_name = f"{name}__{own_name}" if name else own_name
+            yield from _steps(step, full_name, last and place == len(model.steps))
 
 
 def _reader(step: Any, asked: Function | None) -> tuple[Function, Reader] | None:
@@ -79,6 +87,8 @@ def _in_its_order(step: Any, data: Any) -> Any:
 
 
 def _read(stage: Stage, step: Any, data: Any, asked: Function | None) -> Stage:
+    if _is_frozen(step):
+        return stage._replace(unchecked="it is frozen, so it may have been fitted on other rows")
     if not (known := _reader(step, asked)):
         return stage._replace(unchecked="it is none of the algorithms that unsupcheck knows")
     X = rows_of(data)
@@ -109,6 +119,15 @@ def _transformed(title: str, step: Any, data: Any) -> Any:
         ) from error
 
 
+def _fitted_again(stage: Stage, step: Any, data: Any) -> Any:
+    """What a copy passes on while it is fitted, or None unless it ends up just as the stage did."""
+    copy = deepcopy(step)
+    rows = copy.fit_transform(deepcopy(data))
+    again = _read(stage, copy, data, stage.function).fitted.outputs
+    same = all(np.array_equal(value, again.get(name, ())) for name, value in stage.fitted.outputs.items())
+    return rows if same else None
+
+
 def _blur(data: Any, nearby: Any) -> Array | None:
     if nearby is None or is_sparse(data):
         return None
@@ -133,8 +152,10 @@ def stages(model: Any, X: Any, asked: Function | None) -> Iterator[Stage]:
         if not hasattr(step, "transform"):
             lost = title
             continue
-        unsure_after = unsure_after or ("" if stage.function or _faithful(step) else title)
-        data = _transformed(title, step, data)
+        rows = _fitted_again(stage, step, data) if stage.fitted.arbitrary else None
+        sure = rows is not None if stage.fitted.arbitrary else stage.function or _faithful(step)
+        unsure_after = unsure_after or ("" if sure else title)
+        data = _transformed(title, step, data) if rows is None else rows
         nearby = None if nearby is None else _transformed(title, step, nearby)
         if stage.fitted.blur is not None:
             noise = stage.fitted.blur * np.random.default_rng(0).normal(size=np.shape(data))
