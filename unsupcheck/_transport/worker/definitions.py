@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import ast
-import json
-import linecache
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from importlib import machinery
 from importlib.util import decode_source
 from pathlib import Path
@@ -17,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .errors import Unusable, summary
+from .notebooks import Cell, cells
 
 MOST_BYTES = 100 * 2**20
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -25,7 +23,11 @@ _ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 _PLOTTING = ("matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "IPython")
 # Calls that bring in the script's own data, or talk to its user.
 _FETCHES = re.compile(r"(load|read|fetch|make|download|imread|genfromtxt|url).*|open|input|parse_args", re.I)
-_MAGIC = re.compile(r"^(\s*)[%!].*$", re.MULTILINE)
+# Calls that change how the definitions behave. Code may rely on one, as on an error that ends its loop.
+_SETTINGS = re.compile(
+    r"(.*\.)?(path\.(append|insert|extend)|seterr|seterrcall|filterwarnings|simplefilter|setrecursionlimit"
+    r"|set_default_dtype|config\.update)"
+)
 
 
 def load_definitions(path: str | os.PathLike[str], beside: str | None = None) -> Any:
@@ -68,30 +70,37 @@ class _Sibling(machinery.SourceFileLoader):
             _Script(module).define(lazily=False)
 
 
-def _cells(file: Path) -> Iterator[tuple[str, str]]:
-    """Each code cell, under a name for tracebacks."""
-    try:
-        cells = json.loads(file.read_bytes())["cells"]
-        texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise Unusable(f"it is not a notebook of format 4 ({summary(error)})") from None
-    return ((f"{file}, code cell {number}", text) for number, text in enumerate(texts, 1))
+def _cells(file: Path) -> list[Cell]:
+    """A script is one cell."""
+    if file.stat().st_size > MOST_BYTES:
+        raise Unusable(f"it is larger than the limit of {MOST_BYTES // 2**20} MiB")
+    if file.suffix.lower() == ".ipynb":
+        return cells(file)
+    return [Cell(str(file), ast.parse(decode_source(file.read_bytes()), str(file)).body)]
 
 
 def statements(file: Path) -> list[tuple[str, ast.stmt]]:
-    """Those of the top level, each with its file's name. A cell that is not Python is left out."""
-    if file.stat().st_size > MOST_BYTES:
-        raise Unusable(f"it is larger than the limit of {MOST_BYTES // 2**20} MiB")
-    if file.suffix.lower() != ".ipynb":
-        return [(str(file), node) for node in ast.parse(decode_source(file.read_bytes()), str(file)).body]
-    found = []
-    for name, text in _cells(file):
-        linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
-        for source in (text, _MAGIC.sub(r"\1pass", text)):
-            with suppress(SyntaxError):
-                found += [(name, node) for node in ast.parse(source, name).body]
-                break
-    return found
+    """Those of the top level, each with the name of its file or cell."""
+    return [(cell.name, node) for cell in _cells(file) for node in cell.statements]
+
+
+def lost_definitions(file: Path) -> dict[str, str]:
+    """The functions and classes that only a broken cell defines, each with what is wrong with the cell.
+
+    Raises `Unusable` where an older value would be used in place of a broken cell's.
+    """
+    found, lost = _cells(file), {}
+    nodes = [node for cell in found for node in cell.statements]
+    read = {name for node in nodes if isinstance(node, _DEFINITIONS) for name in _globals_of(node)}
+    defined: set[str] = set()
+    for cell in found:
+        lost.update(dict.fromkeys([*cell.lost, *read.intersection(cell.lost_values)], cell.problem))
+        for name in (name for node in cell.statements for name in bound_by(node)):
+            defined.add(name)
+            lost.pop(name, None)
+    for name in sorted(lost.keys() & defined):
+        raise Unusable(f"{lost[name]}, and it holds the last definition of {name}. Fix or delete that cell.")
+    return lost
 
 
 def names_in(nodes: Iterable[ast.AST]) -> set[str]:
@@ -127,13 +136,18 @@ def _only_defines(node: ast.stmt) -> bool:
     )
 
 
-def _extends_the_path(node: ast.stmt) -> bool:
-    callee = getattr(getattr(node, "value", None), "func", None)
-    return getattr(getattr(callee, "value", None), "attr", "") == "path" and "sys" in names_in([node])
+def _dotted(node: ast.AST | None) -> str:
+    return (
+        f"{_dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+    )
+
+
+def _is_a_setting(node: ast.stmt) -> bool:
+    return bool(_SETTINGS.fullmatch(_dotted(getattr(getattr(node, "value", None), "func", None))))
 
 
 class _Nothing:
-    """Stands in for a plotting library, and for all that comes out of it."""
+    """Stands in for a plotting library or IPython, and for all that comes out of it."""
 
     def _same(self, *arguments: Any, **keywords: Any) -> _Nothing:
         return self
@@ -149,7 +163,10 @@ class _Nothing:
 
 class _Script:
     def __init__(self, module: ModuleType) -> None:
-        self.names, self.statements = vars(module), statements(Path(str(module.__file__)))
+        file = Path(str(module.__file__))
+        self.names, self.statements = vars(module), statements(file)
+        if file.suffix.lower() == ".ipynb":
+            self.names["get_ipython"] = _Nothing()  # a magic becomes a call of this
         self.deferred: dict[str, tuple[str, ast.stmt]] = {}
         # Why each name that the top level would have set is missing.
         self.unset = self.names["__unset__"] = {
@@ -157,11 +174,12 @@ class _Script:
             for _, node in self.statements
             for name in bound_by(node)
         }
+        self.unset.update(lost_definitions(file))
 
     def _wanted(self) -> list[ast.stmt]:
         """The definitions, and each assignment that they need or that calls nothing."""
         nodes = [node for _, node in self.statements]
-        wanted = [n for n in nodes if isinstance(n, _DEFINITIONS) or _only_defines(n) or _extends_the_path(n)]
+        wanted = [n for n in nodes if isinstance(n, _DEFINITIONS) or _only_defines(n) or _is_a_setting(n)]
         assignments = [n for n in nodes if isinstance(n, _ASSIGNMENTS)]
         assignments = [n for n in assignments if not fetches(n)]
         wanted += [node for node in assignments if not called_in(node)]
@@ -201,6 +219,11 @@ class _Script:
             exec(compile(ast.Module([*future, node], []), file, "exec", dont_inherit=True), self.names)
         except Exception as error:  # it matters only if a call needs the name
             self.unset.update(dict.fromkeys(bound_by(node), summary(error)))
+            if isinstance(node, _DEFINITIONS) and node.name in self.names:
+                last = [other for _, other in self.statements if node.name in bound_by(other)][-1]
+                if node is last:  # or an older one would be judged
+                    problem = f"the last definition of {node.name} failed with {summary(error)}"
+                    raise Unusable(f"{problem} ({file}, line {node.lineno})") from None
 
 
 def _globals_of(node: ast.AST) -> set[str]:
