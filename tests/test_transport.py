@@ -53,6 +53,17 @@ def pid(): os.write(1, b"from C"); return os.getpid()
 def crash(): print("last words"); ctypes.string_at(0)
 def grow(): hoard = np.ones(2**24); time.sleep(60)
 def spawn(): return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]).pid
+def nap(): [time.sleep(0.05) for _ in range(10)]
+def fork(own):
+    shared = np.ones(2**23)
+    children = []
+    for _ in range(5):
+        if not (child := os.fork()):
+            if own: shared += 1
+            time.sleep(1 + 30 * own)
+            os._exit(0)
+        children.append(child)
+    for child in children: os.waitpid(child, 0)
 def hold_the_lock(): sum(range(10**15))
 """
 
@@ -177,6 +188,34 @@ def test_a_crash_costs_one_call(worker):
 def test_a_greedy_worker_is_killed(worker, monkeypatch):
     monkeypatch.setattr(process, "MEMORY_SHARE", 100e6 / process.usable_memory())
     assert call(worker, "grow").status == "exhausted"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork, and the sizes of shared pages")
+@pytest.mark.parametrize(("own", "status"), [(False, "ok"), (True, "exhausted")])
+def test_memory_that_forks_share_counts_once(worker, monkeypatch, own, status):
+    monkeypatch.setattr(process, "MEMORY_SHARE", 300e6 / process.usable_memory())
+    assert call(worker, "fork", own=own).status == status
+
+
+@posix_only
+@pytest.mark.parametrize("transport", ["connect(source)", "InProcess(load(source))"])
+def test_a_suspended_run_is_no_hang(source, transport):
+    script = f"""
+        import os, signal, threading
+        from unsupcheck._model.source import Source
+        from unsupcheck._transport import InProcess, connect, load
+        source = {source!r}
+        subject = {transport}
+        subject.hello
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGSTOP)).start()
+        reply = subject.call("nap", {{}}, seed=0, timeout=2)
+        print(reply.status, subject.call("spin", {{}}, seed=0, timeout=0.1).status)
+    """
+    with subprocess.Popen([sys.executable, "-c", textwrap.dedent(script)], stdout=subprocess.PIPE) as run:
+        os.waitpid(run.pid, os.WUNTRACED)
+        time.sleep(2.5)
+        run.send_signal(signal.SIGCONT)
+        assert run.stdout.read().split()[-2:] == [b"ok", b"hung"]
 
 
 def test_restart_ends_the_worker_and_its_children(worker):

@@ -7,12 +7,15 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.options import START_TIMEOUT
+from unsupcheck._transport.clock import TICK, Clock
 from unsupcheck._transport.interface import Hello, Reply, Transport, Work, idle
 from unsupcheck._transport.parsing import ProtocolError, parse_hello
 from unsupcheck._transport.printed import PrintedText, tail
@@ -30,6 +33,8 @@ class InProcess(Transport):
     def __init__(self, module: Any, *, debug: bool = False) -> None:
         self._module = module
         self._debug = debug
+        # Code may rely on np.seterr, and the engine has settings of its own by the time of a call.
+        self._float_errors: dict[str, Any] = dict(np.geterr())
         try:
             self._hello = parse_hello(describe(module))
         except ProtocolError as error:
@@ -46,7 +51,7 @@ class InProcess(Transport):
         target = getattr(self._module, function)
         printed = PrintedText()
         try:
-            with _generators_restored():
+            with _generators_restored(), np.errstate(**self._float_errors):
                 if self._debug:
                     from unsupcheck._transport.debugging import Quit, under_debugger
 
@@ -68,12 +73,15 @@ class InProcess(Transport):
 
 @contextmanager
 def _generators_restored() -> Iterator[None]:
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    try:
+    with ExitStack() as afterwards:  # last in, first out
+        afterwards.callback(np.random.set_state, np.random.get_state())
+        afterwards.callback(random.setstate, random.getstate())
+        if torch := sys.modules.get("torch"):
+            afterwards.callback(torch.set_rng_state, torch.get_rng_state())
+            if torch.cuda.is_initialized():  # asking for its state would start it
+                afterwards.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+            afterwards.callback(torch.manual_seed, torch.initial_seed())  # for a device that starts later
         yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
 
 
 @contextmanager
@@ -81,10 +89,21 @@ def _captured(printed: PrintedText) -> Iterator[None]:
     streams = sys.stdin, sys.stdout, sys.stderr
     sys.stdin, sys.stdout, sys.stderr = io.StringIO(), printed, printed
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         sys.stdin, sys.stdout, sys.stderr = streams
+
+
+def _subjects_frames(frame: FrameType | None) -> list[FrameType]:
+    """From the innermost up to `invoke`, or none outside it."""
+    frames = []
+    while frame:
+        frames.append(frame)
+        if frame.f_code is invoke.__code__:
+            return frames
+        frame = frame.f_back
+    return []
 
 
 @contextmanager
@@ -94,11 +113,21 @@ def _time_limit(seconds: float) -> Iterator[None]:
         yield
         return
 
-    def interrupt(*_: object) -> None:
-        raise _Overdue
+    clock, last, importing = Clock(), 0.0, 0.0
 
-    handler = signal.signal(signal.SIGALRM, interrupt)
-    timer = signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 0.5)  # repeats, for a bare `except:`
+    def tick(_: int, frame: FrameType | None) -> None:
+        nonlocal last, importing
+        before, last = last, clock.now()
+        if not (frames := _subjects_frames(frame)):
+            return
+        # An interrupted import breaks its module for the caller too, so it gets a worker's time to start.
+        if importing < START_TIMEOUT and any("importlib._bootstrap" in f.f_code.co_filename for f in frames):
+            importing += last - before
+        elif last - importing > seconds:
+            raise _Overdue  # and again at the next tick, after a bare `except:`
+
+    handler = signal.signal(signal.SIGALRM, tick)
+    timer = signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
     try:
         yield
     finally:

@@ -7,20 +7,20 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unsupcheck._model.machine import usable_memory
+from unsupcheck._transport.clock import TICK, Clock
 from unsupcheck._transport.interface import Status, Work, idle
 from unsupcheck._transport.printed import PrintedFile
+from unsupcheck._transport.worker.notebooks import OUR_PYTHON
 from unsupcheck._transport.worker.wire import MAX_LINE
 
 if TYPE_CHECKING:
     import psutil
 
 MEMORY_SHARE = 0.5
-_TICK = 0.05
 _SLOW = 0.2
 _GRACE = 0.5
 _WINDOWS_FAULTS = 0xC0000000  # from here up, exit codes stand for faults, and are looked up in hexadecimal
@@ -34,7 +34,7 @@ class Process:
     """Reads block, which is fastest. A watchdog thread ends them by killing the child."""
 
     def __init__(self, command: list[str], cwd: Path) -> None:
-        self.printed = PrintedFile()
+        self.printed, self.clock = PrintedFile(), Clock()
         self.overrun: tuple[Status, str] | None = None
         try:
             self._child = subprocess.Popen(
@@ -67,13 +67,13 @@ class Process:
 
     def exchange(self, request: bytes, timeout: float, meanwhile: Work = idle) -> bytes:
         """Send the request and return the next line, which is empty or partial if the child has ended."""
-        self._waiting = (time.monotonic(), timeout)
+        self._waiting = (self.clock.now(), timeout)
         with contextlib.suppress(OSError):  # the read below finds out that it has ended
             self._stdin.write(request)
             self._stdin.flush()
-        self._waiting = (time.monotonic(), math.inf)  # our own work is not on the subject's time
+        self._waiting = (self.clock.now(), math.inf)  # our own work is not on the subject's time
         meanwhile()
-        self._waiting = (time.monotonic(), timeout)
+        self._waiting = (self.clock.now(), timeout)
         while (line := self._stdout.readline(MAX_LINE + 1)).isspace():
             pass
         with self._lock:
@@ -113,31 +113,24 @@ class Process:
                         stream.close()
 
     def _watch(self) -> None:
-        while not self._stopped.wait(_TICK):
+        while not self._stopped.wait(TICK):
+            now = self.clock.now()
             self.printed.trim()
             waiting = self._waiting
             if waiting is None:
                 continue
-            overrun = self._limit_passed(*waiting)
+            overrun = self._limit_passed(now - waiting[0], waiting[1])
             with self._lock:
                 # A dead child's own children may still hold its pipe open.
                 if self._waiting is waiting and (overrun or self._child.poll() is not None):
                     self.overrun = self.overrun or overrun
                     self._kill()
 
-    def _limit_passed(self, since: float, timeout: float) -> tuple[Status, str] | None:
-        elapsed = time.monotonic() - since
+    def _limit_passed(self, elapsed: float, timeout: float) -> tuple[Status, str] | None:
         if elapsed > timeout:
             return "hung", f"no answer within {timeout:g} s"
-        if elapsed > _SLOW:
-            import psutil
-
-            used = 0
-            for member in self._family():
-                with contextlib.suppress(psutil.Error):
-                    used += member.memory_info().rss
-            if used > MEMORY_SHARE * (memory := usable_memory()):
-                return "exhausted", f"used more than {MEMORY_SHARE:.0%} of the {memory / 2**30:.3g} GiB here"
+        if elapsed > _SLOW and _use_more(self._family(), MEMORY_SHARE * (memory := usable_memory())):
+            return "exhausted", f"used more than {MEMORY_SHARE:.0%} of the {memory / 2**30:.3g} GiB here"
         return None
 
     def _family(self) -> "list[psutil.Process]":
@@ -162,11 +155,30 @@ class Process:
                 member.kill()
 
 
+def _use_more(family: "list[psutil.Process]", limit: float) -> bool:
+    """Memory that forks share counts once. That is slow to measure, so a cheap upper bound comes first."""
+    import psutil
+
+    resident, own = [], []
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            resident.append(member.memory_info().rss)
+    if sum(resident) <= limit:
+        return False
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            memory = member.memory_full_info()
+            own.append(
+                getattr(memory, "pss", memory.uss)
+            )  # only Linux divides shared pages among their users
+    return max(*resident, sum(own)) > limit
+
+
 def environment() -> dict[str, str]:
     # Threads only get in each other's way on small arrays, and a window would wait for a click.
     threads = os.environ.get("OMP_NUM_THREADS", "1").split(",")[0] or "1"
     defaults = dict.fromkeys(THREAD_VARIABLES, threads) | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
-    return defaults | os.environ
+    return defaults | os.environ | {OUR_PYTHON: sys.executable}
 
 
 def own_group() -> dict[str, Any]:

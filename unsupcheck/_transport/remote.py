@@ -4,7 +4,6 @@ import re
 import weakref
 from dataclasses import replace
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 from unsupcheck._model.errors import UsageError
@@ -89,9 +88,9 @@ class Remote(Transport):
     def _exchange(self, request: bytes, timeout: float, meanwhile: Work) -> Reply:
         process = self._process
         process.printed.clear()
-        start = perf_counter()
+        start = process.clock.now()
         line = process.exchange(request, timeout, meanwhile)
-        seconds = perf_counter() - start
+        seconds = process.clock.now() - start
         if line and not process.overrun:
             reply = parsing.parse_reply(parsing.parse_line(line), self._calls, seconds)
             return reply if reply.status == "ok" else replace(reply, stderr=tail(process.printed.read()))
