@@ -21,6 +21,7 @@ from unsupcheck._model.text import suggestion
 from unsupcheck._transport import connect
 from unsupcheck._transport.sources import check_source
 from unsupcheck._transport.worker.definitions import bound_by, fetches
+from unsupcheck._transport.worker.notebooks import BROKEN
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import Function
 
@@ -81,6 +82,16 @@ def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Functio
     return {function: found for function, found in by_name.items() if found}
 
 
+def _require_no_lost_target(survey: Survey, source: Source) -> None:
+    """A notebook's broken cell is left out, unless it holds what should be checked."""
+    lost = [Callee(name, [], False, []) for name, why in survey.unset.items() if BROKEN in why]
+    functions = [FUNCTIONS[source.function]] if source.function else FUNCTIONS.values()
+    named = [callee.name for f in functions for callee in candidates(f, lost, expected=False)]
+    for name in (callee.name for callee in lost):
+        if name in ([source.parts[1]] if source.parts[1] else named):
+            raise UsageError(f"{survey.unset[name]}, and it defines {name}. Fix or delete that cell.")
+
+
 def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[Reading], list[str]]:
     """With a warning for each further function that could not be read."""
     (location, name), targets = source.parts, _targets(explorer, survey, source)
@@ -126,6 +137,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
         survey = explorer.survey()
         try:
+            _require_no_lost_target(survey, source)
             readings, warnings = _readings(explorer, survey, source)
         except UsageError as error:
             raise UsageError(f"cannot load {source.subject}: {error}") from None

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from .errors import Unusable, summary
 
 OUR_PYTHON = "UNSUPCHECK_PYTHON"  # the variable that tells a worker which interpreter has IPython
+BROKEN = "is not valid Python"
 _TRANSLATOR = Path(__file__).parents[1] / "cells.py"
 # A broken cell has no syntax tree. Indented functions count, as the indent may be what is broken.
 _DEFINED = re.compile(r"\b(?:def|cpdef|class)\s+(\w+)\b(?!\s*\(\s*(?:self|cls)\b)|^(\w+)\s*=(?!=)", re.M)
@@ -61,7 +62,7 @@ def _cell(file: Path, number: int, text: str) -> Cell:
         return Cell(
             name,
             [],
-            f"code cell {number} is not valid Python ({getattr(error, 'msg', error)})",
+            f"code cell {number} {BROKEN} ({getattr(error, 'msg', error)})",
             tuple(function for function, _ in defined if function),
             tuple(value for _, value in defined if value),
         )
