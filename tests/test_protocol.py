@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import unsupcheck
+from tests.project import check, write_subject
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.source import Source
 from unsupcheck._transport import Signature, connect, sources
@@ -176,6 +177,21 @@ def test_replies_are_read_liberally(tmp_path, text, expected):
 def test_a_broken_reply_gets_one_message(tmp_path, reply, message):
     with scripted(tmp_path, reply, then="pass") as transport, pytest.raises(UsageError, match=message):
         call(transport)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        ("if next(calls) == 1: return 'garbage'", 2),
+        ("if next(calls) == 2: return s[:-1]", 2),
+        ("if next(calls) == 3: return s * np.nan", 2),
+        ("if not os.path.exists('once'): open('once', 'w'); os._exit(1)", 2),
+        ("if next(calls) in (1, 15): return 'garbage'", 1),
+    ],
+)
+def test_a_bad_reply_to_a_probe_is_not_forgotten(project, fault, code):
+    write_subject(fault, more="calls = iter(range(1, 10**9))")
+    assert check().code == code
 
 
 def test_an_endless_line_is_cut_off(tmp_path):

@@ -167,6 +167,13 @@ class Check:
             report.subject_seconds += seconds
             report.laws += verdicts
             progress(verdicts, len(report.laws), len(report.planned))
+        failing = {verdict.key for verdict in report.laws if verdict.failure}
+        for key, probed in found.items():
+            if probed.garbled and key not in failing:
+                raise UsageError(
+                    f"no verdict for {key}. One of its first calls went wrong ({probed.garbled}), "
+                    "and none of the laws that ran met that again."
+                )
 
     def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Results:
         """The report says so if the run was interrupted, or if the subject could not be used."""

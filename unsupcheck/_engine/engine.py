@@ -126,7 +126,9 @@ class Engine:
     def probe(self, variant: Variant) -> tuple[Probed, float]:
         """With the seconds spent inside the subject."""
         before = self.connection.seconds
-        return probe(self.connection, variant), self.connection.seconds - before
+        probed = probe(self.connection, variant)
+        garbled = self.connection.garbled.get(variant.key, "")
+        return replace(probed, garbled=garbled), self.connection.seconds - before
 
     def run(self, task: Task) -> tuple[list[Verdict], float]:
         before, fatal = self.connection.seconds, task.probed.fatal

@@ -43,6 +43,7 @@ class Connection:
     slowest: float = 0.0  # of the calls on small data
     hung: set[str] = field(default_factory=set)
     stateless: set[str] = field(default_factory=set)  # variants whose failure a fresh process repeated
+    garbled: dict[str, str] = field(default_factory=dict)  # each variant's first reply that was not valid
     deadline: float = math.inf  # by time.time(), after which no call begins
     end: float = math.inf  # and after which none is waited for
     postponed: deque[Work] = field(default_factory=deque)  # until the subject is busy with the next call
@@ -80,6 +81,8 @@ class LiveSubject(BoundSubject):
                 self.case, values=self.function.one_call(values), seed=self.case.seed + entropy
             )
             problem.fit = fit
+            if problem.kind in ("invalid", "crashed"):
+                self.connection.garbled.setdefault(self.variant.key, str(problem))
             raise
         return fit
 

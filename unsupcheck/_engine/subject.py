@@ -26,6 +26,7 @@ class Probed:
     fatal: Failure | None = None  # it hung or died on the first, so nothing more is tried
     notes: tuple[str, ...] = ()  # on controls that were withdrawn
     why_declined: str = ""  # in the subject's own words
+    garbled: str = ""  # what was wrong with a reply to a probe
 
     @cached_property
     def facts(self) -> Facts:
