@@ -14,14 +14,16 @@ MAX_ITER = Limit(
     plainest=1,
     about="the most steps to take; 300 or more when convergence is wanted",
     default=lambda values: UNCAPPED,
+    trial=lambda values: 1,
     audited=True,
 )
 TOL = Setting(
     about="the stopping tolerance, in your own terms; 0 or tiny",
     default=lambda values: 1e-6,
     spare="in one call",
+    in_place_of_zero=TINY_TOL,
 )
-SEED = Setting(plainest=0, about="for the random start", default=lambda values: 1)
+SEED = Setting(plainest=0, in_place_of_zero=100, about="for the random start", default=lambda values: 1)
 N_INIT = Limit(
     plainest=1,
     about="how many starts to try, keeping the best; 1 with `init`",

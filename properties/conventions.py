@@ -65,6 +65,7 @@ class Facts(NamedTuple):
     conventions: Values
     required: frozenset[str]  # the controls that it has no default for
     chosen: Values  # the argument that makes it a variant
+    never_zero: frozenset[str] = frozenset()  # the controls for which it rejects 0
 
 
 @dataclass(frozen=True)

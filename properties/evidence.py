@@ -69,6 +69,7 @@ class Evidence:
     yes_or_no: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
     excess: Any = 0.0  # the errors in the values' own units
+    can_fail: bool = True  # if not, that it holds decides nothing
     warning: str = ""  # of something that correct code may do, and that the user would still want to know
 
     @property
@@ -87,37 +88,61 @@ class Range(NamedTuple):
     over: Any
 
 
-def _measured(what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str) -> Evidence:
+def _measured(
+    what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str, allowance: Any, size: Any
+) -> Evidence:
     ratios = np.asarray(np.maximum(excess, 0) / (unit + 1e-300))[()]
     if not ratios.size:
         return Evidence(what, got, expected, ratios, np.nan, relation)
     if (ratio := float(ratios.max())) != ratio and not np.isnan(ratios).all():
         ratios = np.where(np.isnan(ratios), 0, ratios)  # an entry that decides nothing hides no other
         ratio = float(ratios.max())
-    return Evidence(what, got, expected, ratios, ratio, relation, excess=excess)
+    can_fail = _can_fail(expected, unit, allowance, size)
+    return Evidence(what, got, expected, ratios, ratio, relation, excess=excess, can_fail=can_fail)
 
 
-def compare(what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
-    """`unit` is the rounding error. `allowance` is what else may differ, as under a stopping tolerance."""
+def _can_fail(expected: Any, unit: Any, allowance: Any, size: Any) -> bool:
+    """Whether some entry has a finite unit, and an allowance that is smaller than the quantity."""
+    if not np.any(allowance):
+        return bool(np.isfinite(unit).any())
+    if size is None:  # where 0 is expected, the value says nothing of its scale
+        size = np.abs(expected) if np.any(expected) else np.inf
+    return bool(np.any(np.isfinite(unit) & (allowance < size)))
+
+
+def compare(
+    what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0, size: Any = None
+) -> Evidence:
+    """`unit` is the rounding error. `allowance` is what else may differ, as under a stopping tolerance.
+
+    An allowance as large as the quantity decides nothing. Its `size` is that of `expected`, unless given.
+    """
     if not isinstance(allowance, Range):
-        return _measured(what, got, expected, np.abs(got - expected) - allowance, unit, "=")
+        return _measured(what, got, expected, np.abs(got - expected) - allowance, unit, "=", allowance, size)
     excess = np.maximum(got - expected - allowance.over, expected - got - allowance.under)
     under, over = (np.isinf(side).all() for side in allowance)
     relation = "<=" if under else ">=" if over else "="
-    return _measured(what, got, expected, excess, unit, relation)
+    return _measured(what, got, expected, excess, unit, relation, np.minimum(*allowance), size)
 
 
-def at_most(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
-    return _measured(what, got, bound, got - bound - allowance, unit, "<=")
+def at_most(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0, size: Any = None) -> Evidence:
+    return _measured(what, got, bound, got - bound - allowance, unit, "<=", allowance, size)
 
 
-def at_least(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0) -> Evidence:
-    return _measured(what, got, bound, bound - got - allowance, unit, ">=")
+def at_least(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0, size: Any = None) -> Evidence:
+    return _measured(what, got, bound, bound - got - allowance, unit, ">=", allowance, size)
 
 
-def choice(what: str, got: Any, best: Any, regret: Any, unit: Any) -> Evidence:
-    """Labels, judged by how much worse each is than the best, so that any tie-break passes."""
-    return _measured(what, got, np.where(regret > LIMIT * unit, best, got), regret, unit, "=")
+def choice(
+    what: str, got: Any, best: Any, regret: Any, unit: Any, allowance: Any = 0.0, size: Any = np.inf
+) -> Evidence:
+    """Labels, judged by how much worse each is than the best, so that any tie-break passes.
+
+    `size` is the regret of the worst label.
+    """
+    excess = regret - allowance
+    expected = np.where(excess > LIMIT * unit, best, got)
+    return _measured(what, got, expected, excess, unit, "=", allowance, size)
 
 
 def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:

@@ -42,7 +42,7 @@ class Field:
     default: Callable[[Values], Any] | None = None  # for a subject that requires it, where a case has none
     spare: Literal["never", "in one call", "always"] = "never"  # where shrinking may drop it from a case
     audited: bool = False  # a control that an audit can be told of
-    # A subject may have a parameter of this name that means something else, so a value is tried first.
+    # A value to try first: a subject may reject it, or mean something else by a parameter of this name.
     trial: Callable[[Values], Any] | None = None
     in_place_of: str = ""  # the control that is left out when this one is given
 
@@ -88,6 +88,7 @@ class Setting(Field):
     """A number from 0 that steers the algorithm."""
 
     plainest: float | None = None
+    in_place_of_zero: float | None = None  # for a subject that rejects 0 on purpose
 
     def plainer(self) -> Iterator[Edit]:
         if self.plainest is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Labels
 from unsupcheck.properties.common_fields import DATA
-from unsupcheck.properties.fields import Choice, Clusters, Edit, Field, Group, Motion, Option, Points
+from unsupcheck.properties.fields import Choice, Clusters, Edit, Field, Group, Motion, Option, Points, Setting
 
 _UNTOUCHED = Field()  # for what an experiment keeps in a case besides the call's arguments
 # Forms of the input, which any case may have.
@@ -32,6 +32,10 @@ class Form:
     @cached_property
     def option(self) -> tuple[str, Option] | None:
         return next(((name, field) for name, field in self.inputs.items() if isinstance(field, Option)), None)
+
+    @cached_property
+    def settings(self) -> dict[str, Setting]:
+        return {name: field for name, field in self.inputs.items() if isinstance(field, Setting)}
 
     def sent(self, arguments: Values) -> Values:
         """As the subject gets them."""

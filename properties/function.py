@@ -144,6 +144,9 @@ class Function:
         for name in facts.required - arguments.keys():
             default = self.form[name].default
             arguments[name] = default(arguments) if default else values[name]
+        for name, setting in self.form.settings.items():
+            if name in facts.never_zero and arguments.get(name) == 0:
+                arguments[name] = setting.in_place_of_zero
         if "init" in arguments and "n_init" in facts.required:
             arguments["n_init"] = 1
         if "X_new" in arguments and arguments["X"].dtype == np.float32:

@@ -59,6 +59,7 @@ FUNCTION = Function(
         "ridge": Ridge(
             about="added to the diagonal of each covariance",
             default=lambda values: 1e-6,
+            in_place_of_zero=1e-6,
             spare="in one call",
             audited=True,
         ),

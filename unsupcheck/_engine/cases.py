@@ -25,6 +25,7 @@ MOST_QUADRATIC_ROWS = 5000
 _MOST_ROWS_OTHERWISE = 1500  # where all their distances may be sent, or a sum over them may overflow
 _STALLS_FLOAT16 = Size(9001, 2, 1)
 MOST_TABLE_ROWS = 50_000
+_REDRAWS = 10
 
 
 class Stressed(NamedTuple):
@@ -121,8 +122,14 @@ class Cases:
             sizes = chain(sizes, [_STALLS_FLOAT16] * (not function.quadratic))
         return [function.resized(size) for size in sizes]
 
-    def of_size(self, size: Size) -> Case:
-        seed = self.options.seed * 1_000_003 + size.rows + len(size.family)
+    def of_size(self, size: Size) -> Iterator[Case]:
+        """A large case. If it is an edge case, an ordinary one of that size follows."""
+        yield (case := self._large(size, 0))
+        others = (self._large(size._replace(k=size.k and max(size.k, 2)), n) for n in range(1, _REDRAWS))
+        yield from islice((other for other in others if not other.edge), int(case.edge))
+
+    def _large(self, size: Size, attempt: int) -> Case:
+        seed = self.options.seed * 1_000_003 + size.rows + len(size.family) + attempt
         choices = Choices(Recipe(size.family, size.rows, size.columns, seed), size=size)
         if size.far:
             far = self.made_from(choices, Stress("offset", 1e4 if self._single_precision else 1e9))

@@ -105,6 +105,8 @@ class LiveSubject(BoundSubject):
             raise self._problem(fit, reply)
         if small:
             connection.slowest = max(connection.slowest, reply.seconds)
+        if not reply.outputs and self.probed.traits:  # it has answered the probes, so it knows the contract
+            raise _no_answer(fit)
         self._check_keys(reply.outputs)
         self.seen.update(reply.outputs)
         fit.overwritten = reply.overwritten
@@ -113,7 +115,7 @@ class LiveSubject(BoundSubject):
     def _problem(self, fit: Observation, reply: Reply) -> Exception:
         if reply.status == "declined":
             return Declined(reply.message)
-        if reply.status == "raised" and (refusal := _refusal(fit, reply.message.partition(":")[0])):
+        if reply.status == "raised" and (refusal := _refusal(fit, reply.message)):
             refusal.how = f"raised {reply.message.partition(':')[0]}"
             return refusal
         printed = reply.stderr.strip() and f"The end of its stderr:\n{reply.stderr.strip()}"
@@ -141,8 +143,19 @@ class LiveSubject(BoundSubject):
         raise UsageError(f"{name} returned an unknown key {key!r}. {suggestion(key, known)} {inferring}")
 
 
-def _refusal(fit: Observation, exception: str) -> Refused | None:
-    if exception not in _PROGRAMMING_ERRORS and (excuse := fit.excuse()):
+def _no_answer(fit: Observation) -> Exception:
+    """None is how some code refuses."""
+    if not (excuse := fit.excuse()):
+        return Misbehaved("invalid", "it returned None")
+    refusal = Refused(excuse)
+    refusal.how = "returned None"
+    return refusal
+
+
+def _refusal(fit: Observation, message: str) -> Refused | None:
+    exception = message.partition(":")[0]
+    # A step that refuses by returning None makes whoever uses its result raise a TypeError.
+    if (exception not in _PROGRAMMING_ERRORS or "NoneType" in message) and (excuse := fit.excuse()):
         return Refused(excuse)
     # TypeError is how Python turns down a dtype.
     if fit.arguments["X"].dtype != float and (

@@ -154,6 +154,5 @@ class Outcomes:
 
         return sorted(found, key=order)
 
-    @property
-    def failed(self) -> bool:
-        return any(not failure.fragile for failure in self.open_failures())
+    def failed(self, *, edges_too: bool = False) -> bool:
+        return any(not f.fragile and (edges_too or not f.edge) for f in self.open_failures())

@@ -1,7 +1,9 @@
 """A few small calls that learn what a variant returns and which conventions it follows."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from unsupcheck._engine.live import Connection, LiveSubject
 from unsupcheck._engine.subject import Probed
@@ -18,37 +20,54 @@ def _unknown(connection: Connection, variant: Variant) -> LiveSubject:
     return LiveSubject(Probed(variant, variant.declared | {"label_base": None}, frozenset()), connection)
 
 
-def _rejection(subject: LiveSubject, values: Values) -> str | None:
+def _rejection(subject: LiveSubject, values: Values, *, on_purpose: bool = False) -> str | None:
+    """Why the call was turned down, if it was."""
     try:
         subject(values)
-    except (Misbehaved, Declined) as problem:
-        return str(problem) or "it declined" if getattr(problem, "kind", "raised") == "raised" else None
+    except Declined as problem:
+        return str(problem) or "it declined"
+    except Misbehaved as problem:
+        if problem.kind == "raised" and (_on_purpose(problem.detail) or not on_purpose):
+            return str(problem)
     except Undecided:
         pass
     return None
 
 
+def _on_purpose(traceback: str) -> bool:
+    """Whether it ends in a `raise` or an `assert`, and not in NumPy's. Another language may show none."""
+    frames = re.findall(r'^File "(.*)", line .*(?:\n  (.*))?', traceback, re.MULTILINE)
+    file, line = frames[-1] if frames else ("", "")
+    return "numpy" not in Path(file).parts and (not line or bool(re.search(r"\b(raise|assert)\b", line)))
+
+
 def probe(connection: Connection, variant: Variant) -> Probed:
-    """A control is withdrawn if the subject raises on a plain call with it, and not on one without."""
+    """What the subject rejects in a call that it otherwise takes is withdrawn, with a note."""
     function, notes, outputs = variant.function, [], set[str]()
-    plain = function.samples()[0]
-    usual = _unknown(connection, replace(variant, option=None))
-    if (
-        variant.option
-        and (why := _rejection(_unknown(connection, variant), plain))
-        and not _rejection(usual, plain)
-    ):
-        return Probed(
-            variant, variant.declared, frozenset(), True, notes=(f"{variant.key} is not checked: {why}",)
-        )
+    plain, usual = function.samples()[0], _unknown(connection, replace(variant, option=None))
+
+    def rejection(changes: Values, *, on_purpose: bool = False) -> str | None:
+        trying = _unknown(connection, variant)
+        why = _rejection(trying, plain | changes, on_purpose=on_purpose)
+        outputs.update(trying.seen)
+        return why if why and not _rejection(usual, plain) else None
+
+    if variant.option and (why := rejection({})):
+        note = f"{variant.key} is not checked: {why}"
+        return Probed(variant, variant.declared, frozenset(), True, notes=(note,))
     for name, field in function.controls.items():
         if field.trial and name in variant.signature.arguments - variant.signature.required:
-            trying = _unknown(connection, variant)
-            tried = {n: v for n, v in plain.items() if n != field.in_place_of} | {name: field.trial(plain)}
-            if (why := _rejection(trying, tried)) and not _rejection(usual, plain):
+            changes = {field.in_place_of: None, name: field.trial(plain)}
+            # Where the plain call has the control already, only the value can be at fault.
+            if why := rejection(changes, on_purpose=name in plain):
                 notes.append(f"{variant.key} is not given {name}, since a plain call with it failed: {why}")
                 variant = variant.without(name)
-            outputs |= trying.seen
+    for name, setting in function.form.settings.items():
+        if setting.in_place_of_zero and name in variant.signature.arguments:
+            zero, other = type(setting.in_place_of_zero)(0), setting.in_place_of_zero
+            if (why := rejection({name: zero}, on_purpose=True)) and not rejection({name: other}):
+                notes.append(f"{variant.key} gets {name} = {other:g} in place of 0, which it rejects: {why}")
+                variant = replace(variant, never_zero=variant.never_zero | {name})
     return replace(_probed(connection, variant, outputs), notes=tuple(notes))
 
 

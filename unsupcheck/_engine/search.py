@@ -25,10 +25,15 @@ from unsupcheck.properties.evidence import Misbehaved
 from unsupcheck.properties.law import Law
 
 _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
-# Each of these costs a new process, and a hang the timeout too. After so many, a tier of data is given up.
+# Each of these costs a new process, and a hang the timeout too. After so many, a region is given up.
 _MOST_DEATHS = {"hung": 3, "exhausted": 1, "crashed": 3}
 _ORDINARY = 50  # cases that must hold before a wrong value is put down to edge cases
-_RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the tier up
+_RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the region up
+
+
+def _region(case: Case) -> str:
+    case = case.classified()
+    return "edge" if case.edge else case.tier
 
 
 class _Found(Exception):
@@ -79,7 +84,7 @@ class _Searching:
     subject: LiveSubject
     cases: Cases
     laws: list[Outcomes]
-    deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # their kinds, by tier
+    deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # kinds, by region
     tried: int = 0
     out_of_time: bool = False
 
@@ -141,7 +146,7 @@ class _Searching:
         connection.catch_up()
 
     def stress(self) -> None:
-        standing = self._standing()
+        standing = [outcomes for outcomes in self.laws if not outcomes.failed(edges_too=True)]
         for stressed in self.cases.extreme() if standing else ():
             self._try(self.cases.made_from(*stressed), standing)
 
@@ -156,15 +161,23 @@ class _Searching:
             if pace.expected(size) > patience and not size.far:
                 self._leave_out(size, standing)
             elif pace.expected(size) <= patience:
-                case, before, started = self.cases.of_size(size), connection.seconds, time.time()
-                observed = self._observe(case, patient)
-                pace.note(size, connection.seconds - before)
-                if isinstance(observed, TooLarge):
-                    pace.note(size, max(time.time() - started, 2 * patience))
-                    case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
-                self._record(case, observed, standing, counted=False)
-                if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
-                    return
+                for case in self.cases.of_size(size):
+                    failures = self._try_large(case, size, patient, pace, standing)
+                    if any(not failure.edge and failure.kind in _MOST_DEATHS for failure in failures):
+                        return
+                    if not any(failure.edge for failure in failures):
+                        break
+
+    def _try_large(
+        self, case: Case, size: Size, patient: LiveSubject, pace: Pace, laws: list[Outcomes]
+    ) -> list[Failure]:
+        connection, started = self.subject.connection, time.time()
+        before, observed = connection.seconds, self._observe(case, patient)
+        pace.note(size, connection.seconds - before)
+        if isinstance(observed, TooLarge):
+            pace.note(size, max(time.time() - started, 2 * self.plan.options.patience))
+            case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
+        return self._record(case, observed, laws, counted=False)
 
     def _leave_out(self, size: Size, laws: list[Outcomes]) -> None:
         k = (size.k or 0) * any(shape.k for outcomes in laws for shape in outcomes.coverage.decided)
@@ -176,24 +189,26 @@ class _Searching:
         self._record(case, self._observe(case, self.subject), laws)
 
     def _observe(self, case: Case, subject: LiveSubject) -> Any:
-        """None where the case's tier has been given up."""
-        if self.deaths and self._given_up(case.classified().tier):
+        """None where the case's region has been given up."""
+        if self.deaths and self._given_up(_region(case)):
             return None
         observed = observe(subject, self.cases.experiment, case)
         self.tried += 1
         self.out_of_time |= isinstance(observed, OutOfTime)
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
-            self.deaths[case.classified().tier].append(observed.kind)
+            self.deaths[_region(case)].append(observed.kind)
         return observed
 
     def _record_where_wanted(self, case: Case, observed: Any) -> None:
         """Each law stops at its own goal, so its counts do not depend on which laws are selected."""
         self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
 
-    def _record(self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True) -> None:
+    def _record(
+        self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True
+    ) -> list[Failure]:
         shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
         if observed is None:
-            return
+            return []
         judged = [
             (outcomes, judge(outcomes.law, case, observed)) for outcomes in laws if outcomes is not self.calls
         ]
@@ -208,6 +223,7 @@ class _Searching:
                 label = self.subject.variant.label
                 raise _Found(Verdict(outcomes.law.id, label, failure.status, failure=failure))
             outcomes.record(case, shape, outcome, counted=counted)
+        return [outcome.failure for _, outcome in judged if outcome.failure]
 
     def _of_the_call(self, case: Case, observed: Any) -> Outcome:
         if not isinstance(observed, Misbehaved):
@@ -226,20 +242,16 @@ class _Searching:
         return max(map(self._wanted, self.laws))
 
     def _standing(self) -> list[Outcomes]:
-        return [outcomes for outcomes in self.laws if not outcomes.failed]
+        """A failure on an edge case ends nothing."""
+        return [outcomes for outcomes in self.laws if not outcomes.failed()]
 
-    def _given_up(self, tier: str) -> bool:
-        def too_many(tier: str) -> bool:
-            deaths = Counter(self.deaths.get(tier, ()))
+    def _given_up(self, region: str) -> bool:
+        def too_many(region: str) -> bool:
+            deaths = Counter(self.deaths.get(region, ()))
             often_hung = deaths["hung"] * _RARE_HANG > self.tried
             return often_hung or any(deaths[kind] >= most for kind, most in _MOST_DEATHS.items())
 
-        if not self.deaths:
-            return False
-        crashes = sum(kinds.count("crashed") for kinds in self.deaths.values())
-        if crashes >= _MOST_DEATHS["crashed"] and 2 * crashes > self.tried:
-            return True
-        return too_many("ordinary") or too_many(tier) or (too_many("degenerate") and not self._standing())
+        return bool(self.deaths) and (too_many("ordinary") or too_many(region))
 
     def _enough(self) -> float:
         """Decided cases for a pass. Settings that decide nothing show as gaps instead."""

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import combinations
 from typing import Any
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.text import suggestion
 from unsupcheck._model.verdict import selected
 from unsupcheck._transport import Hello, Signature
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, without
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conventions import Facts
 from unsupcheck.properties.function import Function
@@ -26,6 +27,7 @@ class Variant:
     signature: Signature
     declared: Values
     option: str | None = None  # the value of a second such argument, unless it is the usual one
+    never_zero: frozenset[str] = frozenset()  # the controls for which the subject rejects 0
 
     @cached_property
     def function_name(self) -> str:
@@ -47,7 +49,7 @@ class Variant:
         form = self.function.form
         pairs = (form.choice, self.choice), (form.option, self.option)
         chosen = {field[0]: value for field, value in pairs if field and value}
-        return Facts(conventions, self.signature.required, chosen)
+        return Facts(conventions, self.signature.required, chosen, self.never_zero)
 
     def without(self, control: str) -> "Variant":
         return replace(
@@ -65,6 +67,7 @@ class Variant:
         ]
 
 
+@cache
 def _allowed_values() -> dict[str, list[Any]]:
     """Those of any function, since one declaration may be meant for several."""
     allowed: dict[str, list[Any]] = {}
@@ -81,6 +84,8 @@ def checked_conventions(where: str, conventions: Any) -> dict[str, Any]:
     for name, value in conventions.items():
         if name not in allowed:
             raise UsageError(f"{where}: unknown convention {name!r}. {suggestion(str(name), allowed)}")
+        if value is None:
+            continue
         if not allowed[name] and not (isinstance(value, int | float) and 0 <= value < float("inf")):
             raise UsageError(f"{where}: {name} must be a number from 0, not {value!r}")
         several = any(getattr(f.all_conventions.get(name), "several", False) for f in FUNCTIONS.values())
@@ -110,25 +115,32 @@ def _check_signature(name: str, function: Function, signature: Signature) -> Non
             )
 
 
+def _declared_for(key: str, hello: Hello, everywhere: Values) -> Values:
+    """A function's entry holds for its variants too. A variant's own entry wins, and None undoes a value."""
+    function, *suffixes = key.split("__")
+    found = everywhere.copy()
+    for count in range(len(suffixes) + 1):
+        for chosen in combinations(suffixes, count):
+            found |= hello.conventions.get("__".join([function, *chosen]), {})
+    return {
+        name: value for name, value in found.items() if value is not None or None in _allowed_values()[name]
+    }
+
+
 def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Variant]:
     function, signature = FUNCTIONS[name.partition("__")[0]], hello.functions[name]
     _check_signature(name, function, signature)
     choice, option = function.form.choice, function.form.option
     shared = {key: value for key, value in declared.items() if key in function.all_conventions}
-    shared |= hello.conventions.get(name, {})
+    listing = choice[1].declared_as if choice else ""
     choices: Iterable[str | None] = [None]
     if choice and choice[0] in signature.arguments:
-        choices = dict.fromkeys(shared.pop(choice[1].declared_as, choice[1].values))
-    usual = [
-        Variant(name, value, signature, shared | hello.conventions.get(f"{name}__{value}", {}))
-        for value in choices
-    ]
-    if not option or option[0] not in signature.arguments:
-        return usual
-    others = (
-        replace(v, option=o) for o in option[1].values[1:] for v in usual if option[1].suits(o, v.choice)
-    )
-    return [*usual, *(replace(v, declared=v.declared | hello.conventions.get(v.key, {})) for v in others)]
+        choices = dict.fromkeys(_declared_for(name, hello, shared).get(listing, choice[1].values))
+    found = [Variant(name, value, signature, {}) for value in choices]
+    if option and option[0] in signature.arguments:
+        others = option[1].values[1:]
+        found += [replace(v, option=o) for o in others for v in found if option[1].suits(o, v.choice)]
+    return [replace(v, declared=without(_declared_for(v.key, hello, shared), listing)) for v in found]
 
 
 def warnings(hello: Hello) -> list[str]:

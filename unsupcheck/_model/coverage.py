@@ -88,13 +88,15 @@ class Coverage:
         whole = [_OTHER_CALLS] * (_OTHER_CALLS not in self.gaps)
         return self.largest | {"regions": sorted([*self.regions, *whole])}
 
+    @property
+    def gaps_on_any_machine(self) -> dict[str, str]:
+        """Only these can fail a gate, whose exit code must not depend on the machine's speed."""
+        return {region: reason for region, reason in self.gaps.items() if reason != TOO_SLOW}
+
     def lost_since(self, baseline: dict[str, Any]) -> dict[str, str]:
-        """The gaps that the baseline had covered. A slower machine may lose the top band of each size."""
-        top = {_band(size, baseline[size]) for size in _BANDS if baseline.get(size)}
+        """The gaps that the baseline had covered."""
         return {
-            region: reason
-            for region, reason in self.gaps.items()
-            if region in baseline["regions"] and not (reason == TOO_SLOW and region in top)
+            region: why for region, why in self.gaps_on_any_machine.items() if region in baseline["regions"]
         }
 
 

@@ -31,10 +31,22 @@ def coverage_of(verdicts: list[Verdict]) -> Coverage:
     return Coverage.of(verdict.coverage for verdict in [*filter(on_values, run)] or run)
 
 
-def gaps_of(verdicts: list[Verdict]) -> list[str]:
-    short = sum(verdict.out_of_time for verdict in verdicts)
+def covered(verdicts: list[Verdict]) -> dict[str, int | None]:
+    """The largest sizes that the laws behind the grade reached: those that failed, or else the main ones."""
+    minor = FUNCTIONS[verdicts[0].function].auditing.minor
+    failed = [verdict for verdict in verdicts if verdict.status == "failed" and not verdict.edge]
+    main = [v for v in verdicts if v.decided and on_values(v) and v.id.partition(".")[2] not in minor]
+    return coverage_of(failed or main or verdicts).largest
+
+
+def gaps_of(verdicts: list[Verdict], *, on_any_machine: bool = False) -> list[str]:
+    short, coverage = sum(verdict.out_of_time for verdict in verdicts), coverage_of(verdicts)
     unfinished = [f"some or all cases of {short} law{'s' * (short > 1)}: {OUT_OF_TIME}"] * bool(short)
-    return gap_sentences(coverage_of(verdicts).gaps) + unfinished
+    return gap_sentences(coverage.gaps_on_any_machine if on_any_machine else coverage.gaps) + unfinished
+
+
+def failing_gaps(verdicts: list[Verdict], options: Options) -> list[str]:
+    return gaps_of(verdicts, on_any_machine=True) if options.strict else []
 
 
 def _waivable(verdicts: list[Verdict]) -> bool:
@@ -115,6 +127,12 @@ class Results:
         return {key: gaps for key, verdicts in self.by_variant.items() if (gaps := gaps_of(verdicts))}
 
     @property
+    def failing_gaps(self) -> dict[str, list[str]]:
+        return {
+            key: gaps for key, own in self.by_variant.items() if (gaps := failing_gaps(own, self.options))
+        }
+
+    @property
     def grades(self) -> dict[str, str]:
         """Of each variant that the subject did not decline as a whole."""
         tried = {key: own for key, own in self.by_variant.items() if {v.status for v in own} != {"skipped"}}
@@ -139,7 +157,7 @@ class Results:
         if self.error or not self.complete:
             return 2
         failing = any(verdict.fails(self.options) for verdict in self.laws)
-        return int(failing or bool(self.regressions or (self.options.strict and self.gaps)))
+        return int(failing or bool(self.regressions or self.failing_gaps))
 
     @property
     def ok(self) -> bool:
@@ -172,7 +190,7 @@ class Results:
             "functions": {
                 key: {
                     "grade": mark,
-                    "covered": coverage_of(self.by_variant[key]).largest,
+                    "covered": covered(self.by_variant[key]),
                     "gaps": gaps.get(key, []),
                 }
                 for key, mark in self.grades.items()

@@ -73,11 +73,11 @@ class Item:
 
 
 def _judge_gaps(suite: Suite, variant: Variant) -> None:
-    gaps, lost = suite.gaps(variant)
+    gaps, failing, lost = suite.gaps(variant)
     if lost:
         _fail(*lost, _ADVICE)
     if gaps:
-        (_fail if suite.check.options.strict else pytest.skip)(printable(f"gap: {'; '.join(gaps)}"))
+        (_fail if failing else pytest.skip)(printable(f"gap: {'; '.join(gaps)}"))
 
 
 def _conclude(verdict: Verdict, options: Options) -> None:

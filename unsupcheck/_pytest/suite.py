@@ -9,7 +9,7 @@ from unsupcheck._engine.check import Check
 from unsupcheck._engine.subject import Probed
 from unsupcheck._engine.variants import Variant
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.results import coverage_of, gaps_of
+from unsupcheck._model.results import coverage_of, failing_gaps, gaps_of
 from unsupcheck._model.verdict import Verdict, title
 
 
@@ -82,13 +82,13 @@ class Suite:
         statuses = (self.verdict(other, wanted).status for other in own)
         return name == own[0] and all(status in ("skipped", "undecided") for status in statuses)
 
-    def gaps(self, variant: Variant) -> tuple[list[str], list[str]]:
-        """Its gaps, and those of them that the baseline had covered. This takes all its laws."""
+    def gaps(self, variant: Variant) -> tuple[list[str], list[str], list[str]]:
+        """Its gaps, those that fail, and those that the baseline had covered. This takes all its laws."""
         names = [name for name, (own, _) in self.laws.items() if own is variant]
         verdicts = [self.verdict(name, names) for name in names]
         whole = len(verdicts) >= len(variant.function.laws) and self.check.options.table is None
         lost = self.check.known.new_gaps(variant.key, coverage_of(verdicts)) if whole else []
-        return gaps_of(verdicts), lost
+        return gaps_of(verdicts), failing_gaps(verdicts, self.check.options), lost
 
     def regressions(self) -> list[str]:
         """Those that belong to no one law: a function that is gone, or a changed convention."""

@@ -32,7 +32,7 @@ def _law(report: Results, verdict: Verdict) -> ET.Element:
 def _cases(report: Results) -> Iterator[ET.Element]:
     yield from (_law(report, verdict) for verdict in report.laws)
     for key, gaps in report.gaps.items():
-        outcome = "failure" if report.options.strict else "skipped"
+        outcome = "failure" if key in report.failing_gaps else "skipped"
         yield _case("unsupcheck", f"gaps[{key}]", outcome, f"gap: {gaps[0]}", "\n".join(gaps))
     if report.regressions:
         yield _case("unsupcheck", "baseline", "failure", report.regressions[0], "\n".join(report.regressions))

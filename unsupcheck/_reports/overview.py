@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 def row_of(report: Results) -> Row:
     known = [verdict for verdict in report.laws if verdict.status == "known"]
-    gaps = [f"gap: {gap}" for several in report.gaps.values() for gap in several] * report.options.strict
+    gaps = [f"gap: {gap}" for several in report.failing_gaps.values() for gap in several]
     law = replay = ""
     if report.causes:
         first = report.causes[0][0]

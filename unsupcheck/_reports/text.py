@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from unsupcheck._model.causes import causes
-from unsupcheck._model.results import Results, counted, coverage_of, gaps_of
+from unsupcheck._model.results import Results, counted, covered, gaps_of
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.failure import failure_text, ratio_text, summary, titles, wrapped
@@ -22,7 +22,7 @@ def conventions_text(report: Results, key: str) -> str:
 
 
 def covered_text(verdicts: list[Verdict]) -> str:
-    largest = coverage_of(verdicts).largest
+    largest = covered(verdicts)
     forms = {"rows": "{:,} rows", "columns": "{:,} columns", "k": "k = {:,}"}
     sizes = [forms[size].format(length) for size, length in largest.items() if length]
     return f"covered: up to {', '.join(sizes)}" if sizes else ""

@@ -127,8 +127,8 @@ serve(
   ),
   conventions = list(
     kmeans = list(algorithm = "other"),
-    kmeans__lloyd = list(empty_cluster = "nan"),
-    kmeans__macqueen = list(algorithm = "other", empty_cluster = "nan"),
+    kmeans__lloyd = list(algorithm = NULL, empty_cluster = "nan"),
+    kmeans__macqueen = list(empty_cluster = "nan"),
     linkage__ward_d = list(distance = "unsquared"),
     factor_analysis = list(algorithm = "other", scale = "correlation")
   ),

@@ -14,7 +14,7 @@ VERSIONS = {"scikit-learn": sklearn.__version__}
 CONVENTIONS: dict[str, dict[str, Any]] = {
     "kmeans__minibatch": {"approximate": True},
     "factor_analysis": {"approximate": True},  # its default solver is randomized
-    "factor_analysis__lapack": {"algorithm": "other"},
+    "factor_analysis__lapack": {"approximate": None, "algorithm": "other"},
     "pca__randomized": {"approximate": True},
     "kmeans__partial_fit": {"approximate": True},
     "linkage__metrics": {"methods": ["average"]},

@@ -14,7 +14,6 @@ from statsmodels.multivariate.pca import PCA
 VERSIONS = {"statsmodels": statsmodels.__version__}
 CONVENTIONS = {
     "pca": {"ddof": None},
-    "pca__eig": {"ddof": None},
     "standardized_pca": {"ddof": None},
     "factor_analysis": {"algorithm": "other", "scale": "correlation"},
 }
