@@ -132,7 +132,7 @@ def prepare(subject: Any, settings: Settings, *, unused: Container[str] = ()) ->
     only = (only,) if isinstance(only, str) else tuple(only)
     options = Options(only=only, declared=dict(given.get("conventions", {})), **fields)
     run = Check(subject_from(subject, given), options)
-    run.report.data = note
+    run.report.data, run.from_python = note, True
     return run
 
 

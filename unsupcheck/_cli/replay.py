@@ -56,7 +56,7 @@ def _why(verdict: Verdict) -> str:
 def run(arguments: Namespace) -> int:
     saved = read_case(arguments.case)
     subject = source(arguments) if arguments.subject or arguments.exec else _from_the_file(saved, arguments)
-    declared = dict(arguments.declare or ()) or saved.origin.get("declare", {})
+    declared = saved.origin.get("declare", {}) | dict(arguments.declare or ())
     options = Options(declared=declared, laws=tuple(arguments.laws or filter(None, [saved.law_file])))
     limits = {
         name: limit

@@ -61,7 +61,7 @@ def _differs(error: float | None, other: float | None) -> bool:
     return error is not None and other is not None and abs(error - other) > _SAME_ERROR * abs(other)
 
 
-def _as_pinned(subject: LiveSubject, law: Law, entry: Saved, failure: Failure) -> bool:
+def as_pinned(subject: LiveSubject, law: Law, entry: Saved, failure: Failure) -> bool:
     if not same_kind(Failure(entry.case, entry.kind), failure):
         return False
     if failure.fragile:
@@ -86,6 +86,6 @@ def _needed(subject: LiveSubject, law: Law, failure: Failure) -> list[Condition]
 def recall(subject: LiveSubject, law: Law, entry: Saved) -> Accepted | Outcome:
     """The entry's case again: either it is still the accepted fault, or this is what it does now."""
     outcome = reexamine(subject, law, entry.case)
-    if outcome.failure and _as_pinned(subject, law, entry, outcome.failure):
+    if outcome.failure and as_pinned(subject, law, entry, outcome.failure):
         return Accepted(entry, as_drawn(outcome.failure, entry), _needed(subject, law, outcome.failure))
     return outcome

@@ -8,6 +8,7 @@ from typing import Any
 import hypothesis
 
 from unsupcheck._engine.accepted import pin_of
+from unsupcheck._engine.declaring import advise, declaring_for
 from unsupcheck._engine.engine import Engine, Task
 from unsupcheck._engine.parallel import Spread, engines
 from unsupcheck._engine.subject import Probed
@@ -29,7 +30,7 @@ from unsupcheck._model.saved import (
 )
 from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
-from unsupcheck._model.verdict import Verdict, selected
+from unsupcheck._model.verdict import Declaring, Verdict, selected
 from unsupcheck._transport import Hello, Transport
 from unsupcheck.properties.law import Experiment, Law, by_experiment
 
@@ -58,11 +59,16 @@ class Check:
             hypothesis=hypothesis.__version__,
         )
         self.stopped_by: BaseException | None = None
+        self.from_python = False  # so that advice names arguments, and not flags
+        self.declaring = Declaring()
 
     def select(self, hello: Hello) -> list[Variant]:
         offered, only = variants(hello, self.options.declared), self.options.only
         self.report.warnings += warnings(hello)
         self.report.versions = hello.versions
+        self.declaring = declaring_for(
+            self.subject, hello.conventions, self.options.declared, from_python=self.from_python
+        )
         for pattern in only:
             if not any(variant.laws(self.laws.values(), (pattern,)) for variant in offered):
                 own = [law.id for variant in offered for law in variant.laws(self.laws.values())]
@@ -120,12 +126,22 @@ class Check:
         case, kind, law_file = verdict.failure.case, verdict.failure.kind, self.laws[verdict.id].file
         pin, edge = pin_of(verdict), verdict.failure.edge
         return Saved(
-            verdict.id, verdict.variant, case, kind, self.origin, verdict.reason, law_file, pin, edge
+            verdict.id,
+            verdict.variant,
+            case,
+            kind,
+            self.origin,
+            verdict.reason,
+            law_file,
+            pin,
+            edge,
+            verdict.cause,
         )
 
     def keep(self, verdict: Verdict) -> None:
-        """Save the verdict's case for `replay` and for the next run."""
+        """Word its advice for this user, and save its case for `replay` and for the next run."""
         for number, one in enumerate([verdict, *verdict.further] if verdict.failure else ()):
+            advise(one, self.declaring)
             try:
                 path = write_case(self.saved(one), apart=self.options.among_many, number=number)
                 one.replay, one.replay_flags = path.as_posix(), replay_flags(self.origin)

@@ -1,12 +1,15 @@
 """Advice to declare a convention. It is given only after a trial under that declaration."""
 
 from dataclasses import replace
+from types import ModuleType
+from typing import Any
 
 from unsupcheck._engine.hints import Hint
 from unsupcheck._engine.judging import judge, observe
 from unsupcheck._engine.live import LiveSubject
 from unsupcheck._engine.probes import probe
-from unsupcheck._model.verdict import Failure, declaration
+from unsupcheck._model.source import Source
+from unsupcheck._model.verdict import IF_MEANT, Declaring, Failure, Verdict
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.law import Law
 
@@ -30,17 +33,13 @@ def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: lis
     return 2 * held >= len(failures[:_TRIED])
 
 
-def _advising(hint: Hint, key: str) -> Hint:
-    return hint._replace(text=f"{hint.text} If that is meant, add: {declaration(key, hint.declare or {})}")
-
-
 def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: list[Failure]) -> Hint | None:
     """The hint, with its declaration if that works. Without a hint, any declaration that does."""
     if not failures or failures[0].kind not in ("wrong", "invalid") or law.file:
-        return hint
+        return hint and hint._replace(declare=None)
     if hint:
         works = hint.declare and _explains(hint.declare, subject, law, failures)
-        return _advising(hint, subject.variant.key) if works else hint
+        return hint if works else hint._replace(declare=None)
     for convention in subject.function.conventions if len(failures) >= _FEWEST else ():
         for declare in ({convention.name: value} for value in convention.suggested):
             if _explains(declare, subject, law, failures):
@@ -48,5 +47,22 @@ def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: lis
                     convention.signs.get(declare[convention.name])
                     or convention.meaning[0].lower() + convention.meaning[1:]
                 )
-                return _advising(Hint(convention.name, text, declare), subject.variant.key)
+                return Hint(convention.name, text, declare)
     return None
+
+
+def declaring_for(subject: Source | Any, own: Values, declared: Values, *, from_python: bool) -> Declaring:
+    """`own` are the subject's CONVENTIONS. That line is read only from a wrapper that the user wrote."""
+    if isinstance(subject, Source):
+        wrapped = not (subject.wrapper or subject.builtin or subject.command)
+    else:
+        wrapped = isinstance(subject, ModuleType)
+    if wrapped:
+        return Declaring("line", own)
+    return Declaring("argument", declared) if from_python else Declaring("flag")
+
+
+def advise(verdict: Verdict, declaring: Declaring) -> None:
+    verdict.declaring = declaring
+    if verdict.hint and verdict.declare:
+        verdict.hint = f"{verdict.cause}{IF_MEANT}{declaring.text(verdict.key, verdict.declare)}"

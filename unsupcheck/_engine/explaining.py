@@ -80,7 +80,7 @@ class Explainer:
             shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
         )
         verdict.slight_errors = _like_an_approximation(alike)
-        verdict.mistake, verdict.hint = (hint.name, hint.text) if hint else (None, None)
+        verdict.mistake, verdict.hint, verdict.declare = hint or (None, None, None)
         if verdict.status == "failed":
             self._narrow(verdict, outcomes, fresh)
 

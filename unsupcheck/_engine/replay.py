@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from unsupcheck._engine.accepted import as_pinned
 from unsupcheck._engine.engine import Engine, OneCase, verdict_of, verdicts
+from unsupcheck._engine.hints import hint_from_values
 from unsupcheck._engine.judging import Misfit, reexamine
 from unsupcheck._engine.live import Connection, LiveSubject
 from unsupcheck._inference.inferring import with_wrapper
@@ -13,9 +15,8 @@ from unsupcheck._model.options import Options
 from unsupcheck._model.saved import Saved
 from unsupcheck._model.source import Source
 from unsupcheck._model.text import suggestion
-from unsupcheck._model.verdict import Verdict, title
+from unsupcheck._model.verdict import Failure, Verdict, title
 from unsupcheck._transport import InProcess, load
-from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.law import Law
 
 
@@ -23,19 +24,28 @@ from unsupcheck.properties.law import Law
 class _Again:
     """After the probes' calls, as in a check, and then as a process's first call."""
 
-    case: Case
+    saved: Saved
 
     def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
         (law,) = laws
-        outcome = reexamine(subject, law, self.case)
+        outcome = reexamine(subject, law, self.saved.case)
         if isinstance(outcome.undecided, Misfit):
             raise UsageError(
                 f"the saved case does not fit {law.id} ({outcome.undecided}); run `unsupcheck check`"
             )
         if not outcome.failure:
             subject.restart()
-            outcome = reexamine(subject, law, self.case)
-        yield verdict_of(subject, law, outcome)
+            outcome = reexamine(subject, law, self.saved.case)
+        verdict = verdict_of(subject, law, outcome)
+        verdict.hint = self._cause(subject, law, outcome.failure) if outcome.failure else None
+        yield verdict
+
+    def _cause(self, subject: LiveSubject, law: Law, failure: Failure) -> str | None:
+        """The check had many cases to go by, so its finding stands while the failure is the same."""
+        if self.saved.cause is not None and as_pinned(subject, law, self.saved, failure):
+            return self.saved.cause or None
+        hint = hint_from_values(law, [failure]) if failure.kind in ("wrong", "invalid") else None
+        return hint.text if hint else None
 
 
 def replay(source: Source, options: Options, saved: Saved, *, debug: bool = False) -> Verdict:
@@ -53,7 +63,7 @@ def replay(source: Source, options: Options, saved: Saved, *, debug: bool = Fals
             raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
         subject = engine.subject(variant)
         if not debug:
-            return next(verdicts(subject, [law], _Again(saved.case)))
+            return next(verdicts(subject, [law], _Again(saved)))
         connection = Connection(InProcess(module, debug=True), options.timeout)
         return next(
             verdicts(LiveSubject(replace(subject.probed, fatal=None), connection), [law], OneCase(saved.case))

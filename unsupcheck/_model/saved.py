@@ -52,6 +52,7 @@ class Saved:
     law_file: str | None = None  # where the law is, if it is a user's own
     pin: Pin = field(default_factory=Pin)
     edge: bool | None = None  # whether the case was an edge case before it was shrunk
+    cause: str | None = None  # the likely one, or "" if none was found. Older files do not say
 
     @property
     def fault(self) -> tuple[str, str | None, str, str, str]:
@@ -114,6 +115,7 @@ def to_json(saved: Saved) -> dict[str, Any]:
         "kind": saved.kind,
         "pin": {name: value for name, value in saved.pin._asdict().items() if value is not None},
         **({} if saved.edge is None else {"edge": saved.edge}),
+        **({} if saved.cause is None else {"cause": saved.cause}),
         "budget": "raw" if case.raw else "centered",
         "global_seed": case.seed,
         "dtype": case.values["X"].dtype.name,
@@ -150,7 +152,8 @@ def from_json(fields: Any, where: Path) -> Saved:
             *(kind(pinned[n]) if n in pinned else None for n, kind in zip(Pin._fields, (str, float, float)))
         )
         edge = bool(fields["edge"]) if "edge" in fields else None
-        return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin, edge)
+        cause = str(fields["cause"]) if "cause" in fields else None
+        return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin, edge, cause)
     except KeyError as error:
         raise UsageError(f"{where} holds a case without {error}") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:

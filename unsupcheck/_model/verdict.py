@@ -4,10 +4,11 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from unsupcheck._model import shell
 from unsupcheck._model.coverage import Coverage
 from unsupcheck._model.options import Options
 from unsupcheck.fixtures.case import Case, Values
@@ -33,10 +34,28 @@ def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
     return not only or any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in only for name in names)
 
 
-def declaration(key: str, conventions: Values) -> str:
-    """The line that a Python subject adds."""
-    pairs = (f'"{name}": {json.dumps(v) if isinstance(v, str) else v}' for name, v in conventions.items())
-    return f'CONVENTIONS = {{"{key}": {{{", ".join(pairs)}}}}}'
+IF_MEANT = " If that is meant, add: "  # in a hint, between the cause and a declaration
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(name)}: {_literal(item)}" for name, item in value.items()) + "}"
+    return json.dumps(value) if isinstance(value, str) else repr(value)
+
+
+@dataclass(frozen=True)
+class Declaring:
+    """How this user can declare a convention: by a line in their wrapper, a flag, or a Python argument."""
+
+    by: Literal["line", "flag", "argument"] = "line"
+    so_far: Values = field(default_factory=dict)  # in that place, which the new text must not undo
+
+    def text(self, key: str, conventions: Values) -> str:
+        if self.by == "flag":
+            return shell.join(word for n, v in conventions.items() for word in ("--declare", f"{n}={v}"))
+        if self.by == "argument":
+            return f"conventions={_literal(self.so_far | conventions)}"
+        return f"CONVENTIONS = {_literal(self.so_far | {key: self.so_far.get(key, {}) | conventions})}"
 
 
 @dataclass(frozen=True)
@@ -123,6 +142,8 @@ class Verdict:
     counterexample: Values | None = None
     hint: str | None = None
     mistake: str | None = None  # the hint's name
+    declare: Values | None = None  # under which its failing cases were tried again, and held
+    declaring: Declaring = field(default_factory=Declaring)
     breaking_point: str | None = None
     replay: str | None = None
     replay_flags: str = ""  # the command that a case file alone may not start
@@ -146,6 +167,11 @@ class Verdict:
     def key(self) -> str:
         """Of its variant, as conventions are keyed."""
         return f"{self.function}__{self.variant}" if self.variant else self.function
+
+    @property
+    def cause(self) -> str:
+        """The hint, without its advice."""
+        return (self.hint or "").partition(" If that is meant")[0]
 
     def fails(self, options: Options) -> bool:
         if self.status == "failed":

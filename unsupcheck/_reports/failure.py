@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from unsupcheck._model import shell
 from unsupcheck._model.text import printable
-from unsupcheck._model.verdict import Verdict, declaration
+from unsupcheck._model.verdict import IF_MEANT, Verdict
 from unsupcheck._reports.counterexample import counterexample_lines
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.properties.evidence import LIMIT
@@ -122,7 +122,7 @@ def summary(verdict: Verdict) -> str:
     failure = verdict.failure
     assert failure
     if verdict.hint:
-        return verdict.hint.partition(" If that is meant")[0]
+        return verdict.cause
     inputs = f" (only with {verdict.inputs})" * bool(verdict.inputs)
     if failure.message:
         return f"{failure.message.splitlines()[0]}{inputs}"
@@ -140,7 +140,7 @@ def _excuse(verdict: Verdict) -> list[str]:
     if not (waivers and verdict.waivable and verdict.failure and verdict.failure.evidence):
         return []
     method, conventions = waivers[0]
-    return [f"  If the method is {method} by design, add: {declaration(verdict.key, conventions)}"]
+    return [f"  If the method is {method} by design, add: {verdict.declaring.text(verdict.key, conventions)}"]
 
 
 def replay_command(verdict: Verdict) -> str:
@@ -155,7 +155,7 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
     if verdict.status == "fragile":
         lines += wrapped(fragility(verdict))
     if verdict.hint:
-        cause, add, line = verdict.hint.partition(" If that is meant, add: ")
+        cause, add, line = verdict.hint.partition(IF_MEANT)
         lines += wrapped(f"Likely cause: {cause}") + ([f" {add}{line}"] if add else [])
     elif verdict.status == "failed" and not brief:
         lines += wrapped(narrowed(verdict)) + _excuse(verdict)

@@ -115,7 +115,8 @@ def _failures(report: Results, verbose: bool) -> Iterator[str]:
         yield from (failure_text(first, rest, brief=not whole) for first, *rest in causes(laws, status))
     yield "\n".join(wrapped(f"Also broken on extreme data, or slightly: {titles(beside)}" * bool(beside), 0))
     if report.regressions:
-        advice = "If that is meant, run: unsupcheck accept --baseline"
+        alone = "check this subject alone, then " * report.options.among_many  # which leaves no last run
+        advice = f"If that is meant, {alone}run: unsupcheck accept --baseline"
         yield "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
 
 
