@@ -110,7 +110,8 @@ def new_rows_own_mean(fit: PCAFit) -> Values:
 
 @mistake(*SPECTRUM)
 def standardized(fit: PCAFit) -> bool:
-    """the columns are standardized. If that is meant, name the function standardized_pca."""
+    """the columns are standardized. If that is meant, name the function standardized_pca, or without
+    a wrapper use --as standardized_pca."""
     return decomposes(fit, pca.standardize(fit.X))
 
 

@@ -14,6 +14,7 @@ from unsupcheck._engine.parallel import Spread, engines
 from unsupcheck._engine.subject import Probed
 from unsupcheck._engine.variants import Variant, variants, warnings
 from unsupcheck._inference.inferring import Inferred, with_wrapper
+from unsupcheck._model import shell
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import RUN, discard
 from unsupcheck._model.known import Known, known_for
@@ -87,6 +88,17 @@ class Check:
                     f"your law {law.id} was not run: the subject defines no {law.function}."
                 )
         return [variant for variant in offered if self.laws_of(variant)]
+
+    def command(self) -> str:
+        """The same check from a shell."""
+        origin, options = self.origin, self.options
+        words = [origin["subject"]] if "subject" in origin and "as" not in origin else []
+        words += ["--known", str(options.known)] if options.known else []
+        words += [word for pattern in options.only for word in ("--only", pattern)]
+        words += [word for law in options.laws if not isinstance(law, Law) for word in ("--laws", str(law))]
+        words += ["--profile", options.profile]
+        flags = f"{replay_flags(origin)} {Declaring('flag').text('', options.declared)}"
+        return f"unsupcheck check {shell.join(words)}{flags}".rstrip()
 
     def laws_of(self, variant: Variant) -> list[Law]:
         return variant.laws(self.laws.values(), self.options.only)

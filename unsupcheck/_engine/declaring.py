@@ -9,7 +9,7 @@ from unsupcheck._engine.judging import judge, observe
 from unsupcheck._engine.live import LiveSubject
 from unsupcheck._engine.probes import probe
 from unsupcheck._model.source import Source
-from unsupcheck._model.verdict import IF_MEANT, Declaring, Failure, Verdict
+from unsupcheck._model.verdict import Declaring, Failure, Verdict
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.law import Law
 
@@ -65,4 +65,6 @@ def declaring_for(subject: Source | Any, own: Values, declared: Values, *, from_
 def advise(verdict: Verdict, declaring: Declaring) -> None:
     verdict.declaring = declaring
     if verdict.hint and verdict.declare:
-        verdict.hint = f"{verdict.cause}{IF_MEANT}{declaring.text(verdict.key, verdict.declare)}"
+        verdict.hint = (
+            f"{verdict.cause} If that is meant, add: {declaring.text(verdict.key, verdict.declare)}"
+        )

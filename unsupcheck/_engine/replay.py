@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from unsupcheck._engine.accepted import as_pinned
+from unsupcheck._engine.accepted import as_pinned, same_kind
 from unsupcheck._engine.engine import Engine, OneCase, verdict_of, verdicts
-from unsupcheck._engine.hints import hint_from_values
 from unsupcheck._engine.judging import Misfit, reexamine
 from unsupcheck._engine.live import Connection, LiveSubject
+from unsupcheck._engine.search import Search
 from unsupcheck._inference.inferring import with_wrapper
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
@@ -25,6 +25,7 @@ class _Again:
     """After the probes' calls, as in a check, and then as a process's first call."""
 
     saved: Saved
+    options: Options
 
     def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
         (law,) = laws
@@ -41,11 +42,13 @@ class _Again:
         yield verdict
 
     def _cause(self, subject: LiveSubject, law: Law, failure: Failure) -> str | None:
-        """The check had many cases to go by, so its finding stands while the failure is the same."""
+        """One small case fits many mistakes, so take what the check found, or else search briefly."""
         if self.saved.cause is not None and as_pinned(subject, law, self.saved, failure):
             return self.saved.cause or None
-        hint = hint_from_values(law, [failure]) if failure.kind in ("wrong", "invalid") else None
-        return hint.text if hint else None
+        if failure.kind not in ("wrong", "invalid"):
+            return None
+        (found,) = Search(replace(self.options, profile="quick"))(subject, [law])
+        return found.hint if found.failure and same_kind(found.failure, failure) else None
 
 
 def replay(source: Source, options: Options, saved: Saved, *, debug: bool = False) -> Verdict:
@@ -63,7 +66,7 @@ def replay(source: Source, options: Options, saved: Saved, *, debug: bool = Fals
             raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
         subject = engine.subject(variant)
         if not debug:
-            return next(verdicts(subject, [law], _Again(saved)))
+            return next(verdicts(subject, [law], _Again(saved, options)))
         connection = Connection(InProcess(module, debug=True), options.timeout)
         return next(
             verdicts(LiveSubject(replace(subject.probed, fatal=None), connection), [law], OneCase(saved.case))

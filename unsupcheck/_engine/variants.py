@@ -116,12 +116,16 @@ def _check_signature(name: str, function: Function, signature: Signature) -> Non
 
 
 def _declared_for(key: str, hello: Hello, everywhere: Values) -> Values:
-    """A function's entry holds for its variants too. A variant's own entry wins, and None undoes a value."""
+    """A function's entry holds for its variants too. A variant's own entry wins, and --declare over both.
+
+    None undoes a value.
+    """
     function, *suffixes = key.split("__")
-    found = everywhere.copy()
+    found: Values = {}
     for count in range(len(suffixes) + 1):
         for chosen in combinations(suffixes, count):
             found |= hello.conventions.get("__".join([function, *chosen]), {})
+    found |= everywhere
     return {
         name: value for name, value in found.items() if value is not None or None in _allowed_values()[name]
     }

@@ -34,9 +34,6 @@ def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
     return not only or any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in only for name in names)
 
 
-IF_MEANT = " If that is meant, add: "  # in a hint, between the cause and a declaration
-
-
 def _literal(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_literal(name)}: {_literal(item)}" for name, item in value.items()) + "}"

@@ -25,7 +25,10 @@ from unsupcheck._pytest.suite import Suite
 from unsupcheck._reports.failure import failure_text, fragility
 
 _BASELINE = "baseline"
-_ADVICE = "If that is meant, run `unsupcheck check`, then `unsupcheck accept --baseline`."
+
+
+def _advice(suite: Suite) -> str:
+    return f"If that is meant, run `{suite.check.command()}`, then `unsupcheck accept --baseline`."
 
 
 def _fail(*lines: str) -> NoReturn:
@@ -48,7 +51,7 @@ class Item:
             elif self.name != _BASELINE:
                 self._judge(suite, request)
             elif regressions := suite.regressions():
-                _fail(*regressions, _ADVICE)
+                _fail(*regressions, _advice(suite))
         except UsageError as error:
             _fail(f"error: {error}")
         finally:
@@ -66,7 +69,7 @@ class Item:
         if verdict.failure and hasattr(request.config, "workerinput"):
             request.node.user_properties.append((CASE, json.dumps(document(check.saved(verdict)))))
         if lapses := check.known.lapse(verdict):
-            _fail(*lapses, _ADVICE)
+            _fail(*lapses, _advice(suite))
         if suite.decides_nothing(self.name, wanted):
             _fail(f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}")
         _conclude(verdict, check.options)
@@ -75,7 +78,7 @@ class Item:
 def _judge_gaps(suite: Suite, variant: Variant) -> None:
     gaps, failing, lost = suite.gaps(variant)
     if lost:
-        _fail(*lost, _ADVICE)
+        _fail(*lost, _advice(suite))
     if gaps:
         (_fail if failing else pytest.skip)(printable(f"gap: {'; '.join(gaps)}"))
 

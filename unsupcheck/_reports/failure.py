@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from unsupcheck._model import shell
 from unsupcheck._model.text import printable
-from unsupcheck._model.verdict import IF_MEANT, Verdict
+from unsupcheck._model.verdict import Verdict
 from unsupcheck._reports.counterexample import counterexample_lines
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.properties.evidence import LIMIT
@@ -155,8 +155,8 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
     if verdict.status == "fragile":
         lines += wrapped(fragility(verdict))
     if verdict.hint:
-        cause, add, line = verdict.hint.partition(IF_MEANT)
-        lines += wrapped(f"Likely cause: {cause}") + ([f" {add}{line}"] if add else [])
+        advice = verdict.hint.removeprefix(verdict.cause)  # on one line, so that it can be pasted
+        lines += wrapped(f"Likely cause: {verdict.cause}") + [f" {advice}"] * bool(advice)
     elif verdict.status == "failed" and not brief:
         lines += wrapped(narrowed(verdict)) + _excuse(verdict)
     if verdict.status == "failed" and verdict.edge and _on_purpose(verdict):

@@ -120,6 +120,11 @@ def _failures(report: Results, verbose: bool) -> Iterator[str]:
         yield "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
 
 
+def _note(note: str) -> list[str]:
+    """A command stays on one line, so that it can be pasted."""
+    return [note] if ": unsupcheck " in note else wrapped(note, 0)
+
+
 def report_text(report: Results, *, verbose: bool = False) -> str:
     listed = verbose or (len(report.laws) <= _MOST_LISTED and not report.causes)
     groups = report.by_variant.items()
@@ -129,7 +134,7 @@ def report_text(report: Results, *, verbose: bool = False) -> str:
         *_failures(report, verbose),
         *(f"FIXED {v.title} now holds on its known case: {why}" for v in report.laws for why in v.fixed),
         *(f"WARNING: {warning}" for warning in report.warnings),
-        "\n".join(line for note in report.inferred for line in wrapped(note, 0)),
+        "\n".join(line for note in report.inferred for line in _note(note)),
         "\n".join(line for group in groups for line in _checked(report, *group, listed)),
         "\n".join(() if listed else _unchecked(report)),
         "\n".join(wrapped(unlock_text(report), 0)),
