@@ -14,6 +14,8 @@ class TableOptions:
     header: bool | None = None  # None: a first row of names is a header, and one of numbers is data
     skip_rows: int = 0
     encoding: str = "utf-8-sig"
+    quotes: str = "doubled"  # how a quoted cell holds a quote; "none" if no cell is quoted
+    keep_first_row: bool = False
     keep_last_row: bool = False
 
 
@@ -27,7 +29,9 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-rows", type=_count, metavar="N", help="lines to skip above the table, such as a title")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--keep-last-row", action="store_true", help="use a last row that looks like one of totals")
+    add("--quotes", choices=["doubled", "backslash", "none"], help="how a quote in a cell is escaped")
+    add("--keep-first-row", action="store_true", help="use a first row that looks like one of totals")
+    add("--keep-last-row", action="store_true", help="use last rows that look like totals or means")
 
 
 def table_options(namespace: argparse.Namespace) -> TableOptions:

@@ -17,7 +17,8 @@ Cells = NDArray[Any]  # numbers with NaN for an empty cell, or str objects with 
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "?", "inf", "-inf"})
 # Meant as a number, though perhaps not readable as one: 1,5 or $3 or (2.5) or 70 kg or 1.5;2.5.
 _NUMBER_LIKE = re.compile(r"\W{0,3}\d(?:[\d.,;|'\s]|[eE][+-]?\d|(?<=[\s;|,])-)*(?:\s\D{1,6}|\W{0,3})")
-_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}")
+_DOTTED = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\.\.\.\d+")  # a date, or readr's name for a blank heading
+UNITS = "%$€£¥₹₩₽₺₪"
 _SPELLINGS = {
     "--decimal .": (".", None),
     "--decimal ,": (",", None),
@@ -34,7 +35,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def looks_numeric(text: str) -> bool:
-    return bool(_NUMBER_LIKE.fullmatch(text)) and not _DOTTED_DATE.fullmatch(text)
+    return bool(_NUMBER_LIKE.fullmatch(text)) and not _DOTTED.fullmatch(text)
 
 
 def holds_numbers(cells: Cells) -> bool:
@@ -63,6 +64,24 @@ def parse(texts: Cells, decimal: str | None, thousands: str | None) -> Cells:
     return np.fromiter(map(float, plain), float, len(texts))
 
 
+def without_unit(cells: Cells) -> tuple[str, Cells] | None:
+    """The sign that stands before or after every value of a column, and the cells without it."""
+    filled = [text for text in cells if text and text not in MISSING]
+    if not filled or not (unit := next((sign for sign in filled[0] if sign in UNITS), None)):
+        return None
+    sign = re.compile(rf"^([-+\N{{MINUS SIGN}}]?)[{unit}]\s*|\s*[{unit}]$")
+    if not all(map(sign.search, filled)):
+        return None
+    return unit, np.array(["" if text in MISSING else sign.sub(r"\1", text, 1) for text in cells], object)
+
+
+def readings(cells: Cells, options: TableOptions) -> list[Cells]:
+    """The column in each spelling of numbers that fits all its cells and the options."""
+    spellings = [(options.decimal, options.thousands)] if options.thousands else _SPELLINGS.values()
+    found = (parse(cells, *marks) for marks in spellings if options.decimal in (None, marks[0]))
+    return [values for values in found if (np.isfinite(values) | is_empty(cells)).all()]
+
+
 @dataclass(frozen=True)
 class Sheet:
     """The data rows of a file, before any column is chosen."""
@@ -74,6 +93,7 @@ class Sheet:
     lines: NDArray[np.int64] | None = None  # of each row, in a text file
     remarks: tuple[str, ...] = ()
     doubts: dict[int, str] = field(default_factory=dict)  # a cell of each column that has two readings
+    index: tuple[str, ...] = ()  # the columns that the file itself calls its index
 
     def name(self, j: int) -> str:
         return self.names[j] or f"column {j + 1}"

@@ -1,6 +1,7 @@
 """DuckDB, kept to one local file: no extensions, no patterns in names, nothing spilled to disk."""
 
 import glob
+import json
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from unsupcheck._tables.limits import check_shape
 
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN", "FLOAT", "DOUBLE")
 _PARQUET = "read_parquet(?, hive_partitioning = false)"  # or a folder named year=2026 adds a column
+_PANDAS = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -38,9 +40,12 @@ def read_parquet(path: Path) -> Sheet:
             wanted = ", ".join(f"#{j}::{_read_as(kind)} AS c{j}" for j, kind in enumerate(types, 1))
             columns = database.execute(f"SELECT {wanted} FROM {_PARQUET}", file).fetchnumpy()
             schema = database.execute("SELECT name, num_children FROM parquet_schema(?)", file).fetchall()
-    except duckdb.Error as error:
+            pandas = database.execute(_PANDAS, file).fetchall()
+        index = [name for (text,) in pandas for name in json.loads(text)["index_columns"]]
+    except (duckdb.Error, ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{path} is not a readable Parquet file: {str(error).splitlines()[0]}") from error
-    return Sheet(path, _names(schema), [as_cells(column) for column in columns.values()])
+    stored = tuple(name.strip() for name in index if isinstance(name, str))  # a range has no column
+    return Sheet(path, _names(schema), [as_cells(column) for column in columns.values()], index=stored)
 
 
 def as_cells(column: Any) -> Cells:

@@ -40,15 +40,20 @@ def count_titles(path: Path, rows: list[Row], header: bool | None) -> int:
     )
 
 
-def heads_row_names(rows: list[Row], quoted: bool) -> bool:
-    """R's header is one cell short: it has none for the row names, which are words, quoted, or 1, 2, 3."""
+def heads_row_names(rows: list[Row], quoted: bool, separator: str) -> bool:
+    """R's header is one cell short: it has none for the row names, which are words or whole numbers."""
     first, *below = rows
     if any(map(_is_value, first.cells)) or not any(row.cell(len(first.cells)) for row in below):
         return False
     names = [row.cell(0) for row in below if len(row.cells) == len(first.cells) + 1]
-    counting = len(first.cells) > 1 and names == [str(i + 1) for i in range(len(names))]
-    numbered = counting or (quoted and all(map(str.isdecimal, names)))
-    return len(set(names)) == len(below) and (numbered or not any(map(looks_numeric, names)))
+    if len(set(names)) < len(below):
+        return False
+    if not all(map(str.isdecimal, names)):
+        return not any(map(looks_numeric, names))
+    # Between commas the extra cell may come from a decimal comma, so the numbers must be in order.
+    counting = names == [str(i + 1) for i in range(len(names))]
+    rising = len(names) >= 5 and names == sorted(names, key=float)
+    return quoted or (len(first.cells) > 1 and (separator != "," or counting or rising))
 
 
 def has_header(path: Path, rows: list[Row]) -> bool:
@@ -62,7 +67,7 @@ def has_header(path: Path, rows: list[Row]) -> bool:
     if not numeric:  # in a column of labels, only a value that recurs shows itself to be data
         if not any(first.cells[1:]) and first.cell(0) in columns[0]:
             return False
-        if any(first.cells[1:]) or first.cell(0).lower() in LABEL_NAMES:
+        if any(first.cells[1:]) or first.cell(0).lower().removeprefix("# ") in LABEL_NAMES:
             return True
     elif not first.cell(0) and all(map(str.isdecimal, columns[0])) and _are_names(first.cells[1:]):
         return True  # pandas and R leave the cell above their row numbers blank

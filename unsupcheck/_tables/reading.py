@@ -18,8 +18,11 @@ from unsupcheck._tables.totals import refuse_totals
 
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}
-_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|index|rownames|unnamed: 0|__index_level_\d+__)|.*[a-z](ID|Id)")
-_LABEL_NAME = re.compile(r"(?i:labels?|class|cluster|target|prediction)")
+# np.savetxt puts "# " before the first name.
+_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|(# )?index)|.*[a-z](ID|Id)")
+_INDEX_NAME = re.compile(r"(?i:row\.?names?|unnamed: 0(\.\d+)*|level_0|__index_level_\d+__|\.\.\.1)")
+_BLANK_IN_R = re.compile(r"X(\.\d+)?|\.\.\.\d+")  # what read.csv and readr call a column without a name
+_LABEL_NAME = re.compile(r"(# )?(?i:labels?|class|cluster|target|prediction)")
 _NAMES_SHOWN = 20
 
 
@@ -74,7 +77,7 @@ def read_labels(path: Path, options: TableOptions = _DEFAULTS) -> NDArray[Any]:
     named = [j for j in candidates if _LABEL_NAME.fullmatch(sheet.names[j])]
     if len(candidates) > 1 and ids:
         _refuse_reordered(sheet, ids[0])
-        candidates.remove(ids[0])
+        candidates = [j for j in candidates if j != ids[0] and not _is_index(sheet, j)]
     candidates = named if len(named) == 1 else candidates
     if len(candidates) != 1 or sheet.names[candidates[0]].lower() in ("id", "index"):
         raise UsageError(
@@ -145,7 +148,7 @@ def _find(sheet: Sheet, wanted: str) -> int:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold().removeprefix("# ")
 
 
 def _is_finite(matrix: Cells) -> bool:
@@ -169,13 +172,26 @@ def _unusable(sheet: Sheet, label: int | None) -> dict[int, str]:
 
 
 def _is_id(sheet: Sheet, j: int, *, min_rows: int) -> bool:
-    """Named like an id, left unnamed in front as pandas and R do, or counting the rows."""
-    if _ID_NAME.fullmatch(sheet.names[j]) or (j == 0 and not sheet.names[0] and any(sheet.names)):
+    """Named like an id, saved as an index, or counting the rows."""
+    if _ID_NAME.fullmatch(sheet.names[j]) or _is_index(sheet, j):
         return True
     cells = sheet.columns[j]
     if len(cells) < min_rows or cells.dtype.kind not in "iuf":
         return False
     return cells[0] in (0, 1) and bool((np.diff(cells) == 1).all())
+
+
+def _is_index(sheet: Sheet, j: int) -> bool:
+    """Row names that pandas or R saved, perhaps more than once."""
+    name, cells = sheet.names[j], sheet.columns[j]
+    if name in sheet.index or _INDEX_NAME.fullmatch(name) or (j == 0 and not name and any(sheet.names)):
+        return True
+    # X is also a coordinate, so it must stand in front, with no Y, and hold row numbers.
+    if not name or not all(map(_BLANK_IN_R.fullmatch, filter(None, sheet.names[: j + 1]))):
+        return False
+    if {"Y", "y"} & {*sheet.names} or cells.dtype.kind not in "iuf":
+        return False
+    return bool(cells.min() >= 1 and not (cells % 1).any() and len(np.unique(cells)) == len(cells))
 
 
 def _refuse_reordered(sheet: Sheet, j: int) -> None:

@@ -13,26 +13,30 @@ from duckdb import DuckDBPyConnection as Database
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.cells import Cells
+from unsupcheck._tables.cells import UNITS, Cells
 from unsupcheck._tables.database import literal
 from unsupcheck._tables.limits import check_shape
 
 HEAD_ROWS = 200
 _SEP_LINE = re.compile(r'"?sep=([^\w"\n])"?[\t;,]*\s*', re.IGNORECASE)  # Excel's way to name the separator
 _QUOTED = re.compile(r'(?<!\w)"(?:[^"]|"")*+"')
-_WITH_COMMA = re.compile(r"(?<![^;\t|])[-+\d. ]*+(,\d+|(,\d{3})+[.\d]*)([eE][-+]?\d+)? *(?![^;\t|])")
+_WITH_COMMA = re.compile(
+    rf"(?<![^;\t|])[-+\d. {UNITS}]*+(,\d+|(,\d{{3}})+[.\d]*)([eE][-+]?\d+)?[ \xa0{UNITS}]*(?![^;\t|])"
+)
 _IN_WORDS = re.compile(r"(?<=[^\W\d]) ?[;|] ?(?=[^\W\d])")
 _NUMBER = r"[-+]?[\d.]+([eE][-+]?\d+)?"
-# Two or more numbers, perhaps beside a word. 1 500 may be one number, so it proves nothing.
-_SPACED = re.compile(rf"(?!-?\d\d?\d?( \d\d\d)+(\.\d+)?$) *(\S+ +)?{_NUMBER}( +{_NUMBER})+( +\S+)? *")
+# Two or more numbers, perhaps beside words. 1 500 may be one number, so it proves nothing.
+_SPACED = re.compile(rf"(?!-?\d\d?\d?( \d\d\d)+(\.\d+)?$) *(\S+ +)*{_NUMBER} +{_NUMBER}( +\S+)* *")
 _SNIFF = "SELECT Delimiter FROM sniff_csv(?, quote = '', comment = '', skip = 0, ignore_errors = true)"
 # Nothing is left to detection, which may skip rows or take an apostrophe as the quote.
 # A cell that a row lacks is NULL, and an empty one is '', since no cell holds a carriage return.
 _READ = """CREATE TABLE rows AS SELECT [*COLUMNS(*)] AS cells FROM read_csv(?,
-    delim = ?, columns = ?, quote = '"', escape = '"', header = false, auto_detect = false,
+    delim = ?, columns = ?, quote = ?, escape = ?, header = false, auto_detect = false,
     strict_mode = true, null_padding = true, nullstr = chr(13), parallel = false,
     hive_partitioning = false)"""
 _BREAKS = "SELECT len(string_split(array_to_string(cells, ''), chr(10))) AS lines FROM rows"
+_ESCAPED = 'If \\" stands for a quote, as R writes it, add --quotes backslash. '
+_UNQUOTED = "If its quotes are only part of the text, add --quotes none. "
 
 
 class Split(NamedTuple):
@@ -52,33 +56,38 @@ def split(database: Database, path: Path, copy: Path, options: TableOptions) -> 
     if head and (named := _SEP_LINE.fullmatch(head[0][1])):
         separator, head = separator or named[1], head[1:]
         remarks.append("sep= line skipped")
-    sample = _QUOTED.sub("x", "".join(line for _, line in head)).split("\n")
+    quote, text = "" if options.quotes == "none" else '"', "".join(line for _, line in head)
+    sample = (_QUOTED.sub("x", text) if quote else text).split("\n")
     separator = separator or _sniff(database, copy, sample, options)
     width = 1 + max(_tidy(line, separator).count(separator) for line in sample)
-    filled = array("q")
+    filled, escaped = array("q"), False
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for number, line in chain(head, lines):
             if line.replace('""', "").strip(separator + " \t\n"):
                 file.write(_tidy(line if filled or separator != " " else line.removeprefix("# "), separator))
                 filled.append(number)
+                escaped |= '\\"' in line
     if not filled:
         raise UsageError(f"{path} is empty{' below the skipped rows' if options.skip_rows else ''}.")
     check_shape(path, len(filled), width)
+    advice = _ESCAPED if escaped else _UNQUOTED if options.quotes == "doubled" else ""
     try:
-        database.execute(_READ, [literal(database, copy), separator, {f"c{j}": "TEXT" for j in range(width)}])
+        columns = {f"c{j}": "TEXT" for j in range(width)}
+        database.execute(_READ, [literal(database, copy), separator, columns, quote, quote])
     except duckdb.InvalidInputException as error:
         place = re.search(r"on Line: (\d+)", str(error))
         reason = re.search(r"(?m)^(Expected Number|Value with|Maximum line).*|\Z", str(error))
         raise UsageError(
             f"{path} is not a regular table, at or below line {filled[int(place[1]) - 1 if place else 0]}. "
-            f"Look for a stray quote or separator, or give --separator or --skip-rows. {reason and reason[0]}"
+            f"{advice}Look for a stray quote or separator, or give --separator or --skip-rows. "
+            f"{reason and reason[0]}"
         ) from error
     bounds = np.append(0, np.cumsum(database.execute(_BREAKS).fetchnumpy()["lines"], dtype=int))
     if bounds[-1] != len(filled):  # DuckDB drops what follows an open quote, without an error
         lost = filled[min(bounds[-1], len(filled) - 1)]
         raise UsageError(
-            f"{path}: the lines from {lost} on cannot be read as rows. Remove a stray quote there, or if "
-            f"that line is a title, add --skip-rows {lost} to skip it."
+            f"{path}: the lines from {lost} on cannot be read as rows. {advice}Remove a stray quote there, "
+            f"or if that line is a title, add --skip-rows {lost} to skip it."
         )
     numbers = np.asarray(filled)
     return Split(
@@ -93,7 +102,7 @@ def _lines(path: Path, options: TableOptions) -> Iterator[tuple[int, str]]:
                 if number == 1 and "\0" in line:
                     raise UnicodeError  # a binary file, or UTF-16 without its mark
                 if number > options.skip_rows and line.strip():
-                    yield number, line
+                    yield number, line.replace('\\"', '""') if options.quotes == "backslash" else line
     except (ValueError, LookupError) as error:
         raise UsageError(
             f"{path} cannot be read as {options.encoding.removesuffix('-sig')} text. Excel's files need "

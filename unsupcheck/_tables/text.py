@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection as Database
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.cells import Cells, Sheet, counted, is_empty
+from unsupcheck._tables.cells import Cells, Sheet, counted, is_empty, readings, without_unit
 from unsupcheck._tables.database import as_cells, connect
 from unsupcheck._tables.header import Row, count_titles, has_header, heads_row_names
 from unsupcheck._tables.limits import check_text_size
@@ -27,6 +27,8 @@ _DOUBTS = f"SELECT j, min(trim(cell)) FROM {_CELLS} WHERE contains(cell, '.') AN
 _NUMBERS = f"""SELECT CASE WHEN NOT (contains(cell, '_') OR contains(cell, '+-') OR contains(cell, $other))
     THEN try_cast(replace(cell, $decimal, '.') AS DOUBLE) END AS number FROM {_CELLS}"""
 _TEXTS = f"SELECT cell FROM {_CELLS} WHERE list_contains($wanted, j)"
+_OTHER_OPTIONS = "Correct the file, or give the right --separator, --decimal or --skip-rows."
+_SPACES = "Spaces part its cells, so text that holds one needs quotes. Or save the table with tabs."
 
 
 def read_text(path: Path, options: TableOptions) -> Sheet:
@@ -73,8 +75,17 @@ def _sheet(database: Database, path: Path, rows: Split, options: TableOptions) -
         if len(longer := lines[~is_empty(columns[j])]):
             raise UsageError(
                 f"{path}: line {longer[0]} has {j + 1} cells, but the table's first row has {len(names)}. "
-                "Correct the file, or give the right --separator, --decimal or --skip-rows."
+                + (_SPACES if rows.separator == " " else _OTHER_OPTIONS)
             )
+    for j, cells in enumerate(columns[: len(names)]):
+        if cells.dtype == object and (bare := without_unit(cells)) and (found := readings(bare[1], options)):
+            columns[j] = found[0]
+            remarks.append(f"{bare[0]} dropped from {names[j] or f'column {j + 1}'}")
+            differing = bare[1][np.ptp(found, axis=0) > 0]
+            if len(differing) and ("," in differing[0] or rows.separator == ";"):
+                doubts[j] = differing[0]
+            elif len(differing):
+                remarks.append(f"the point in {differing[0]} read as a decimal point")
     return Sheet(path, names, columns[: len(names)], options, lines, (*rows.remarks, *remarks), doubts)
 
 
@@ -89,12 +100,15 @@ def _header(
     more = f" and {counted(titles - 1, 'more line')}" if titles > 1 else ""
     remarks = [f"{head[0]}{more} skipped as a title"] if titles else []
     first, *below = head = head[titles:]
-    if options.header is not False and heads_row_names(head, rows.quoted):
+    if options.header is not False and heads_row_names(head, rows.quoted, rows.separator):
         return ["", *first.cells], titles + 1, [*remarks, "the header has no cell for the row names"]
     if below and any(below[0].cells[len(first.cells) :]):
+        if rows.separator == " " and len({len(row.cells) for row in below}) > 1:
+            raise UsageError(f"{path}: its rows have different numbers of cells. {_SPACES}")
         raise UsageError(
             f"{path}: {below[0]} has more cells than {first}. If that is a title, add --skip-rows "
             f"{below[0].line - 1} to skip it. If a comma is part of the numbers, add --decimal , to read it. "
+            f"If the rows start with their names, put a separator in front of line {first.line}. "
             "Otherwise, check --separator."
         )
     if has_header(path, head) if options.header is None else options.header:

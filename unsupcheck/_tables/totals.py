@@ -1,35 +1,65 @@
-"""A spreadsheet's closing row of sums or means, which is no observation."""
+"""A spreadsheet's opening or closing rows of sums, means and the like, which are no observations."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from unsupcheck._model.errors import UsageError
 from unsupcheck._tables.cells import Cells, Sheet
 
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+# Not SD, Min or Max, which are also a state and first names.
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum|mean|average|avg|median|std|st(d|andard)?\.? ?dev(iation)?)[.:]?", re.IGNORECASE
+)
+_STATISTICS: list[Callable[..., Cells]] = [np.sum, np.mean, np.std, partial(np.std, ddof=1)]
+_CLOSING_ROWS = 8  # as many as pandas' describe() gives
 
 
 def refuse_totals(sheet: Sheet, X: Cells | None = None) -> None:
-    """Stop at a last row that is called a total, or that has a word of its own and sums up the others."""
-    if sheet.lines is None or sheet.options.keep_last_row:
+    """Stop at rows that are called a summary, or that have a word of their own and summarize the others."""
+    if sheet.lines is None:
         return
-    marks = [cells[-1] for cells in sheet.columns if cells.dtype == object and cells[-1] not in cells[:-1]]
-    # A row of sums may stand between the data and a row of means.
-    sums_up = X is not None and marks and (_sums_up(X[-1], X[:-1]) or _sums_up(X[-1], X[:-2]))
-    if sums_up or any(map(_TOTAL.fullmatch, marks)):
-        raise UsageError(
-            f"{sheet.path}: line {sheet.lines[-1]} ({max(marks)[:40]!r}) looks like a row of totals or "
-            "means. Remove it, or add --keep-last-row if it is data."
-        )
+    m = len(sheet.lines)
+    if not sheet.options.keep_first_row and m > 1 and (marks := _marks(sheet, 0)):
+        adds_up = X is not None and _summarizes(X[0], X[1:], [np.sum])
+        if adds_up or any(map(_SUMMARY.fullmatch, marks)):
+            raise _stop(sheet, sheet.lines[0], marks, "--keep-first-row")
+    if sheet.options.keep_last_row:
+        return
+    for i in reversed(range(max(1, m - _CLOSING_ROWS), m)):
+        marks = _marks(sheet, i)
+        if any(map(_SUMMARY.fullmatch, marks)) or (marks and X is not None and _closes(X[i:], X[:i])):
+            raise _stop(sheet, sheet.lines[i], marks, "--keep-last-row")
 
 
-def _sums_up(row: Cells, above: Cells) -> bool:
+def _marks(sheet: Sheet, i: int) -> list[str]:
+    """The texts that row i shares with no other."""
+    return [cells[i] for cells in sheet.columns if cells.dtype == object and (cells == cells[i]).sum() == 1]
+
+
+def _stop(sheet: Sheet, line: int, marks: list[str], flag: str) -> UsageError:
+    mark = max(filter(_SUMMARY.fullmatch, marks), default=max(marks))
+    return UsageError(
+        f"{sheet.path}: line {line} ({mark[:40]!r}) looks like a row of totals or means. Remove the rows "
+        f"that summarize the others, or add {flag} if it is data."
+    )
+
+
+def _closes(last: Cells, above: Cells) -> bool:
+    """One number alone would match one of four statistics by chance too often."""
+    statistics = _STATISTICS if last.size > 1 else _STATISTICS[:2]
+    return all(_summarizes(row, above, statistics) for row in last[::-1])
+
+
+def _summarizes(row: Cells, others: Cells, statistics: list[Callable[..., Cells]]) -> bool:
     """To half a unit of the last digit. A small whole number must be exact: many lie that near a mean."""
     one_digit = len(row) == 1 and row[0] in range(-9, 10)
-    if len(above) < 2 or one_digit or (above == row).all(axis=1).any():
+    if len(others) < 2 or one_digit or (others == row).all(axis=1).any():
         return False  # chance, or a row that recurs
     decimals = np.array([len(np.format_float_positional(value).partition(".")[2]) for value in row])
     slack = 0.5 * 10.0**-decimals * ((decimals > 0) | (np.abs(row) >= 100)) + 1e-9 * np.abs(row)
     with np.errstate(all="ignore"):
-        return bool((np.abs(row - [above.sum(axis=0), above.mean(axis=0)]) <= slack).any(axis=0).all())
+        values = [statistic(others, axis=0) for statistic in statistics]
+        return bool((np.abs(row - values) <= slack).any(axis=0).all())
