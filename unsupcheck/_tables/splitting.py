@@ -64,9 +64,11 @@ def split(database: Database, path: Path, copy: Path, options: TableOptions) -> 
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for number, line in chain(head, lines):
             if line.replace('""', "").strip(separator + " \t\n"):
-                file.write(_tidy(line if filled or separator != " " else line.removeprefix("# "), separator))
+                line = line if filled or separator != " " else line.removeprefix("# ")
+                file.write(_tidy(line.removesuffix("\n") + "\n", separator))
                 filled.append(number)
                 escaped |= '\\"' in line
+        file.write("end\n")  # so that an open quote on the last line swallows a line too
     if not filled:
         raise UsageError(f"{path} is empty{' below the skipped rows' if options.skip_rows else ''}.")
     check_shape(path, len(filled), width)
@@ -78,18 +80,19 @@ def split(database: Database, path: Path, copy: Path, options: TableOptions) -> 
         place = re.search(r"on Line: (\d+)", str(error))
         reason = re.search(r"(?m)^(Expected Number|Value with|Maximum line).*|\Z", str(error))
         raise UsageError(
-            f"{path} is not a regular table, at or below line {filled[int(place[1]) - 1 if place else 0]}. "
+            f"{path} is not a regular table, at or below line {filled[: int(place[1]) if place else 1][-1]}. "
             f"{advice}Look for a stray quote or separator, or give --separator or --skip-rows. "
             f"{reason and reason[0]}"
         ) from error
     bounds = np.append(0, np.cumsum(database.execute(_BREAKS).fetchnumpy()["lines"], dtype=int))
-    if bounds[-1] != len(filled):  # DuckDB drops what follows an open quote, without an error
+    if bounds[-1] != len(filled) + 1:  # DuckDB drops what follows an open quote, without an error
         lost = filled[min(bounds[-1], len(filled) - 1)]
         raise UsageError(
             f"{path}: the lines from {lost} on cannot be read as rows. {advice}Remove a stray quote there, "
             f"or if that line is a title, add --skip-rows {lost} to skip it."
         )
-    numbers = np.asarray(filled)
+    database.execute("DELETE FROM rows WHERE rowid = (SELECT max(rowid) FROM rows)")
+    numbers, bounds = np.asarray(filled), bounds[:-1]
     return Split(
         separator, width, numbers[bounds[:-1]], numbers[bounds[1:] - 1], head[-1][1][0] == '"', remarks
     )
