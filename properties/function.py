@@ -163,7 +163,8 @@ class Function:
         """The case as one subject meets it: without the controls that it would never see."""
         unnamed = self.controls.keys() - named - {"seed"}  # experiments count their seeds from it
         values = {name: value for name, value in case.values.items() if name not in unnamed}
-        if not case.raw and facts.conventions.get("dtype") == "float32" and case.X.dtype == np.float64:
+        rounds = not case.raw and facts.conventions.get("dtype") == "float32" and case.X.dtype == np.float64
+        if rounds and np.abs(case.X).max() <= float(np.finfo(np.float32).max):  # a case holds no infinity
             values["X"] = case.X.astype(np.float32).astype(float)  # what it cannot see is not its fault
         values = self.suiting(values, facts.conventions)
         if facts.conventions.get("dtype") in HALF:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from unsupcheck._engine.check import Check
 from unsupcheck._model.config import has_table, misnamed_tables, with_config
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.magnitudes import check_magnitudes
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source
 from unsupcheck._model.table_options import table_options
@@ -71,6 +72,7 @@ def _rows(data: Any) -> Any:
         raise UsageError(f"data must hold only numbers: {error}") from None
     if X.ndim != 2 or len(X) < 2 or not X.size or not np.isfinite(X).all():
         raise UsageError(f"data must be two or more rows of finite numbers; its shape is {X.shape}")
+    check_magnitudes(X)
     return X
 
 
@@ -126,6 +128,7 @@ def prepare(subject: Any, settings: Settings, *, unused: Container[str] = ()) ->
         from unsupcheck._tables import read_table
 
         table = read_table(Path(data), **reading)
+        check_magnitudes(table.X, table.columns)
         fields["table"], note = table.X, f"Cases come from {data}. {table.note}"
     elif data is not None:
         fields["table"] = _rows(data)

@@ -10,6 +10,7 @@ import numpy as np
 from unsupcheck import __version__
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.files import FORMAT
+from unsupcheck._model.magnitudes import check_magnitudes
 from unsupcheck._model.text import aligned, printable
 from unsupcheck._tables import Table
 from unsupcheck.oracle import choosing_k, kmeans, pca
@@ -17,7 +18,6 @@ from unsupcheck.oracle._inputs import Array
 
 MAX_ROWS = 10_000  # the silhouette and the dendrogram look at every pair of rows
 MAX_K = 100
-MAX_MAGNITUDE = 1e140  # sums of squares must stay finite
 DOMINANT_SHARE = 0.8
 WEAK_SILHOUETTE = 0.25
 COMPONENTS_SHOWN = 10
@@ -190,11 +190,7 @@ def _rows_to_explore(table: Table, sample: int | None, seed: int) -> Array:
     if sample is not None and sample < m:
         X = X[np.sort(np.random.default_rng(seed).choice(m, sample, replace=False))]
     X = np.asarray(X, np.float64)
-    if (largest := np.abs(X).max(axis=0)).max() > MAX_MAGNITUDE:
-        raise UsageError(
-            f"column {table.columns[largest.argmax()]!r} holds {largest.max():.3g}, and the limit is "
-            f"{MAX_MAGNITUDE:g}, because its square could overflow. Rescale it."
-        )
+    check_magnitudes(X, table.columns)
     return X
 
 

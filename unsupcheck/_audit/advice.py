@@ -11,6 +11,7 @@ from unsupcheck._audit.judged import CLOSE, close_misses
 from unsupcheck._audit.record import LABELS, Record
 from unsupcheck._engine.hints import hint_from_values
 from unsupcheck._model.errors import UsageError
+from unsupcheck._model.magnitudes import check_magnitudes
 from unsupcheck._model.results import Results
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
@@ -26,6 +27,7 @@ def standardized(X: Array, ddof: int) -> Array:
     """Each column less its mean, over its deviation with divisor m - ddof. A constant column becomes 0."""
     if is_sparse(X):
         raise UsageError("--standardize would make sparse data dense. Pass the rows as the job saw them.")
+    check_magnitudes(X, precision="float64")
     deviations = X.std(axis=0, dtype=float, ddof=ddof)
     return ((X - X.mean(axis=0, dtype=float)) / np.where(np.ptp(X, axis=0) > 0, deviations, 1)).astype(
         X.dtype

@@ -11,6 +11,7 @@ from unsupcheck._inference.scripts import asks_for_inference, is_script
 from unsupcheck._model.config import misnamed_tables, with_config
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.machine import usable_cores
+from unsupcheck._model.magnitudes import check_magnitudes
 from unsupcheck._model.options import Options
 from unsupcheck._model.source import Source, builtin_names
 from unsupcheck._model.table_options import table_options
@@ -60,6 +61,7 @@ def _with_table(options: Options, arguments: Namespace) -> tuple[Options, str | 
     from unsupcheck._tables import read_table
 
     table = read_table(arguments.data, columns=arguments.columns, options=table_options(arguments))
+    check_magnitudes(table.X, table.columns)
     return replace(options, table=table.X), f"Cases come from {arguments.data}. {table.note}"
 
 
