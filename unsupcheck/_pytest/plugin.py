@@ -14,10 +14,17 @@ _FLAGS = {"profile": str, "cases": int, "seed": int}
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, Any]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, Any, Any]:
     """A conftest.py may define these flags itself, so each is ours only if pytest would refuse it."""
+    words = [*map(str, args)]
+    if values := {i + 1 for i, word in enumerate(words) if word in [f"--laws-{name}" for name in _FLAGS]}:
+        # pytest takes an unknown flag's value for a path, and then loads no conftest.py from testpaths.
+        rest = [word for i, word in enumerate(words) if i not in values and i + 1 not in values]
+        early_config.known_args_namespace.file_or_dir = parser.parse_known_args(rest).file_or_dir
     loaded = yield
-    if any(word.startswith("--laws-") for word in map(str, args)):
+    if any(word.startswith("--laws-") for word in words):
         unknown = {word.partition("=")[0] for word in parser.parse_known_and_unknown_args(args)[1]}
         for name, kind in _FLAGS.items():
             if f"--laws-{name}" in unknown:
