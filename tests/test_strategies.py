@@ -13,6 +13,7 @@ from benchmarks.running import module_from
 from tests.catalogue import EVERY_FAULT
 from tests.test_catalogue import MEETINGS
 from unsupcheck import strategies
+from unsupcheck.fixtures.families import FAMILIES
 from unsupcheck.fixtures.strategies import stream, stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.subjects import oracle
@@ -110,3 +111,47 @@ def test_a_law_of_your_own_has_cases_too():
 
     with pytest.raises(AssertionError, match=r"silhouette\.positive"):
         run(oracle.silhouette, positive)
+
+
+SIZES = [
+    {"max_rows": 2},
+    {"max_rows": 3},
+    {"min_rows": 3, "max_rows": 3, "max_columns": 1},
+    {"min_rows": 11, "max_rows": 11, "min_columns": 4, "max_columns": 4},
+    {"min_rows": 70, "max_rows": 71, "min_columns": 20},
+]
+TOO_SMALL = {
+    "wide": (8, 1000),
+    "k_near_m": (12, 1000),
+    "one_column": (99, 1),
+    "lattice": (99, 3),
+    "symmetric": (99, 4),
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_gives_data_of_each_size_or_says_that_it_cannot(family):
+    most_rows, most_columns = TOO_SMALL.get(family, (99, 1000))
+    for sizes in SIZES:
+        rows, columns = sizes.get("min_rows", 2), sizes.get("min_columns", 1)
+        if rows > most_rows or columns > most_columns:
+            with pytest.raises(
+                ValueError, match=f"{family} has no data of {rows} rows and {columns} columns"
+            ):
+                strategies.datasets(family, **sizes)
+            continue
+        shapes = shapes_of(strategies.datasets(family, **sizes))
+        assert len(shapes) == 8
+        assert all(
+            rows <= m <= sizes["max_rows"] and columns <= d <= sizes.get("max_columns", 99) for m, d in shapes
+        )
+
+
+def shapes_of(datasets):
+    shapes = []
+    settings(SEEDED, max_examples=8)(given(datasets)(lambda X: shapes.append(X.shape)))()
+    return shapes
+
+
+def test_a_family_that_is_too_small_leaves_the_others():
+    assert min(shapes_of(strategies.datasets("wide", "blobs", min_rows=20)))[0] >= 20
