@@ -2,14 +2,15 @@
 
 import ast
 import inspect
-import re
 import sys
+from functools import partial
 from graphlib import TopologicalSorter
+from types import ModuleType
 
 import pytest
 
 from tests.project import ROOT, python
-from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
 # Each imports only from those before it. docs/architecture.md says what they are for.
 LAYERS = (
@@ -90,7 +91,9 @@ def test_the_layers_import_one_way():
         return max(place for place, layer in enumerate(LAYERS) if within(module, [layer]))
 
     pairs = [(module, other) for module, needed in own_imports().items() for other in needed]
-    assert len(pairs) > 500
+    assert {module.partition(".")[0] for pair in pairs for module in pair} == {
+        layer.partition(".")[0] for layer in LAYERS
+    }
     assert [(module, other) for module, other in pairs if height(other) > height(module)] == []
 
 
@@ -117,9 +120,53 @@ def test_only_the_adapters_name_a_function_or_a_field():
     }
 
 
+def readers_of_conventions(checks):
+    """Among these and all the helpers that they reach. An observation's methods are meant to read them."""
+    waiting, seen, readers = list(checks), set(), set()
+    while waiting:
+        function = inspect.unwrap(waiting.pop())
+        if isinstance(function, partial):
+            waiting += filter(callable, [function.func, *function.args, *function.keywords.values()])
+            continue
+        ours = inspect.isfunction(function) and function.__module__.startswith(("unsupcheck.", __name__))
+        if not ours or function in seen:
+            continue
+        seen.add(function)
+        scope = function.__globals__ | inspect.getclosurevars(function).nonlocals
+        names = set(names_in(function.__code__))
+        if "conventions" in names:
+            readers.add(function.__name__)
+        named = [scope[name] for name in names if name in scope]
+        named += [vars(module).get(name) for module in filter(inspect.ismodule, named) for name in names]
+        waiting += filter(callable, named)
+    return readers
+
+
+def names_in(code):
+    yield from (*code.co_names, *code.co_freevars, *(text for text in code.co_consts if type(text) is str))
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from names_in(inner)
+
+
 def test_no_law_reads_a_convention():
-    laws = {law.id: law for function in FUNCTIONS.values() for law in function.laws}
-    assert [i for i, law in laws.items() if re.search(r"\.conventions", inspect.getsource(law.check))] == []
+    assert readers_of_conventions(law.check for law in LAWS.values()) == set()
+
+
+def test_a_convention_is_seen_however_a_law_reaches_it():
+    def helper(fit):
+        return [fit.conventions[name] for name in fit.names]
+
+    def between(fit, then):
+        return then(fit)
+
+    module = ModuleType("helpers")
+    module.shared = helper
+    for law in (
+        lambda fit: between(fit, helper),
+        lambda fit: module.shared(fit),
+        partial(between, then=helper),
+    ):
+        assert readers_of_conventions([law]) == {"helper"}
 
 
 def test_a_wrapped_library_is_imported_only_by_its_own_subject():
