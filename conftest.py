@@ -1,8 +1,15 @@
 """Options for properties/test_laws.py."""
 
+from pathlib import Path
+
 import pytest
 
+import unsupcheck
 from unsupcheck._model.options import PROFILES
+
+# The sdist has no symbolic links from unsupcheck/ to oracle/, fixtures/ and properties/.
+if not Path(unsupcheck.__path__[0], "oracle").is_dir():
+    unsupcheck.__path__.append(str(Path(__file__).parent))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

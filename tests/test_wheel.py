@@ -4,6 +4,7 @@ import re
 import shutil
 import site
 import sysconfig
+import tarfile
 import venv
 from contextlib import chdir
 from importlib.metadata import distributions
@@ -64,10 +65,42 @@ def test_the_wheel_holds_every_file_under_one_top_level_name(source, wheel):
     assert packed == {f"unsupcheck/{name.removeprefix('unsupcheck/')}" for name in names}
 
 
-def test_the_wheel_asks_for_a_threadpoolctl_that_finds_numpys_blas(wheel):
+@pytest.mark.parametrize(
+    ("name", "faulty", "good"),
+    [
+        ("threadpoolctl", ["3.1.0", "3.4.0"], "3.5.0"),  # they do not find NumPy's BLAS
+        ("duckdb", ["1.2.0", "1.5.6"], "2.0.0"),  # they misread wide decimals in Parquet
+    ],
+)
+def test_the_wheel_asks_for_releases_that_work(wheel, name, faulty, good):
     needed = map(Requirement, next(distributions(path=[str(wheel)])).requires)
-    releases = next(one.specifier for one in needed if one.name == "threadpoolctl")
-    assert list(releases.filter(["3.1.0", "3.4.0", "3.5.0"])) == ["3.5.0"]
+    releases = next(one.specifier for one in needed if one.name == name)
+    assert list(releases.filter([*faulty, good])) == [good]
+
+
+def test_the_sdist_holds_what_its_tests_need(scripts, project):
+    def unwanted(folder, names):
+        return [
+            name
+            for name in names
+            if name in (".git", ".venv", "node_modules", "build", "dist", "__pycache__")
+        ]
+
+    shutil.copytree(ROOT, "source", symlinks=True, ignore=unwanted)
+    with chdir("source"):
+        built = python("-c", "from setuptools import build_meta; build_meta.build_sdist('..')")
+    assert built.code == 0, built.err
+    with tarfile.open(next(project.glob("*.tar.gz"))) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+        archive.extractall("unpacked", filter="data")
+    folders = ("benchmarks", "docs", "examples", "tests", "unsupcheck", *LAYERS)
+    files = [path for name in folders for path in Path("source", name).rglob("*") if path.is_file()]
+    assert {path.relative_to("source").as_posix() for path in files} - packed == set()
+    with chdir(next(project.glob("unpacked/*"))):
+        tests = ("properties/test_laws.py", "tests/test_cli.py", "--subject=examples/my_kmeans.py")
+        only = ("--laws-profile=quick", "-k", "nearest-center")
+        result = spawn(scripts / "python", "-m", "pytest", *tests, *only, PYTHONPATH="")
+    assert result.code == 0 and "1 passed" in result.out, result
 
 
 def test_the_example_workflow_installs_from_the_project_alone(wheel, project):
