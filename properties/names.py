@@ -57,6 +57,9 @@ class Output:
     by_shape: bool = False  # a returned value that `looks` like it needs no name
     layouts: Mapping[str, str] = field(default_factory=dict)  # other shapes, with the code that converts them
     needed: bool = False  # without it there is no telling which model was fitted
+    firm: bool = False  # its `names` mean nothing else, so a result of another shape raises a question
+    # Whether a method's answer of another shape is right in another sense, given its name and the outputs.
+    other_sense: Callable[[str, Array, Values], object] = lambda method, value, outputs: False
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,10 @@ class Names:
     arguments: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)
     training: str = ""  # methods, in the order in which they are tried
-    declaring: Mapping[str, str] = field(default_factory=dict)  # by control, what fixing it to True declares
+    declaring: Mapping[str, str] = field(default_factory=dict)  # by control, the convention that it sets
+    # What the code declares by a name that it runs under. A pattern is searched for in the name.
+    promising: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    by_metric: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # what fixing one declares
     unlike: tuple[str, ...] = ()  # the outputs that mean the same in an estimator of another model
     on_request: bool = False  # it is mostly a helper of another function, so it takes --as
     scale: float = 1  # of the probes' data
@@ -80,6 +86,7 @@ def number_of(things: str) -> str:
 
 
 NEW_ROWS, START, PIECES = "X_new", "init", "chunks"
+STOPPING = ("max_iter", "tol")  # the laws have to know these, so a value for one is only its default
 OTHER_MODEL = "bayes|variational|kernel|fuzzy|medoid|median|sparsepca"
 # Code that is told the number of clusters takes their labels to be 0 to k - 1.
 CLUSTER_COUNT, RENUMBERING = "len(set(labels))", "labels = np.unique(labels, return_inverse=True)[1]"
@@ -88,6 +95,21 @@ DATA_NAMES = (
     "x|xs|data|dataset|(data)?points|samples|features|mat|matrix|df|dataframe|inputs?|rows|observations|obs"
     "|(x|data)train|train(ing)?(data|set|x)|input(data|x)|x(data|in)|datamatrix"
 )
+METRIC_NAMES = "(dist(ance)?)?(metric|measure)|dist(ance)?|affinity"
+# Other words for the values of a choice.
+SPELLINGS = {
+    "cityblock": "manhattan|l1|taxicab|city.block",
+    "cosine": "cos",
+    "single": "min|minimum|nearest",
+    "complete": "max|maximum|farthest|furthest",
+    "average": "avg|upgma",
+    "diag": "diagonal",
+    "spherical": "isotropic",
+    "tied": "shared",
+}
+FOREIGN_METRICS = "chebyshev|linf|mahalanobis|seuclidean|hamming|jaccard|correlation|canberra|braycurtis"
+# These methods promise an answer for any rows. Others of a fitting name may be steps of the training.
+FOR_ANY_ROWS = "(fit)?predict(labels|clusters?|proba)?|(fit|inverse)?transform|scoresamples"
 DISTANCE_NAMES = "dist(ance)?s?|pairwise(dist(ance)?s?)?"
 CLUSTERS = number_of("cluster|centroid|center|centre|group|class|classe|mean")
 COMPONENTS = number_of("component|comp|dim|dimension|pc|factor|source|latent") + "|(target|out|reduced)dims?"
@@ -105,24 +127,36 @@ def _few_whole_numbers(values: Array) -> bool:
     return not (values % 1).any() and bool(np.ptp(values) < 5)
 
 
+def are_centers(method: str, value: Array, outputs: Values) -> bool:
+    """Whether each row was replaced by a center, as a quantizer does."""
+    centers = outputs.get("centers", np.zeros((0, 0)))
+    return value.shape[1:] == centers.shape[1:] and (value[:, None] == centers).all(axis=2).any(axis=1).all()
+
+
 LABELS = Output(
     "(cluster|class|predicted|pred|y)?(labels?|assignments?|ids|idx|pred|predictions?|memberships?)|clusters?",
     usual="labels_",
     methods="(fit)?predict(labels|clusters?)?",
     looks=_few_whole_numbers,
     by_shape=True,
+    firm=True,
 )
-PREDICTED = Output(methods="predict(labels|clusters?)?")
+PREDICTED = Output(
+    methods="predict(labels|clusters?)?", layouts={"new k": "np.argmax({}, axis=1)"}, other_sense=are_centers
+)
 STEPS_TAKEN = Output("(n|num)iter(ation)?s?|iterations", usual="n_iter_")
 LOG_LIKELIHOOD = Output(
-    "loglikel[iy]hood|loglike?|ll", usual="lower_bound_", methods="score|loglikel[iy]hood"
+    "loglikel[iy]hood|loglike?|ll",
+    usual="lower_bound_",
+    methods="score|loglikel[iy]hood",
+    other_sense=lambda method, value, outputs: value.ndim == 1,  # of each row
 )
 PROJECTION = "(fit)?transform|project|reduce"
 
 
 def score_names(called: str, layouts: Mapping[str, str] | None = None) -> Names:
     """Of a function that rates a partition."""
-    labels = "y|ypred|(cluster|pred|predicted)?(labels?|assignments?|ids)|clusters|predictions"
+    labels = "y|ypred|(cluster|pred|predicted)?(labels?|assignments?|ids|idx)|clusters|predictions"
     names = f".*({called}|score|index|coefficient).*|s"
     return Names(
         called,

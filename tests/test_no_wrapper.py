@@ -132,9 +132,9 @@ QUESTIONS = {
 }
 
 
-def wrapper_for(code, name="theirs.py", **source):
+def wrapper_for(code, name="theirs.py", pointing="", **source):
     Path(name).write_text(STEPS + code)
-    return with_wrapper(Source(name, **source), Options())
+    return with_wrapper(Source(name + pointing, **source), Options())
 
 
 def notebook(*cells):

@@ -45,18 +45,19 @@ class Settings(TypedDict, total=False):
     python: str | os.PathLike[str] | None
     command: str | None  # --exec
     function: str | None  # --as
-    params: Mapping[str, Any]  # --param
+    params: Mapping[str, Any] | list[tuple[str, Any]]  # --param; in a list, a name may come again
     conventions: Mapping[str, Any]  # --declare
 
 
 def subject_from(subject: Any, given: dict[str, Any]) -> Source | Any:
     if subject is None or isinstance(subject, str | os.PathLike):
+        params = given.get("params", {})
         return Source(
             None if subject is None else os.fspath(subject),
             given.get("python") and os.fspath(given["python"]),
             given.get("command"),
             given.get("function"),
-            tuple(given.get("params", {}).items()),
+            tuple(params.items() if isinstance(params, Mapping) else params),
         )
     for name in sorted(given.keys() & {"python", "command", "function", "params"}):
         raise UsageError(f"{name}= needs the subject as a string, such as 'file.py' or 'module:Estimator'")
@@ -96,7 +97,7 @@ def _as_settings(project: Namespace) -> dict[str, Any]:
     """The keys that name report files have no setting, and are left out."""
     found = {name: value for name, value in vars(project).items() if name in Settings.__annotations__}
     found["command"] = project.exec
-    found["params"] = project.param and dict(project.param)
+    found["params"] = project.param
     found["conventions"] = project.declare and dict(project.declare)
     if not isinstance(project.subject, str | os.PathLike | None):
         del found["jobs"]  # an object cannot be sent to other processes

@@ -22,7 +22,8 @@ def _doubt(outputs: Values) -> str:
     covariances = outputs["covariances"]
     if covariances.ndim != 3 or np.triu(covariances, 1).any():
         return ""
-    return "Its covariances came out diagonal. Which covariance type is it meant to fit?"
+    question = "Its covariances came out diagonal. Which covariance type is it meant to fit?"
+    return f"{question} Say so with --param covariance_type=VALUE."
 
 
 NAMES = Names(
@@ -42,8 +43,9 @@ NAMES = Names(
             usual="weights_",
             looks=lambda weights: abs(weights.sum() - 1) < 1e-3,
             by_shape=True,
+            firm=True,
         ),
-        "means": Output("(mean|mu|miu|μ|center|centroid)s?", usual="means_", by_shape=True),
+        "means": Output("(mean|mu|miu|μ|center|centroid)s?", usual="means_", by_shape=True, firm=True),
         "covariances": Output(
             "(cov|covar|covariance|sigma|\u03c3)s?(matrices)?",
             usual="covariances_",
@@ -63,12 +65,16 @@ NAMES = Names(
         "n_iter": STEPS_TAKEN,
         "converged": Output("converged", usual="converged_"),
         "predicted": PREDICTED,
-        "log_densities": Output(methods="scoresamples|logpdf"),
+        "log_densities": Output(
+            methods="scoresamples|logpdf",
+            other_sense=lambda method, value, outputs: value.ndim == 2 and "pdf" in method,  # by component
+        ),
         "bic": Output("bic", methods="bic"),
         "aic": Output("aic", methods="aic"),
         "samples": Output(),
     },
     training=FITTING,
+    declaring={"ridge": "ridge"},
     unlike=("weights", "responsibilities", "labels"),
     doubt=_doubt,
 )

@@ -1,6 +1,6 @@
 """What other people call `kmeans_plus_plus` and its fields."""
 
-from unsupcheck.properties.kmeans.names import CENTERS
+from unsupcheck.properties.kmeans.names import CENTERS, PLUS_PLUS
 from unsupcheck.properties.names import (
     CLUSTERS,
     STEP_NAMES,
@@ -9,7 +9,7 @@ from unsupcheck.properties.names import (
 )
 
 NAMES = Names(
-    "plusplus|meanspp|kpp",
+    PLUS_PLUS,
     arguments={"k": CLUSTERS, "seed": STEP_NAMES["seed"], "sample_weight": "(sample)?weights?"},
     outputs={"values": Output(CENTERS, by_shape=True)},
     on_request=True,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.names import (
     COMPONENTS,
@@ -17,6 +18,14 @@ _EXPLAINED = "explained(var|variance)s?|(var|variance)s?explained"
 def _no_shares(variances: Array) -> bool:
     """The probes' variances are in the thousands, or add up to under 5 once standardized."""
     return bool(variances.max() > 1 and not 5.01 < variances.sum() < 100.01)
+
+
+def _in_the_subspace(method: str, rows: Array, outputs: Values) -> bool:
+    """To project may also mean to move the rows onto the components' span, in all their columns."""
+    if "project" not in method or rows.ndim != 2:
+        return False
+    singular = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)
+    return bool(singular[-1] < 1e-4 * singular[0])
 
 
 NAMES = Names(
@@ -49,8 +58,9 @@ NAMES = Names(
             doubtful="(principal)?components|pcs?|projections?",
             looks=lambda scores: np.abs(scores).max() > 1.01,
             by_shape=True,
+            firm=True,
         ),
-        "transformed": Output(methods="transform|project"),
+        "transformed": Output(methods="transform|project", other_sense=_in_the_subspace),
         "reconstructed": Output(
             "(x|data)?(reconstructed|reconstruction|recon|hat)(x|data)?", undoing="inversetransform"
         ),

@@ -44,7 +44,7 @@ def source(arguments: Namespace) -> Source:
             f"It is a file, a module, --exec COMMAND or one of: {', '.join(builtin_names())}"
             + "".join(f". {warning}" for warning in misnamed_tables())
         )
-    params = tuple(dict(arguments.param or ()).items())
+    params = tuple(arguments.param or ())
     return Source(arguments.subject, arguments.python, arguments.exec, arguments.function, params)
 
 

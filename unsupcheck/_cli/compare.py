@@ -35,7 +35,7 @@ def _sources(arguments: Namespace) -> tuple[Source, Source | None]:
             names = [sources[0].subject]
         subject = None if command else names.pop(0)
         function = arguments.function if subject else None
-        sources.append(Source(subject, python, command, function, tuple(dict(params or ()).items())))
+        sources.append(Source(subject, python, command, function, tuple(params or ())))
     if names:
         raise UsageError(f"{names[0]} is a third subject, beside the command and the other")
     old, new = sources

@@ -11,7 +11,7 @@ from unsupcheck._new import write_inferred, write_subject
 def run(arguments: Namespace) -> int:
     function = arguments.function or arguments.computes
     if arguments.code and arguments.language == "python":
-        params = tuple(dict(arguments.param or ()).items())
+        params = tuple(arguments.param or ())
         path, command = write_inferred(
             Source(arguments.code, arguments.python, None, function, params), arguments.output
         )

@@ -72,7 +72,7 @@ def _new(parser: argparse.ArgumentParser) -> None:
         "--from", dest="code", metavar="SUBJECT", help="write the wrapper that check infers for it"
     )
     parser.add_argument("--as", dest="computes", metavar="FUNCTION", help="what that code computes")
-    add_assignments(parser.add_argument, "--param", "an argument for that code")
+    add_assignments(parser.add_argument, "--param", "an argument for that code", several=True)
     parser.add_argument("--python", metavar="EXE", help="look at that code in this interpreter")
     parser.add_argument("--language", default="python", type=str.lower, choices=["python", "r", "javascript"])
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: FUNCTION_subject.*")

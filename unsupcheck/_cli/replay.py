@@ -10,7 +10,7 @@ from unsupcheck._engine.replay import replay
 from unsupcheck._model.config import configured
 from unsupcheck._model.errors import UsageError
 from unsupcheck._model.options import Options
-from unsupcheck._model.saved import Saved, describe, read_case, replay_flags
+from unsupcheck._model.saved import Saved, describe, params_of, read_case, replay_flags
 from unsupcheck._model.source import Source
 from unsupcheck._model.text import printable
 from unsupcheck._model.verdict import Verdict
@@ -36,8 +36,7 @@ def _from_the_file(saved: Saved, arguments: Namespace) -> Source:
         raise UsageError(f"{arguments.case} does not say where its subject is; name it after the file")
     if _is_no_subject(subject):
         raise UsageError(f"{subject} is no subject to load on a case file's word; name it after the file")
-    params = tuple(origin.get("param", {}).items())
-    return Source(subject, origin.get("python"), None, origin.get("as"), params)
+    return Source(subject, origin.get("python"), None, origin.get("as"), params_of(origin))
 
 
 def _is_no_subject(subject: str) -> bool:

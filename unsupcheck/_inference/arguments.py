@@ -7,7 +7,7 @@ from unsupcheck._inference.explorer import Callee, Parameter
 from unsupcheck._inference.reading import DATA, Call, Unclear
 from unsupcheck.properties.fields import Points
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.names import CLUSTER_COUNT, DATA_NAMES, fits
+from unsupcheck.properties.names import CLUSTER_COUNT, DATA_NAMES, METRIC_NAMES, STOPPING, fits
 
 # Roles besides the contract's fields, with what a parameter in each role is given.
 _DERIVED = {
@@ -41,12 +41,12 @@ def roles_in(function: Function, callee: Callee) -> set[str]:
     return {role for parameter in callee.parameters if (role := role_of(function, parameter))}
 
 
-def _check_metric(callee: Callee, params: Mapping[str, Any]) -> None:
+def check_metric(callee: Callee, params: Mapping[str, Any]) -> None:
     for name, _, default, _ in callee.parameters:
         other = str(default).startswith('"') and not any(
             word in str(default).lower() for word in ("eucl", "l2")
         )
-        if other and name not in params and fits("(dist(ance)?)?(metric|measure)|dist(ance)?|affinity", name):
+        if other and name not in params and fits(METRIC_NAMES, name):
             raise Unclear(f"Which value of {name} means Euclidean? Give it with --param {name}=VALUE.")
 
 
@@ -57,7 +57,6 @@ def bind(
 
     Failing that, k is the one whose default is a small number. The probes must then bear it out.
     """
-    _check_metric(callee, params)
     free = [parameter for parameter in callee.parameters if parameter.name not in params]
     roles: dict[str, Parameter] = {}
     for parameter in sorted(free, key=lambda parameter: not parameter.required):
@@ -78,6 +77,9 @@ def bind(
     arguments = {parameter.name: derived[role] for role, parameter in roles.items() if role in derived}
     arguments |= {p.name: repr(params[p.name]) for p in callee.parameters if p.name in params}
     arguments |= {parameter.name: "..." for parameter in unknown}
+    for given in (p for p in callee.parameters if p.name in params):
+        if (role := role_of(function, given)) in STOPPING and type(params[given.name]) in (int, float):
+            roles.setdefault(role, given._replace(required=False, default=arguments[given.name]))
     return Call(callee, prefix, arguments, {role: p for role, p in roles.items() if role not in derived})
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from unsupcheck._inference.arguments import bind, role_of, roles_in, supplied_by, unknown_in
+from unsupcheck._inference.arguments import bind, check_metric, role_of, roles_in, supplied_by, unknown_in
 from unsupcheck._inference.explorer import Callee
 from unsupcheck._inference.reading import Call, Reading, Unclear
 from unsupcheck._model.errors import UsageError
@@ -26,6 +26,7 @@ def training_methods(function: Function, target: Callee) -> list[Callee]:
 
 def first_call(function: Function, target: Callee, params: Mapping[str, Any], lacking: list[str]) -> Call:
     """It takes each `--param` that no method of the model names."""
+    check_metric(target, params)
     call = bind(function, target, "theirs", params, lacking)
     named = {p.name for callee in (target, *training_methods(function, target)) for p in callee.parameters}
     for name in sorted(params.keys() - named) if not target.takes_any else ():
@@ -52,14 +53,24 @@ def with_calls(reading: Reading, *calls: Call) -> Reading:
 
 def _complete(reading: Reading) -> Reading:
     name = reading.target.name
-    for call in reading.calls:
-        for unknown in unknown_in(call):
-            question = f"What should {call.callee.name} get for {unknown}?"
-            raise Unclear(f"{question} A plain value can be given with --param {unknown}=VALUE.", reading)
     supplied = {given for call in reading.calls for given in supplied_by(call)}
     supplied |= {"k"} if START in reading.controls else set()  # a start says how many there are
-    for missing in (role for role in _essential(reading.function) if role not in supplied):
-        raise Unclear(f"How is {name} given {'the data' if missing == 'X' else missing}?", reading)
+    missing = [
+        {"X": "the data", "k": "k"}.get(role, f"the {role}")
+        for role in _essential(reading.function)
+        if role not in supplied
+    ]
+    for call in filter(unknown_in, reading.calls):
+        unknown, callee = unknown_in(call), call.callee.name
+        if missing and len(unknown) > len(missing):  # no plain value would do for those
+            question = f"Which of {', '.join(unknown)} does {callee} take as {' and '.join(missing)}?"
+            raise Unclear(
+                f"{question} Give each other one a value, as in --param {unknown[-1]}=VALUE.", reading
+            )
+        question = f"What should {callee} get for {unknown[0]}?"
+        raise Unclear(f"{question} A plain value can be given with --param {unknown[0]}=VALUE.", reading)
+    if missing:
+        raise Unclear(f"How is {name} given {missing[0]}?", reading)
     return reading
 
 
@@ -84,6 +95,7 @@ def ways_to_train(reading: Reading, params: Mapping[str, Any]) -> Iterator[Readi
         calls = [first_call(function, target, params, [role for role in essential if role not in later])]
         for method in order:
             lacking = [role for role in essential if role not in supplied_by(calls[0])]
+            check_metric(method, params)
             calls.append(bind(function, method, "model", params, lacking))
         try:
             yield _complete(with_calls(reading, *calls))

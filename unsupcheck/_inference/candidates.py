@@ -22,6 +22,11 @@ def is_named_for(function: Function, name: str) -> bool:
     return not other and any(re.search(names.called, word) for word in spelled)
 
 
+def is_one_of(function: Function, callee: Callee) -> bool:
+    """By its own name, or by that of the estimator which it inherits from."""
+    return is_named_for(function, callee.name) or is_named_for(function, callee.estimator)
+
+
 def is_mentioned(function: Function, text: str) -> bool:
     def found(pattern: str) -> bool:
         return bool(pattern and re.search(rf"(?<![\w+/])({pattern})", text, re.IGNORECASE))
@@ -44,7 +49,7 @@ def _takes_the_arguments(function: Function, callee: Callee) -> bool:
 def candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
     """Where the function is `expected` to be there, a name need not say so."""
     possible = [callee for callee in callees if _could_be(function, callee)]
-    named = [callee for callee in possible if is_named_for(function, callee.name)]
+    named = [callee for callee in possible if is_one_of(function, callee)]
     if named or not expected:
         return named
     fitting = [callee for callee in possible if _takes_the_arguments(function, callee)]

@@ -1,6 +1,7 @@
 """The worker that looks at the code for us, and what it reports."""
 
 import json
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -28,7 +29,8 @@ class Callee(NamedTuple):
     parameters: list[Parameter]
     takes_any: bool  # keyword
     returns: list[str]  # what its last `return` calls the values
-    package: str = ""
+    estimator: str = ""  # of scikit-learn, that it is or inherits from
+    properties: Sequence[str] = ()
     is_class: bool = False
     declares: bool = False  # its own CONVENTIONS
     words: frozenset[str] = frozenset()  # the names and short strings in its source
@@ -82,6 +84,9 @@ class Explorer(closing[Any]):
 
     def describe(self, expression: str, **values: Any) -> Callee:
         return _callee(self._ask("describe", expression=expression, **values))
+
+    def called(self, code: str, values: Values) -> list[str]:
+        return self._ask("called", code=code, **values)
 
     def trial(self, code: str, expressions: list[str], values: Values, seed: int = 0) -> Trial:
         if self._hangs >= _MOST_HANGS:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from unsupcheck._inference.candidates import candidates, is_mentioned, is_named_for, plainly_named
+from unsupcheck._inference.candidates import candidates, is_mentioned, is_named_for, is_one_of, plainly_named
 from unsupcheck._inference.explorer import Callee, Explorer, Survey
 from unsupcheck._inference.probing import Reader
 from unsupcheck._inference.reading import Reading, Unclear
 from unsupcheck._inference.recognizing import may_be_a_subject
 from unsupcheck._inference.scripts import RUNNING, asks_for_inference, file_of, is_script, top_level
-from unsupcheck._inference.variants import with_variants
+from unsupcheck._inference.variants import settings, with_variants
 from unsupcheck._inference.wrapper import HELPERS, opening, wrapper_text
 from unsupcheck._model import shell
 from unsupcheck._model.errors import NoReading, UsageError
@@ -36,6 +36,16 @@ class Nothing(Unclear):
     """The code defines no class or function."""
 
 
+def _named_functions(target: Callee) -> list[Function]:
+    return [f for f in FUNCTIONS.values() if not f.names.on_request and is_one_of(f, target)]
+
+
+def _naming(location: str, reading: Reading) -> str:
+    """The words that choose this reading."""
+    told = _named_functions(reading.target) == [reading.function]
+    return shell.quote(f"{location}:{reading.target.name}") + f" --as {reading.function.name}" * (not told)
+
+
 def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
     readings, doubts = [], []
     for target in [target for target in targets if plainly_named(function, target)] or targets:
@@ -46,7 +56,7 @@ def _only_reading(reader: Reader, function: Function, targets: list[Callee], loc
     if not readings:
         raise doubts[0]
     if len(readings) > 1:
-        names = " or ".join(f"{location}:{reading.target.name}" for reading in readings)
+        names = " or ".join(_naming(location, reading) for reading in readings)
         raise Unclear(f"Which is the {function.name} to check: {names}?", readings[0])
     return readings[0]
 
@@ -71,7 +81,7 @@ def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Functio
             target = explorer.describe(f"theirs.{name}")._replace(name=name)
         except UsageError:
             raise UsageError(f"{location} has no {name}") from None
-        found = [function for function in usual if is_named_for(function, name)]
+        found = _named_functions(target)
         if asked and asked.bare and target.is_class and found and not found[0].bare:
             raise UsageError(f"--as {asked.name} needs a function or a class that computes it, not a model")
         found = [asked] if asked else found
@@ -96,20 +106,27 @@ def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[
     """With a warning for each further function that could not be read."""
     (location, name), targets = source.parts, _targets(explorer, survey, source)
     if not targets:
-        for function in _expected(source):
-            question = f"Which class or function is the whole {function.name}? Name it as {location}:NAME."
-            raise Unclear(question, Reading(function, Callee("", [], False, [])))
+        for function in _expected(source) if not name else ():
+            advice = f"Name it as {shell.quote(f'{location}:NAME')} --as {function.name}."
+            raise Unclear(
+                f"Which class or function is the whole {function.name}? {advice}",
+                Reading(function, Callee("", [], False, [])),
+            )
         if not (defined := name or ", ".join(callee.name for callee in survey.callees)):
             raise Nothing("It defines no class or function. Which of its lines should go into one?")
         advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
         question = f"What does {name} compute" if name else f"Which of {defined} computes what"
         raise Unclear(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
     chosen = bool(source.function)
-    reader = Reader(explorer, survey, dict(source.params), Path(location).stem, chosen, chosen and bool(name))
+    reader = Reader(explorer, survey, {}, Path(location).stem, chosen, chosen and bool(name))
     readings, doubts = [], {}
     for function, callees in targets.items():
         try:
-            readings += with_variants(explorer, _only_reading(reader, function, callees, location))
+            found = []
+            for suffix, params in settings(source).items():
+                reading = _only_reading(replace(reader, params=params), function, callees, location)
+                found += with_variants(explorer, replace(reading, suffix=suffix))
+            readings += found
         except Unclear as doubt:
             doubts[function.name] = doubt
     if not readings:
@@ -121,6 +138,14 @@ def _told(reading: Reading) -> str:
     calls = ", then ".join(reading.text_of(call).removeprefix("theirs.") for call in reading.calls)
     outputs = ", ".join(f"{name} = {text.rpartition(' else ')[2]}" for name, text in reading.outputs.items())
     return " ".join([f"Inferred for {reading.name}: {calls}. Read: {outputs}.", *reading.notes])
+
+
+def _writing(source: Source) -> str:
+    """The command that writes its wrapper."""
+    words = ["unsupcheck", "new", "--from", str(source.subject)]
+    words += ["--as", source.function] if source.function else []
+    words += [word for name, value in source.params for word in ("--param", f"{name}={value!r}")]
+    return shell.join([*words, *(["--python", source.python] if source.python else [])])
 
 
 def infer(source: Source, options: Options, folder: Path | None = None) -> Inferred:
@@ -144,8 +169,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         except Unclear as doubt:
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
             raise NoReading(str(source.subject), str(doubt), draft, isinstance(doubt, Nothing)) from None
-    command = f"unsupcheck new --from {shell.quote(str(source.subject))}"
-    command += f" --as {source.function}" * bool(source.function)
+    command = _writing(source)
     notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
     return Inferred(
         replace(source, wrapper=wrapper_text(readings, top, survey.versions)), notes, tuple(warnings)

@@ -47,7 +47,7 @@ def results_of(trials: Sequence[Trial], sources: Sequence[tuple[str, Callee | No
     return found
 
 
-def _layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
+def layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
     """The shapes in which it may come, with the code that converts each."""
     yield field.shape, "{}"
     if len(field.axes) == 2:
@@ -60,7 +60,7 @@ def _layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
 def _conversion(
     result: Result, field: Numbers, output: Output, sizes: Sequence[Mapping[str, int]]
 ) -> str | None:
-    for shape, code in _layouts(field, output):
+    for shape, code in layouts(field, output):
         wanted = [tuple(int(size.get(axis, axis)) for axis in shape.split()) for size in sizes]
         if [value.shape for value in result.values] == wanted:
             return code
@@ -139,6 +139,23 @@ def match(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> d
     names = [name for name, field in reading.function.outputs.items() if field.by_row or not field.answers]
     with np.errstate(all="ignore"):
         return {name: best for name in names if (best := _best(name, reading, results, sizes))}
+
+
+def misshapen(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> Iterator[str]:
+    """A question for each result that is named for a missing output, and has no output's shape."""
+    outputs, fields = reading.function.names.outputs, reading.function.outputs
+    sizes = [size | {"new": size["m"]} for size in sizes]
+    for result in results:
+        meant = [n for n, o in outputs.items() if o.firm and n not in reading.outputs and _named(result, o)]
+        aside = result.name[:1] == "_" or _NOT_THE_RESULT & set(words_of(result.name))
+        if not meant or aside or result.origin == "computed" or result.values[0].size < 2:
+            continue
+        returned = result.expression == "result" and fits(outputs[meant[0]].methods, result.method)
+        if returned or not any(_conversion(result, fields[n], o, sizes) for n, o in outputs.items()):
+            wanted = fields[meant[0]].expected_shape(result.values[0], sizes[0])
+            question = f"Where does {reading.target.name} leave the {meant[0]}?"
+            source = result.method if returned else result.expression
+            yield f"{question} {source} has the shape {result.values[0].shape}, not {wanted}."
 
 
 def unread(

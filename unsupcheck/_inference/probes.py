@@ -55,15 +55,20 @@ def arguments(reading: Reading, probe: Probe) -> Values:
     """With a stand-in for each control that the code cannot do without."""
     values = probe.values(reading.function)
     required = [name for name, default in reading.controls.items() if default is None and name not in values]
-    return values | {name: stand_in(reading.function.form[name], values) for name in required}
+    values |= {name: stand_in(reading.function.form[name], values) for name in required}
+    return reading.function.form.sent(values | dict(reading.fixed))
+
+
+def code_of(reading: Reading, values: Values, expressions: Sequence[str] = ()) -> str:
+    defaults = [f"{name} = {default}" for name, default in reading.controls.items() if name not in values]
+    code = "\n".join([*defaults, *reading.lines])
+    return "\n".join([*imports_for("\n".join([code, *expressions])), code])
 
 
 def attempt(
     explorer: Explorer, reading: Reading, expressions: Sequence[str], values: Values, seed: int = 0
 ) -> Trial:
-    defaults = [f"{name} = {default}" for name, default in reading.controls.items() if name not in values]
-    code = "\n".join([*defaults, *reading.lines])
-    code = "\n".join([*imports_for("\n".join([code, *expressions])), code])
+    code = code_of(reading, values, expressions)
     for again in range(_TRIES):
         trial = explorer.trial(code, list(expressions), values, seed * _TRIES + again)
         if trial.ok or trial.reply.status in ("declined", "crashed"):

@@ -1,5 +1,6 @@
 """From one class or function to its one reading."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,18 +10,26 @@ from typing import Any
 import numpy as np
 
 from unsupcheck._inference import scikit_learn
-from unsupcheck._inference.arguments import roles_in, supplied_by
+from unsupcheck._inference.arguments import role_of, roles_in, supplied_by
 from unsupcheck._inference.calls import first_call, readers, ways_to_train, with_calls
-from unsupcheck._inference.controls import alike, outputs_on, with_choice, with_controls
+from unsupcheck._inference.choices import (
+    in_its_words,
+    with_choices,
+    with_first_choices,
+    with_mentioned_choices,
+)
+from unsupcheck._inference.controls import alike, outputs_on, with_controls
 from unsupcheck._inference.explorer import Callee, Explorer, Survey, Trial
-from unsupcheck._inference.outputs import Result, match, results_of, same, unread
-from unsupcheck._inference.probes import NARROW, WIDE, Probe, arguments, attempt
+from unsupcheck._inference.methods import with_methods
+from unsupcheck._inference.outputs import Result, match, misshapen, results_of, same, unread
+from unsupcheck._inference.probes import NARROW, WIDE, Probe, arguments, attempt, code_of
 from unsupcheck._inference.reading import FORMS, Reading, Unclear
 from unsupcheck._model.errors import UsageError
 from unsupcheck._transport import Reply
+from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import BARE, Function
-from unsupcheck.properties.names import NEW_ROWS, OTHER_MODEL, fits, plain
+from unsupcheck.properties.names import OTHER_MODEL, START, fits, plain
 
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
@@ -45,8 +54,11 @@ class Reader:
     def read(self, function: Function, target: Callee) -> Reading:
         """The first way to call it whose results have an output's shape. Raises `Unclear`."""
         start = self._start(function, target)
+        params = in_its_words(start, self.params)
+        if params != self.params:
+            return replace(self, params=params).read(function, target)
         words = self.survey.words | start.target.words
-        ways = [with_choice(way, self.params, words, self.file) for way in ways_to_train(start, self.params)]
+        ways = [with_first_choices(way, params, words, self.file) for way in ways_to_train(start, params)]
         shapes = [WIDE, *[NARROW] * all(probe.k <= function.most_k(probe.m, probe.d) for probe in NARROW)]
         problems, returned = [], []
         for way, probes, form in product(ways, shapes, FORMS):
@@ -61,8 +73,9 @@ class Reader:
         if returned and not (problems and returned[0].calls != ways[0].calls):
             wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
             draft = replace(returned[0], outputs={})
-            raise Unclear(" ".join([f"Where does {target.name} leave the {wanted}?", *draft.notes]), draft)
-        return self._never_returning(ways[0], problems[0])
+            question = draft.doubts[0] if draft.doubts else f"Where does {target.name} leave the {wanted}?"
+            raise Unclear(" ".join([question, *draft.notes]), draft)
+        return with_mentioned_choices(self._never_returning(ways[0], problems[0]), words)
 
     def _start(self, function: Function, target: Callee) -> Reading:
         """A function that takes k and no data builds a model, as a class does."""
@@ -101,6 +114,7 @@ class Reader:
         )
         order = order if any(result.origin == "getter" for result, _ in found.values()) else list(found)
         reading = replace(reading, outputs={n: found[n][1].format(found[n][0].expression) for n in order})
+        reading = replace(reading, doubts=tuple(misshapen(reading, results, sizes)))
         if "X" in trials[0].reply.overwritten:  # a later method must get the rows as they were
             outputs = {name: re.sub(r"(?<=[(=])X\b", "rows", text) for name, text in reading.outputs.items()}
             before = ("rows = X.copy()",) * (outputs != reading.outputs)
@@ -141,48 +155,64 @@ class Reader:
             arguments(reading, probe),
             self.survey.words | reading.target.words,
         )
-        if re.search(OTHER_MODEL, plain(reading.target.name)):
-            return self._of_another_model(reading, probe)
-        switches = [
-            p.name
-            for call in reading.calls
-            for p in call.callee.parameters
-            if self.params.get(p.name) is True
-        ]
+        if re.search(OTHER_MODEL, plain(reading.target.name) + plain(reading.target.estimator)):
+            return with_choices(self.explorer, self._of_another_model(reading, probe), probe, words)
         declared = {
-            c: True for s in switches for role, c in names.declaring.items() if fits(names.arguments[role], s)
+            convention: value
+            for name, value in self.params.items()
+            for role, convention in names.declaring.items()
+            if fits(names.arguments[role], name) and isinstance(value, int | float) and value > 0
         }
-        reading = replace(reading, conventions=declared)
-        outputs = outputs_on(self.explorer, reading, values) or {}
-        for name in [name for name in reading.outputs if name not in outputs and outputs]:
-            reading = reading.noting(
-                f"Left unread: {reading.outputs[name]}, which fails when it is called alone."
-            )
-            reading = replace(
-                reading, outputs={key: text for key, text in reading.outputs.items() if key != name}
-            )
+        reading = replace(reading, conventions={**reading.conventions, **declared})
+        reading, outputs = self._with_what_getters_need(reading, values)
         for name in (name for name, output in names.outputs.items() if output.needed and name not in outputs):
             draft = replace(reading, outputs={**reading.outputs, name: "..."})
             raise Unclear(f"Where does {reading.target.name} leave the {name}, and in what form?", draft)
-        if question := outputs and names.doubt(outputs):
+        if question := outputs and not reading.fixed and names.doubt(outputs):
             raise Unclear(question, reading)
         if names.standardized:
             reading = self._by_its_units(reading, probe, outputs)
-        return scikit_learn.in_its_style(with_controls(self.explorer, reading, probe, words), self.params)
+        reading = with_choices(self.explorer, with_controls(self.explorer, reading, probe), probe, words)
+        reading = scikit_learn.in_its_style(with_methods(self.explorer, reading, probe), self.params)
+        return self._with_its_promises(reading, values)
+
+    def _with_what_getters_need(self, reading: Reading, values: Values) -> tuple[Reading, Values]:
+        """With its outputs. A getter may answer only once a method such as `predict` has run."""
+        for call in readers(reading):
+            outputs = outputs_on(self.explorer, reading, values) or {}
+            if not outputs or outputs.keys() == reading.outputs.keys():
+                return reading, outputs
+            prepared = replace(reading, after=(*reading.after, reading.text_of(call)))
+            if len(outputs_on(self.explorer, prepared, values) or {}) > len(outputs):
+                reading = prepared
+        return reading, outputs_on(self.explorer, reading, values) or {}
+
+    def _with_its_promises(self, reading: Reading, values: Values) -> Reading:
+        """What the code calls itself counts as declared. A function that does not run says nothing."""
+        promising = reading.function.names.promising
+        if not promising or reading.conventions.keys() & {"approximate", "algorithm"}:
+            return reading
+        starts = [
+            str(self.params.get(p.name, p.default))
+            for call in reading.calls
+            for p in call.callee.parameters
+            if role_of(reading.function, p) == START and p.default != "None"
+        ]
+        names = [*(starts or [reading.target.name]), *self.explorer.called(code_of(reading, values), values)]
+        for pattern, conventions in promising.items():
+            if name := next((name for name in names if re.search(pattern, plain(name))), ""):
+                reading = replace(reading, conventions={**reading.conventions, **conventions})
+                reading = reading.noting(f"By the name {name}, it is held to {json.dumps(conventions)}.")
+        return reading
 
     def _of_another_model(self, reading: Reading, probe: Probe) -> Reading:
         name, function = reading.target.name, reading.function
         outputs = {key: text for key, text in reading.outputs.items() if key in function.names.unlike}
         if not outputs:
             raise UsageError(f"{name} fits another model than {function.name}, and none of its laws apply")
-        reading = with_controls(
-            self.explorer, replace(reading, outputs=outputs, notes=()), probe, frozenset()
-        )
+        reading = with_controls(self.explorer, replace(reading, outputs=outputs, notes=()), probe)
         note = f"{name} fits another model, so it is held only to valid outputs and to finding clear groups."
-        controls = {key: default for key, default in reading.controls.items() if key != NEW_ROWS}
-        return replace(reading, outputs=outputs, controls=controls, conventions={"approximate": True}).noting(
-            note
-        )
+        return replace(reading, conventions={"approximate": True}).noting(note)
 
     def _by_its_units(self, reading: Reading, probe: Probe, outputs: dict[str, Any]) -> Reading:
         """Whether it standardizes the columns, or leaves it to its caller even to center them."""

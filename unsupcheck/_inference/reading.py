@@ -20,8 +20,8 @@ class Call:
     controls: Mapping[str, Parameter]  # the parameter that takes each control
 
     def text(self, controls: Mapping[str, str | None], rows: str) -> str:
-        given = {parameter.name: name for name, parameter in self.controls.items() if name in controls}
-        given |= {name: rows if value == DATA else value for name, value in self.arguments.items()}
+        given = {name: rows if value == DATA else value for name, value in self.arguments.items()}
+        given |= {parameter.name: name for name, parameter in self.controls.items() if name in controls}
         order = [parameter.name for parameter in self.callee.parameters]
         words: list[str] = []
         for name in sorted(given, key=lambda name: [*order, name].index(name)):
@@ -38,12 +38,14 @@ class Reading:
     has_model: bool = False  # the first call builds one
     form: str = FORMS[0]
     controls: Mapping[str, str | None] = field(default_factory=dict)  # each one's default, if it has one
+    fixed: Mapping[str, str] = field(default_factory=dict)  # the choices that leave only one value
     outputs: Mapping[str, str] = field(default_factory=dict)
     before: tuple[str, ...] = ()  # lines of code: before the calls,
     between: tuple[str, ...] = ()  # once the model is built,
     after: tuple[str, ...] = ()  # and once it is trained
     conventions: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # questions on its results, which are asked unless a method fails anyway
     suffix: str = ""  # of a further variant
 
     @property

@@ -31,6 +31,8 @@ _RANDOMIZED = (
 
 
 def _conventions(name: str, params: Mapping[str, Any]) -> dict[str, object]:
+    if not name:
+        return {}
     if name in ("MiniBatchKMeans", "IncrementalPCA") or params.get("svd_solver") == "randomized":
         return {"approximate": True}
     if name == "TruncatedSVD" and params.get("algorithm") != "arpack":
@@ -44,7 +46,9 @@ def _mixture(reading: Reading, free: set[str]) -> Reading:
     if "covariance_type" not in reading.controls:
         return reading
     lines = _FULL_MATRICES.replace("COVARIANCES", reading.outputs["covariances"]).splitlines()
-    reading = replace(reading, after=tuple(lines), outputs={**reading.outputs, "covariances": "covariances"})
+    reading = replace(
+        reading, after=(*reading.after, *lines), outputs={**reading.outputs, "covariances": "covariances"}
+    )
     if not free.issuperset(_MIXTURE_START):
         return reading
     return replace(
@@ -61,7 +65,7 @@ def _tree(reading: Reading) -> Reading:
             "model.distance_threshold = threshold",
         ),
         controls={**reading.controls, "k": "None", "threshold": "None"},
-        after=tuple(_SIZES.splitlines()),
+        after=(*reading.after, *_SIZES.splitlines()),
         outputs={"merges": merges, **reading.outputs},
     )
 
@@ -71,7 +75,7 @@ def _with_its_methods(reading: Reading) -> Reading:
     methods, outputs = {method.name: method for method in reading.target.methods}, reading.function.outputs
     if "covariance" in outputs and methods.keys() >= {"get_covariance", "get_precision"}:
         return replace(reading, outputs={**reading.outputs, "covariance": "model.get_covariance()"})
-    if "samples" in outputs and reading.target.package == "sklearn" and "sample" in methods:
+    if "samples" in outputs and reading.target.estimator and "sample" in methods:
         drawing = {"samples": "None if n_samples is None else model.sample(n_samples)[0]"}
         return replace(
             reading,
@@ -84,10 +88,9 @@ def _with_its_methods(reading: Reading) -> Reading:
 def in_its_style(reading: Reading, params: Mapping[str, Any]) -> Reading:
     target, function = reading.target, reading.function.name
     named = {parameter.name for parameter in target.parameters}
-    if target.package == "sklearn":
-        reading = replace(reading, conventions={**reading.conventions, **_conventions(target.name, params)})
+    reading = replace(reading, conventions={**reading.conventions, **_conventions(target.estimator, params)})
     reading = _with_its_methods(reading)
-    if function == "truncated_svd" and target.package == "sklearn":
+    if function == "truncated_svd" and target.estimator:
         reading = replace(reading, before=_TWO_COLUMNS)
     if function == "gmm" and "covariances" in reading.outputs:
         return _mixture(reading, named - params.keys())
@@ -95,4 +98,8 @@ def in_its_style(reading: Reading, params: Mapping[str, Any]) -> Reading:
         return _tree(reading)
     if "arpack" in (params.get("svd_solver"), params.get("algorithm")):
         return replace(reading, before=(*reading.before, *_ARPACK))
-    return replace(reading, after=_RANDOMIZED) if "svd_solver" in named - params.keys() else reading
+    return (
+        replace(reading, after=(*_RANDOMIZED, *reading.after))
+        if "svd_solver" in named - params.keys()
+        else reading
+    )

@@ -22,6 +22,13 @@ HELPERS = {
     rows = [row for group in groups for row in group]
     assert sorted(rows) == list(range(len(rows))), "each row must be in one group"
     return np.repeat(np.arange(len(groups)), list(map(len, groups)))[np.argsort(rows)]""",
+    "require": """def require(method, value, shape):
+    \"\"\"What the method gave must be finite numbers in this shape.\"\"\"
+    if value is None or np.shape(value) != shape:
+        got = "None" if value is None else f"the shape {np.shape(value)}"
+        raise RuntimeError(f"{method} returned {got}, where the shape {shape} is due")
+    if not np.isfinite(np.asarray(value, dtype=float)).all():
+        raise RuntimeError(f"{method} returned NaN or infinity")""",
 }
 _WIDTH = 110
 
@@ -69,6 +76,9 @@ def wrapper_text(
     declared = {reading.name: dict(reading.conventions) for reading in readings if reading.conventions}
     own = [f"theirs.{r.target.name}.CONVENTIONS" for r in readings if r.target.declares]
     constants = [f"CONVENTIONS = {own[0] if own else declared}"] * bool(own or declared)
+    if own and declared:  # its own word wins
+        merged = f"{{name: found | {own[0]}.get(name, {{}}) for name, found in {declared}.items()}}"
+        constants = [f"CONVENTIONS = {own[0]} | {merged}"]
     constants += [f"VERSIONS = {json.dumps(versions)}"] * bool(versions)
     head = "\n\n".join(filter(None, ["\n".join(imports), top, "\n".join(constants)]))
     return "\n\n\n".join([head, *helpers, *functions]) + "\n"

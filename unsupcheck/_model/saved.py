@@ -30,7 +30,7 @@ from unsupcheck.properties.function import Function
 
 OWN_LAW = re.compile(r"\w+\.[A-Za-z0-9_-]{1,60}", re.ASCII)  # an id, which also names a file
 _DTYPES = ("float64", "float32", "int64")
-_TABLES = ("param", "declare")  # of an origin, whose other fields are strings
+_TABLES = ("param", "variants", "declare")  # of an origin, whose other fields are strings
 
 
 class Pin(NamedTuple):
@@ -70,7 +70,8 @@ def describe(subject: Source | Any, declared: dict[str, Any]) -> dict[str, Any]:
             "name": subject.subject or subject.command,
             "subject": subject.subject,
             "as": subject.function,
-            "param": dict(subject.params),
+            "param": {name: values[0] for name, values in subject.values.items() if len(values) == 1},
+            "variants": {name: values for name, values in subject.values.items() if len(values) > 1},
             "exec": subject.command,
             "python": subject.python,
         }
@@ -84,10 +85,16 @@ def same_origin(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return one == other
 
 
+def params_of(origin: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    several = ((name, value) for name, values in origin.get("variants", {}).items() for value in values)
+    return (*origin.get("param", {}).items(), *several)
+
+
 def replay_flags(origin: dict[str, Any]) -> str:
     """What `replay` must hear from the user: a class to construct, a command or an interpreter to start."""
-    words = [origin.get("subject", ""), "--as", origin["as"]] if "as" in origin else []
-    for name, value in origin.get("param", {}).items():
+    words = [origin.get("subject", "")] if "as" in origin or params_of(origin) else []
+    words += ["--as", origin["as"]] if "as" in origin else []
+    for name, value in params_of(origin):
         words += ["--param", f"{name}={json.dumps(value)}"]
     for name in ("exec", "python"):
         words += [f"--{name}", origin[name]] if name in origin else []
@@ -147,6 +154,7 @@ def from_json(fields: Any, where: Path) -> Saved:
         for name, value in origin.items():
             if not isinstance(value, dict if name in _TABLES else str):
                 raise ValueError(f"its origin has {value!r} for {name}")
+        params_of(origin)  # raises unless it can be read
         reason, pinned = str(fields.get("reason") or ""), fields.get("pin", {})
         pin = Pin(
             *(kind(pinned[n]) if n in pinned else None for n, kind in zip(Pin._fields, (str, float, float)))

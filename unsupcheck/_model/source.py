@@ -19,7 +19,7 @@ class Source:
     python: str | None = None
     command: str | None = None
     function: str | None = None
-    params: tuple[tuple[str, Any], ...] = ()
+    params: tuple[tuple[str, Any], ...] = ()  # a name may come several times
     wrapper: str | None = None  # the text that was inferred for code that has none
     exploring: bool = False  # the worker is to look at the code, and not to serve it
 
@@ -29,6 +29,12 @@ class Source:
         location, colon, name = (self.subject or "").rpartition(":")
         named = colon and all(map(str.isidentifier, name.split(".")))
         return (location, name) if named else (self.subject or "", "")
+
+    @property
+    def values(self) -> dict[str, list[Any]]:
+        """The different values of each parameter. Each makes a variant."""
+        distinct = {(name, repr(value)): value for name, value in self.params}
+        return {name: [v for (n, _), v in distinct.items() if n == name] for name, _ in distinct}
 
     @property
     def builtin(self) -> str | None:

@@ -64,6 +64,15 @@ class Explorer:
                     found.update({f"{position} {e}": a for e, a in _arrays(expression, value, names, 2)})
         return found
 
+    def called(self, code: str, **values: Any) -> np.ndarray:
+        """The names of the Python functions that run when the code does, up to where it may raise."""
+        names, earlier = set(), sys.getprofile()
+        sys.setprofile(lambda frame, event, argument: names.add(frame.f_code.co_name))
+        with suppress(Exception):
+            exec(compile(code, INFERRED, "exec"), {**self._names, **values})
+        sys.setprofile(earlier)
+        return _as_bytes(sorted(names))
+
 
 def _as_bytes(document: Any) -> np.ndarray:
     return np.frombuffer(json.dumps(document).encode(), np.uint8)
@@ -96,7 +105,8 @@ def _callee(name: str, value: Any) -> dict[str, Any]:
     trees = [_tree(type(value) if built else value), *map(_tree, methods.values())]
     return {
         **_signature(name, value, skip=0),
-        "package": (getattr(value, "__module__", None) or "").partition(".")[0],
+        "estimator": _estimator(value),
+        "properties": [name for name, member in members.items() if isinstance(member, property)],
         "is_class": is_class,
         "declares": is_class and hasattr(value, "CONVENTIONS"),
         "words": _words(trees),
@@ -105,6 +115,15 @@ def _callee(name: str, value: Any) -> dict[str, Any]:
             for name, method in methods.items()
         ],
     }
+
+
+def _estimator(value: Any) -> str:
+    """The name that it has in scikit-learn, or that the estimator has which it inherits from."""
+    parents = [one for one in inspect.getmro(value) if hasattr(one, "fit")] if inspect.isclass(value) else []
+    for one in (value, *parents):
+        if (getattr(one, "__module__", None) or "").partition(".")[0] == "sklearn":
+            return getattr(one, "__name__", "")
+    return ""
 
 
 def _takes_self(owner: type, name: str) -> bool:
