@@ -53,7 +53,8 @@ def pid(): os.write(1, b"from C"); return os.getpid()
 def crash(): print("last words"); ctypes.string_at(0)
 def grow(): hoard = np.ones(2**24); time.sleep(60)
 def spawn(): return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]).pid
-def nap(): [time.sleep(0.05) for _ in range(10)]
+def wait():
+    while not os.path.exists("resumed"): time.sleep(0.01)
 def fork(own):
     shared = np.ones(2**23)
     children = []
@@ -208,13 +209,15 @@ def test_a_suspended_run_is_no_hang(source, transport):
         subject = {transport}
         subject.hello
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGSTOP)).start()
-        reply = subject.call("nap", {{}}, seed=0, timeout=2)
+        reply = subject.call("wait", {{}}, seed=0, timeout=2)
         print(reply.status, subject.call("spin", {{}}, seed=0, timeout=0.1).status)
     """
     with subprocess.Popen([sys.executable, "-c", textwrap.dedent(script)], stdout=subprocess.PIPE) as run:
         os.waitpid(run.pid, os.WUNTRACED)
         time.sleep(2.5)
         run.send_signal(signal.SIGCONT)
+        time.sleep(0.2)
+        Path("resumed").touch()
         assert run.stdout.read().split()[-2:] == [b"ok", b"hung"]
 
 
