@@ -153,6 +153,5 @@ def consecutive(subject: Subject, values: Values) -> tuple[Any, Any]:
 
 def steps_within_cap(fit: Observation, fewest: int = 1) -> Findings:
     """n_iter counts steps, give or take the one that noticed convergence."""
-    cap = fit.arguments.get("max_iter", np.inf)
-    yield exactly("n_iter", fit.n_iter, cap + 1, fit.n_iter <= cap + 1, "<=")
+    yield exactly("n_iter", fit.n_iter, fit.highest_n_iter, fit.n_iter <= fit.highest_n_iter, "<=")
     yield exactly("n_iter", fit.n_iter, fewest, fit.n_iter >= fewest and fit.n_iter % 1 == 0, ">=")

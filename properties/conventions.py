@@ -51,6 +51,7 @@ OBJECTIVE_AT = Convention("objective_at", ("final", "previous"), "The same for t
 OBJECTIVE = Convention(
     "objective", ("sum", "mean"), "Whether the objective is a sum or a mean over the rows."
 )
+N_ITER_EXTRA = Convention("n_iter_extra", (0, 1), "How much n_iter exceeds max_iter when the cap is reached.")
 DDOF = Convention(
     "ddof",
     (0, 1, None),

@@ -159,6 +159,10 @@ class Observation:
         return self.exact and self.conventions.get("algorithm") != "other"
 
     @property
+    def highest_n_iter(self) -> float:
+        return self.arguments.get("max_iter", np.inf) + self.conventions.get("n_iter_extra", 1)
+
+    @property
     def assignments_are_final(self) -> bool:
         """Whether the outputs for each row are known to belong to the returned parameters."""
         return self.conventions.get("assignments_at") == "final"

@@ -53,6 +53,12 @@ def timing(
     return "previous" if not all(map(is_final, stopped)) and all(map(is_previous, stopped)) else "final"
 
 
+def step_count(after_one_step: list[Observation]) -> Values:
+    """Some loops count the step at which they notice the cap."""
+    counts = {int(fit.n_iter) for fit in after_one_step if "n_iter" in fit}
+    return {"n_iter_extra": int(2 in counts)} if counts else {}
+
+
 def single_precision(fields: Mapping[str, Numbers], replies: list[Values]) -> bool:
     """Some output has the dtype float32, or only values that fit it exactly and are not just round."""
     for name, field in fields.items():

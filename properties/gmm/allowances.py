@@ -16,7 +16,8 @@ _MOST_BORDER_SHIFT = 0.5  # in log-density, whatever that comes to
 
 
 def faint_ridge(fit: MixtureFit) -> bool:
-    return bool(fit.ridge * fit.at_end.inverse_traces.max() < _FAINT_RIDGE)
+    ridge = fit.ridge + fit.relative_ridge
+    return bool(ridge * fit.at_end.inverse_traces.max() < _FAINT_RIDGE)
 
 
 def settled(fit: MixtureFit) -> bool:
@@ -31,20 +32,9 @@ def may_be_floored(fit: MixtureFit) -> bool:
     return fit.ridge == 0 and fit.singular(fit.covariances - MOST_RIDGE * np.eye(fit.d))
 
 
-def hidden_ridge(fit: MixtureFit) -> float:
-    """Where no probe could measure the ridge, any small one may have been added."""
-    return 0.0 if fit.known_ridge else MOST_RIDGE
-
-
 def ridge_loss(fit: MixtureFit, at: Posterior) -> float:
     """The most that adding the ridge to these covariances can have cost the log-likelihood."""
-    return float((fit.ridge + hidden_ridge(fit)) / 2 * at.counts @ at.inverse_traces)
-
-
-def clear_majority(fit: MixtureFit) -> float:
-    """Labels that were predicted afresh differ from older responsibilities, and without the parameters
-    there is no telling by how much. At convergence they can be held to a lead of one half."""
-    return 0.5 if fit.uncapped else np.inf
+    return float((fit.ridge + fit.hidden_ridge) / 2 * at.counts @ at.inverse_traces)
 
 
 def last_step_of_densities(fit: MixtureFit, rows: slice) -> Array:

@@ -114,6 +114,21 @@ def stationary(fit: MixtureFit, planted: Array) -> bool:
     return _next_gain(fit) > MODEST_GAIN / (5 if "tol" in fit else 1)
 
 
+@in_most_trials(
+    "gmm.convergence-noticed",
+    "trials that came to rest and say that they did not converge",
+    cases=lambda draw: _to_the_end(draw, 0.5) | {"tol": 1e-3},
+    settings=(Groups(2, 2, 15),),
+    rate=lambda values: 0.5,
+    needs=f"converged {PARAMETERS}",
+    refusal_misses=False,
+)
+def convergence_noticed(fit: MixtureFit, planted: Array) -> bool:
+    """On two far groups, a fit that has come to rest says that it converged, in at least half of the
+    trials."""
+    return not fit.converged and _next_gain(fit) < 1e-6
+
+
 def _recovery_rate(values: Values) -> float:
     return 0.75 if values["k"] == 2 else 0.9
 

@@ -20,6 +20,7 @@ from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
     LABEL_BASE,
+    N_ITER_EXTRA,
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
@@ -98,9 +99,11 @@ FUNCTION = Function(
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
         OBJECTIVE,
+        N_ITER_EXTRA,
         Convention(
             "ridge", (), "What is added to the covariances' diagonals unasked. Up to 1e-4 is detected."
         ),
+        Convention("relative_ridge", (), "The same for a ridge that is this share of the data's variance."),
         ALGORITHM,
     ],
     refusals=(

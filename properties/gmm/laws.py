@@ -14,15 +14,15 @@ from unsupcheck.properties.evidence import (
     UNDECIDABLE,
     Evidence,
     Findings,
+    Undecided,
     at_least,
     choice,
     compare,
     either,
     exactly,
+    worst,
 )
 from unsupcheck.properties.gmm.allowances import (
-    clear_majority,
-    hidden_ridge,
     last_step_of_densities,
     last_step_of_likelihood,
     may_be_floored,
@@ -32,6 +32,8 @@ from unsupcheck.properties.gmm.cases import controls, data_and_k, start
 from unsupcheck.properties.gmm.observation import EMPTY, PARAMETERS, MixtureFit
 from unsupcheck.properties.gmm.posterior import Posterior, m_step_errors, posterior
 from unsupcheck.properties.law import Experiment, law
+
+_CLEAR_MAJORITY = 0.5  # of a responsibility: no last step of a converged fit overturns such a lead
 
 
 def cases(draw: Draw) -> Values:
@@ -73,10 +75,13 @@ def valid_parameters(fit: MixtureFit) -> Findings:
             lambda rows: compare("sum of the responsibilities", sums[rows], ones[rows], fit.share_error)
         )
     if "covariances" in fit:
-        S, unit = fit.covariances, fit.scatter_error + fit.eps * fit.terms * np.abs(fit.covariances).max()
+        S = fit.covariances
+        deviations = np.sqrt(np.abs(np.diagonal(S, axis1=1, axis2=2)))[:, :, None]
+        units = fit.scatter_errors + fit.eps * fit.terms * deviations * deviations.mT
         typed = gmm.constrain((S + S.mT) / 2, np.full(fit.k, 1 / fit.k), fit.kind)
-        yield compare("covariances by their type", S, typed, unit)
+        yield compare("covariances by their type", S, typed, units)
         if not fit.emptied:
+            unit = np.trace(units, axis1=1, axis2=2)
             yield at_least("smallest eigenvalues", np.linalg.eigvalsh(S)[:, 0], fit.ridge, unit)
 
 
@@ -86,7 +91,7 @@ def moments(fit: MixtureFit) -> Findings:
     if fit.emptied or ("init" in fit and np.array_equal(fit.means, fit.init["means"])):
         return
     offsets = fit.centered(fit.means)
-    unit = fit.share_error * fit.radius + fit.eps * (fit.terms + 10 * fit.k) * fit.magnitude
+    unit = fit.share_error * (fit.box[1] - fit.box[0]) / 2 + fit.eps * (fit.terms + 10 * fit.k) * fit.top
     yield compare("mean of the mixture", fit.weights @ offsets + fit.data_mean, fit.data_mean, unit)
     floored = "covariances" in fit and may_be_floored(fit)
     # In a check, code may also restart a component that collapsed. A result that was kept has none.
@@ -94,8 +99,8 @@ def moments(fit: MixtureFit) -> Findings:
         inside = np.tensordot(fit.weights, fit.covariances, 1)
         left = fit.data_covariance - (fit.weights * offsets.T) @ offsets
         expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)
-        unit = fit.scatter_error + fit.share_error * (fit.radius**2 + fit.ridge)
-        yield compare("mean covariance", inside, expected, unit, MOST_RIDGE if floored else hidden_ridge(fit))
+        allowance = max(MOST_RIDGE * floored, fit.hidden_ridge)
+        yield compare("mean covariance", inside, expected, fit.scatter_errors, allowance)
 
 
 def same_parameters(fit: MixtureFit, expected: gmm.Mixture, errors: gmm.Mixture) -> Findings:
@@ -108,7 +113,8 @@ def same_parameters(fit: MixtureFit, expected: gmm.Mixture, errors: gmm.Mixture)
         order = expected.weights.argsort()[fit.weights.argsort().argsort()]
     for name, value, error in zip(gmm.Mixture._fields, expected, errors):
         if name in fit and not (name == "covariances" and fit.singular(value)):
-            yield compare(name, getattr(fit, name), value[order], error[order])
+            allowance = fit.hidden_ridge * np.eye(fit.d) if name == "covariances" else 0.0
+            yield compare(name, getattr(fit, name), value[order], error[order], allowance)
 
 
 def _parameters_follow_from(fit: MixtureFit, r: Array) -> Findings:
@@ -132,17 +138,31 @@ def responsibilities(fit: MixtureFit) -> Findings:
 
 def likeliest(what: str, labels: Labels, at: Posterior, allowance: Array | float = 0.0) -> Evidence:
     rows, best = np.arange(len(labels)), at.joint.argmax(axis=1)
-    regret = at.joint[rows, best] - at.joint[rows, labels] - allowance
-    return choice(what, labels, best, regret, at.joint_error[rows, best] + at.joint_error[rows, labels])
+    regret, unit = at.joint[rows, best] - at.joint[rows, labels], at.joint_error[rows, best]
+    return choice(
+        what, labels, best, regret, unit + at.joint_error[rows, labels], allowance, np.ptp(at.joint, 1)
+    )
 
 
 def _largest_share(fit: MixtureFit, allowance: float = 0.0) -> Findings:
     def judge(rows: slice) -> Evidence:
         r, labels = fit.responsibilities[rows], fit.labels[rows]
-        regret = r.max(axis=1) - r[np.arange(len(r)), labels] - allowance
-        return choice("labels", labels, r.argmax(axis=1), regret, fit.share_error)
+        regret = r.max(axis=1) - r[np.arange(len(r)), labels]
+        return choice("labels", labels, r.argmax(axis=1), regret, fit.share_error, allowance, 1)
 
     yield fit.by_rows(judge)
+
+
+def _largest_share_or_the_next(fit: MixtureFit) -> Findings:
+    """Labels that were predicted afresh are a step ahead of the responsibilities of the loop."""
+    now = list(_largest_share(fit, _CLEAR_MAJORITY * fit.uncapped))
+    if worst(now) <= LIMIT or fit.uncapped:
+        return iter(now)
+    if not fit.textbook or fit.responsibilities.sum(axis=0).min() < EMPTY:
+        raise Undecided("the labels may be a step ahead, and that step cannot be retraced")
+    ahead = fit.step(fit.responsibilities)
+    at, ridged = posterior(fit, ahead), posterior(fit, fit.with_hidden_ridge(ahead))
+    return either(now, [likeliest("labels", fit.labels, at, 2 * np.abs(ridged.joint - at.joint).max(axis=1))])
 
 
 def _likeliest_now(fit: MixtureFit) -> Findings:
@@ -162,14 +182,14 @@ def _likeliest_a_step_ago(fit: MixtureFit) -> Findings:
 def labels(fit: MixtureFit) -> Findings:
     """Each row has the label of its likeliest component."""
     if not fit.has_mixture:
-        return _largest_share(fit, clear_majority(fit))
+        return _largest_share_or_the_next(fit)
     if "responsibilities" in fit:
         try:
             return either(_largest_share(fit), _likeliest_now(fit))
         except UNDECIDABLE:  # the densities are not known. A check has other cases, but an audit has not
             if not fit.recorded:
                 raise
-            return _largest_share(fit, 0 if fit.assignments_are_final else clear_majority(fit))
+            return _largest_share(fit) if fit.assignments_are_final else _largest_share_or_the_next(fit)
     return fit.assignments(final=_likeliest_now(fit), previous=_likeliest_a_step_ago(fit))
 
 

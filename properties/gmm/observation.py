@@ -8,7 +8,7 @@ import numpy as np
 from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.allowances import MODEST_GAIN, small_move
+from unsupcheck.properties.allowances import MODEST_GAIN, MOST_RIDGE, small_move
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.gmm.posterior import Posterior, posterior
 from unsupcheck.properties.likelihood import LikelihoodFit
@@ -34,6 +34,19 @@ class MixtureFit(LikelihoodFit):
     @property
     def ridge(self) -> float:
         return self.arguments.get("ridge", self.conventions.get("ridge", 0.0))
+
+    @property
+    def hidden_ridge(self) -> float:
+        """Where no probe could measure the ridge, any small one may have been added."""
+        return 0.0 if self.known_ridge else MOST_RIDGE + self.relative_ridge
+
+    @property
+    def relative_ridge(self) -> float:
+        """The most that a ridge comes to which is a share of some variance, with or without m - 1."""
+        return 0.0 if self.known_ridge else 2 * self.conventions.get("relative_ridge", 0.0) * self.radius**2
+
+    def with_hidden_ridge(self, mixture: gmm.Mixture) -> gmm.Mixture:
+        return mixture._replace(covariances=mixture.covariances + self.hidden_ridge * np.eye(self.d))
 
     def singular(self, covariances: Array, cutoff: float = 0.0) -> bool:
         """Whether an eigenvalue is lost in the rounding of a scatter, or is under `cutoff` of the
@@ -128,9 +141,23 @@ class MixtureFit(LikelihoodFit):
             largest += np.abs(gmm.log_joint(self.X, self.start).max(axis=1)).max()
         return self.eps * (largest + 10 * self.k + 20 * self.d)
 
-    @property
-    def scatter_error(self) -> float:
-        return (self.terms + 10 * self.k) * self.squared_distance_error() + self.eps * self.terms * self.ridge
+    @cached_property
+    def scatter_errors(self) -> Array:
+        """(d, d): each entry of a covariance feels the rounding of its own two columns."""
+        tops, radii = np.outer(self.top, self.top), (self.box[1] - self.box[0]) / 2
+        products = (
+            (self.d + 2) * np.outer(radii, radii) + np.outer(self.top, radii) + np.outer(radii, self.top)
+        )
+        squares = (self.d + 2) * tops if self.raw else products + self.eps * tops
+        errors = self.eps * ((self.terms + 10 * self.k) * squares + self.terms * self.ridge)
+        errors += self.share_error * (np.outer(radii, radii) + self.ridge)
+        if self.kind == "spherical":
+            return np.full_like(errors, errors.max())
+        # A matrix that is rebuilt from its eigenvectors has the rounding of its trace in every entry.
+        # A result that was saved is of no use where that is 1% of a variance.
+        rebuilt = self.eps * self.d * self.radius**2
+        useless = 0.01 / LIMIT * np.outer(self.deviations, self.deviations) if self.recorded else np.inf
+        return errors + np.minimum(rebuilt, useless)
 
     @cached_property
     def emptied(self) -> bool:

@@ -56,7 +56,7 @@ def _same_posterior(fit: MixtureFit, name: str, at: Posterior, growth: float, ot
     else:
         allowance = 2 * np.abs(other.responsibilities - at.responsibilities).max(axis=1, keepdims=True)
         yield compare(
-            name, fit.responsibilities, at.responsibilities, growth * at.responsibility_error, allowance
+            name, fit.responsibilities, at.responsibilities, growth * at.responsibility_error, allowance, 1
         )
 
 
@@ -76,8 +76,7 @@ def _is_the_step(fit: MixtureFit, origin: gmm.Mixture, before: Posterior) -> Fin
     for name in ("responsibilities", "labels", "log_likelihood"):
         if name in fit:
             after = posterior(fit, expected)
-            ridged = expected._replace(covariances=expected.covariances + MOST_RIDGE * np.eye(fit.d))
-            other = after if fit.known_ridge else posterior(fit, ridged)
+            other = after if fit.known_ridge else posterior(fit, fit.with_hidden_ridge(expected))
             growth = (
                 fit.m + (errors.covariances.ravel() * after.inverse_traces).max() / after.joint_error.min()
             )
@@ -108,7 +107,8 @@ prefix = Experiment("prefix", _prefix_cases, consecutive)
 def _rise(fit: MixtureFit, before: Posterior, after: Posterior) -> tuple[float, float]:
     """The least that L rises in a step, which a ridge makes negative, and the error of that rise."""
     bound = float(fit.ridge / 2 * before.counts @ (after.inverse_traces - before.inverse_traces))
-    if "init" not in fit or not fit.textbook:  # hidden restarts may return another start's components
+    # Hidden restarts may return another start's components, and a relative ridge is only bounded.
+    if "init" not in fit or not fit.textbook or fit.relative_ridge:
         bound = -max(ridge_loss(fit, before), ridge_loss(fit, after))
     return min(bound, 0), before.likelihood_error + after.likelihood_error
 
@@ -210,7 +210,9 @@ def kmeans_limit(observed: tuple[MixtureFit, Limit]) -> Findings:
         order = kmeans.assign(fit.means, centers)
         bound = 2 * fit.radius * leak / (np.bincount(labels).min() - leak)
         expected = centers[order] if len(set(order)) == fit.k else centers
-        yield compare("means", fit.means, expected, fit.eps * (fit.terms + 10) * fit.magnitude, bound)
+        yield compare(
+            "means", fit.means, expected, fit.eps * (fit.terms + 10) * fit.magnitude, bound, fit.radius
+        )
 
 
 def _three_groups(draw: Draw) -> Values:

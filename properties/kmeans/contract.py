@@ -25,6 +25,7 @@ from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
     LABEL_BASE,
+    N_ITER_EXTRA,
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
@@ -111,6 +112,7 @@ FUNCTION = Function(
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
         OBJECTIVE,
+        N_ITER_EXTRA,
         replace(
             ALGORITHM,
             values=("other", "bisecting"),

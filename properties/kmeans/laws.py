@@ -41,8 +41,9 @@ single = Experiment("fit", cases, grows=True, stressed=0.25, effort=2)
 
 def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
     """Each row's center is its nearest, had the centers been up to `move` away."""
-    regret = np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2 - near.rival if move else near.regret
-    return choice("labels", near.labels, near.rivals, regret, fit.u)
+    allowance = near.own - np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2 if move else 0.0
+    worst = (2 * fit.radius) ** 2 if move < fit.radius else 0  # so long a move could explain any label
+    return choice("labels", near.labels, near.rivals, near.regret, fit.u, allowance, worst)
 
 
 def _unlabeled_means(fit: KMeansFit) -> int:
@@ -56,7 +57,7 @@ def _unlabeled_means(fit: KMeansFit) -> int:
 def _centers_are_means(fit: KMeansFit) -> Findings:
     # With an empty cluster, a row may have been taken from the mean that it is labeled with.
     if fit.masses.all() and fit.textbook:
-        yield compare("centers", fit.centers, fit.means, fit.center_error)
+        yield compare("centers", fit.centers, fit.means, fit.column_errors)
     elif _unlabeled_means(fit) >= _BEYOND_A_RESTART:
         yield _nearest(fit, fit.to_centers)
 
@@ -87,13 +88,27 @@ def _one_row_ago(fit: KMeansFit) -> bool:
 
 
 def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
-    """How far each center in use may lie from its mean, because of rows that the last update counted
-    elsewhere: those close to a border, and one that was lent to an empty cluster."""
+    """How far each center in use may lie from its mean in each column, because of rows that the last update
+    counted elsewhere: those close to a border, and one that was lent to an empty cluster."""
     near, used, step = fit.fitted, fit.masses > 0, fit.last_step
     unsure = (near.lead <= 2 * step) | (near.rival - near.own <= LIMIT * fit.u)
     pull = fit.w[unsure] @ (np.sqrt(near.own[unsure]) + 2 * step)
-    lent = 0 if used.all() else fit.w.max() * np.sqrt(near.own.max())
-    return (pull + lent) / fit.masses[used, None] * fit.stretch
+    lent = 0 if used.all() else fit.w.max()
+    in_all = pull + lent * np.sqrt(near.own.max())
+    return (
+        np.minimum(in_all, (fit.w[unsure].sum() + lent) * fit.extent) / fit.masses[used, None] * fit.stretch
+    )
+
+
+def _untaken_step(fit: KMeansFit) -> Array:
+    """In each column. A start that is near enough to stay may lie anywhere in a narrow column.
+
+    A job that was worth saving has moved on from its start. Its centers are then means, which a step
+    shifts by about the same share of the clusters' width in every column.
+    """
+    width = np.sqrt(fit.J / fit.w.sum())
+    share = fit.last_step / width if fit.recorded and fit.last_step < width else 1
+    return np.minimum(fit.last_step, share * fit.extent)
 
 
 @law("kmeans.fixed-point", on=single, needs="centers|labels exact")
@@ -111,8 +126,8 @@ def fixed_point(fit: KMeansFit) -> Findings:
         if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):
             yield nearest
         return
-    allowance = fit.last_step + _pull_of_unsure_rows(fit)
-    yield compare("centers", fit.centers[used], fit.means[used], fit.center_error, allowance)
+    allowance = _untaken_step(fit) + _pull_of_unsure_rows(fit)
+    yield compare("centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent)
     if "labels" in fit and used.all():
         yield _nearest(fit, near, fit.last_step)
 
@@ -166,5 +181,5 @@ def running_means(fit: KMeansFit) -> Findings:
         means = fit.updated(near.labels, fit.init)
         ends = (means, means + (fit.init - means) / (masses + 1))
         yield from either(
-            *([same_centers(fit.centers, end, len(fit.chunks) * fit.center_error)] for end in ends)
+            *([same_centers(fit.centers, end, len(fit.chunks) * fit.column_errors)] for end in ends)
         )

@@ -72,7 +72,7 @@ def stops(fit: KMeansFit) -> list[Stop]:
     return found[::-1]
 
 
-def same_centers(got: Array, expected: Array, unit: float) -> Evidence:
+def same_centers(got: Array, expected: Array, unit: Array | float) -> Evidence:
     """Equal as sets of points, since the order of clusters is free."""
     if len(got) != len(expected):
         return exactly("number of centers", len(got), len(expected))
@@ -106,7 +106,7 @@ def _same_objective(fit: KMeansFit, stop: Stop) -> Findings:
 
 def agreement(fit: KMeansFit, stop: Stop) -> Iterator[Evidence]:
     if "centers" in fit:
-        yield same_centers(fit.centers, stop.centers, fit.center_error)
+        yield same_centers(fit.centers, stop.centers, fit.column_errors)
     if "labels" in fit:
         yield from _same_labels(fit, stop)
     if "inertia" in fit and "centers" not in fit:  # with centers, reported-distortion speaks for it

@@ -105,6 +105,18 @@ class KMeansFit(Observation):
     def center_error(self) -> float:
         return self.eps * (self.terms + 2) * self.magnitude
 
+    @cached_property
+    def column_errors(self) -> Array:
+        """Of a center, in each column: a mean takes nothing from the other columns."""
+        start = np.abs(self.init).max(axis=0) if "init" in self else 0
+        return self.eps * (self.terms + 2) * np.maximum(self.top, start)
+
+    @cached_property
+    def extent(self) -> Array:
+        """How far apart two centers can lie, in each column."""
+        places = np.vstack([*self.box, *([self.init] if "init" in self else [])])
+        return np.ptp(places, axis=0)
+
     def distortion_error(self, J: float) -> float:
         total, M = self.w.sum(), self.magnitude
         centered = (

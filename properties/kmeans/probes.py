@@ -9,7 +9,7 @@ from unsupcheck.properties.kmeans.neighbors import neighbors
 from unsupcheck.properties.kmeans.observation import KMeansFit
 from unsupcheck.properties.kmeans.spherical import SphericalFit
 from unsupcheck.properties.law import Subject
-from unsupcheck.properties.probing import attempt, close, nearest, sample, timing
+from unsupcheck.properties.probing import attempt, close, nearest, sample, step_count, timing
 
 
 def samples() -> list[Values]:
@@ -20,11 +20,18 @@ def samples() -> list[Values]:
     ]
 
 
-def _after_one_step(subject: Subject) -> list[KMeansFit]:
+def _stopped_after(subject: Subject, steps: int) -> list[KMeansFit]:
     """Fits far from convergence, where the previous centers differ from the final ones."""
     datasets = [sample(50, 2, seed) for seed in range(4)]
-    calls = [{"X": X, "k": 5, "init": X[:5], "max_iter": 1, "seed": 1, "n_init": 1} for X in datasets]
+    calls = [{"X": X, "k": 5, "init": X[:5], "max_iter": steps, "seed": 1, "n_init": 1} for X in datasets]
     return [fit for values in calls if (fit := attempt(subject, values)) is not None]
+
+
+def _at_rest(fit: KMeansFit) -> bool:
+    """Then the last step changed nothing, and the fit cannot tell final outputs from previous ones."""
+    if "centers" in fit and not close(fit, fit.centers, fit.means):
+        return False
+    return not fit.fitted.regret.any()
 
 
 def _labels_are_final(fit: KMeansFit) -> bool:
@@ -73,21 +80,32 @@ def _cosine_objective(subject: Subject, fits: list[KMeansFit]) -> Values:
     return {"cosine_objective": "squared" if doubled else "1-cos"}
 
 
+def _one_step_explains(subject: Subject, converged: list[KMeansFit]) -> bool:
+    """Whether the inertia is no further above J than a last step leaves it. A third step gains little."""
+
+    def excess(fits: list[KMeansFit]) -> list[float]:
+        return sorted(fit.inertia / fit.objective(fit.fitted.own) - 1 for fit in fits)
+
+    third = excess(_stopped_after(subject, 3))
+    return all(abs(share) < 0.1 for share in excess(converged)) and min(third, default=0) < 0.25
+
+
 def _timings(subject: Subject, fits: list[KMeansFit]) -> Values:
     """Without max_iter neither can be seen, and the laws allow for both."""
     traits, found = subject.traits, {}
-    stopped = _after_one_step(subject) if "max_iter" in traits else []
+    stopped = _stopped_after(subject, 1) if "max_iter" in traits else []
+    stopped = [fit for fit in stopped if {"labels", "centers"}.isdisjoint(traits) or not _at_rest(fit)]
     if stopped and "labels" in traits and {"centers", "init"} & traits:
         found["assignments_at"] = timing(stopped, _labels_are_final, _labels_are_previous)
     if stopped and {"inertia", "centers"} <= traits:
-        at_rest = [
-            _objective_is_final(fit) or abs(fit.inertia / fit.objective(fit.fitted.own) - 1) < 0.1
-            for fit in fits
-        ]
-        found["objective_at"] = (
-            timing(stopped, _objective_is_final, _objective_is_previous) if all(at_rest) else "final"
-        )
+        found["objective_at"] = timing(stopped, _objective_is_final, _objective_is_previous)
+        if found["objective_at"] == "previous" and not _one_step_explains(subject, fits):
+            found["objective_at"] = "final"
     return found
 
 
-PROBES = (_cosine_objective, _objective, _timings)
+def _step_count(subject: Subject, fits: list[KMeansFit]) -> Values:
+    return step_count(_stopped_after(subject, 1)) if {"n_iter", "max_iter"} <= subject.traits else {}
+
+
+PROBES = (_cosine_objective, _objective, _timings, _step_count)

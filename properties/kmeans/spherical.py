@@ -72,6 +72,15 @@ class SphericalFit(KMeansFit):
     def center_error(self) -> float:
         return self.eps * (self.terms + self.d + 2) * self.stretch
 
+    @property
+    def column_errors(self) -> Array:
+        """Bringing a mean to length 1 mixes the columns."""
+        return np.full(self.d, self.center_error)
+
+    @property
+    def extent(self) -> Array:
+        return np.full(self.d, 2.0)
+
     def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
         means, used = super().updated(labels, centers, weights), np.unique(labels)
         lengths = np.linalg.norm(means[used], axis=1, keepdims=True)

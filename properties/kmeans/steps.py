@@ -63,10 +63,10 @@ def empty_center(fit: KMeansFit) -> Findings:
     """Each center lies within the range of the data, or stays where it started. So does that of a cluster
     with no rows, unless declared otherwise."""
     centers = fit.placed_centers
-    rounding = LIMIT * fit.eps * (centers**2).sum(axis=1)
-    stayed = kmeans.squared_distances(centers, fit.init).min(axis=1) <= rounding
+    start = fit.init[kmeans.assign(centers, fit.init)]
+    stayed = (np.abs(centers - start) <= LIMIT * fit.column_errors).all(axis=1)
     within = np.where(stayed[:, None], centers, centers.clip(*fit.box))
-    yield compare("centers", centers, within, fit.center_error, _NUDGE * fit.magnitude)
+    yield compare("centers", centers, within, fit.center_error, _NUDGE * fit.magnitude, fit.magnitude)
 
 
 @law("kmeans.follows-lloyd", on=path, needs=f"init {RESULT} textbook")

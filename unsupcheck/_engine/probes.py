@@ -27,18 +27,19 @@ def _rejection(subject: LiveSubject, values: Values, *, on_purpose: bool = False
     except Declined as problem:
         return str(problem) or "it declined"
     except Misbehaved as problem:
-        if problem.kind == "raised" and (_on_purpose(problem.detail) or not on_purpose):
+        if problem.kind == "raised" and (_on_purpose(problem) or not on_purpose):
             return str(problem)
     except Undecided:
         pass
     return None
 
 
-def _on_purpose(traceback: str) -> bool:
-    """Whether it ends in a `raise` or an `assert`, and not in NumPy's. Another language may show none."""
-    frames = re.findall(r'^File "(.*)", line .*(?:\n  (.*))?', traceback, re.MULTILINE)
-    file, line = frames[-1] if frames else ("", "")
-    return "numpy" not in Path(file).parts and (not line or bool(re.search(r"\b(raise|assert)\b", line)))
+def _on_purpose(problem: Misbehaved) -> bool:
+    """Whether a `raise` or an `assert` outside NumPy raised it. Without a traceback, the words must tell."""
+    if not (frames := re.findall(r'^File "(.*)", line .*\n  (.*)', problem.detail, re.MULTILINE)):
+        return bool(re.search("must|should|need|invalid|converge", str(problem), re.IGNORECASE))
+    file, line = frames[-1]
+    return "numpy" not in Path(file).parts and bool(re.search(r"\b(raise|assert)\b", line))
 
 
 def probe(connection: Connection, variant: Variant) -> Probed:
