@@ -47,7 +47,9 @@ def test_a_value_that_is_rejected_on_purpose_is_withdrawn(guard, note):
     assert report.ok and any(note in warning for warning in report.warnings)
 
 
-@pytest.mark.parametrize("slip", ["1 / tol", "np.max(np.ones(max_iter - 1))", "[0] * max_iter and [0][:seed][0]"])
+@pytest.mark.parametrize(
+    "slip", ["1 / tol", "np.max(np.ones(max_iter - 1))", "[0] * max_iter and [0][:seed][0]"]
+)
 def test_a_value_that_the_code_trips_over_is_not_withdrawn(slip):
     text = edited("kmeans", ("tol=0.0", "tol=1e-9"), (FIRST_LINE, f"{FIRST_LINE}    {slip}\n"))
     assert failed(checked(text, only="kmeans.valid-outputs")) == {"kmeans.valid-outputs"}
@@ -63,7 +65,12 @@ def test_an_empty_center_at_the_origin_may_come_back_rounded():
     unsupcheck.verify(kmeans, Case(values, law=LAWS["kmeans.empty-center"]))
 
 
-MIXTURE = ["gmm.valid-outputs[full]", "gmm.moments[full]", "gmm.one-step[full]", "gmm.monotone-likelihood[full]"]
+MIXTURE = [
+    "gmm.valid-outputs[full]",
+    "gmm.moments[full]",
+    "gmm.one-step[full]",
+    "gmm.monotone-likelihood[full]",
+]
 NONE_IF = """
 _gmm = gmm
 
@@ -142,7 +149,9 @@ def test_a_failure_on_an_edge_case_does_not_end_the_search(rows):
     report = unsupcheck.check(module_from(text), profile="quick", allow_edges=True)
     graded = report.to_json()["functions"]["pca"]
     assert (report.exit_code, graded["grade"]) == (1, "wrong")
-    assert graded["covered"]["rows"] == max(law.coverage.largest["rows"] for law in report.laws if law.failure)
+    assert graded["covered"]["rows"] == max(
+        law.coverage.largest["rows"] for law in report.laws if law.failure
+    )
 
 
 def test_a_crash_on_edge_cases_does_not_end_the_search():
@@ -158,7 +167,9 @@ KEEPING = "\n_gmm = gmm\ndef gmm(X, k, max_iter, seed):\n    return {{n: _gmm(X,
     "outputs", [("labels", "responsibilities"), ("labels", "weights", "means", "covariances")], ids=" ".join
 )
 def test_labels_are_judged_at_the_cap_too(outputs):
-    text = edited("gmm", ('"labels": responsibilities.argmax(axis=1),', LEAST_LIKELY)) + KEEPING.format(outputs)
+    text = edited("gmm", ('"labels": responsibilities.argmax(axis=1),', LEAST_LIKELY)) + KEEPING.format(
+        outputs
+    )
     assert checked(text, only="gmm.labels").grade == "wrong"
 
 
@@ -174,3 +185,18 @@ def test_a_step_count_that_is_one_too_high_is_a_named_convention(function):
         text = edited(function, ('"n_iter": n_iter', f'"n_iter": {count}'))
         report = checked(text, only=f"{function}.valid-outputs", cases=2)
         assert {own["n_iter_extra"] for own in report.conventions.values()} == {extra}
+
+
+@pytest.mark.parametrize("counted", ["1:", ":-1"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mean_that_skips_a_row_shows_in_the_labels_alone(counted, seed):
+    text = edited(
+        "kmeans",
+        (
+            "_update(X, weights, labels, previous)\n        labels",
+            f"_update(X[{counted}], weights[{counted}], labels[{counted}], previous)\n        labels",
+        ),
+    )
+    text += "\n_kmeans = kmeans\nkmeans = lambda X, k: {'labels': _kmeans(X, k, n_init=1)['labels']}"
+    report = unsupcheck.check(module_from(text), profile="quick", only="kmeans.every-row-counts", seed=seed)
+    assert report.grade == "wrong"

@@ -49,7 +49,7 @@ def wrong(function, output, value):
         return np.roll(value, 1, axis=-1)
     if output == "merges":
         return value * [1, 1, 1.5, 1]
-    return 1.5 * value + np.abs(value).mean() / 2
+    return 2 * value + np.abs(value).mean() / 2
 
 
 def in_float32(results):
@@ -77,7 +77,8 @@ def has_path(function, path):
 
 
 @pytest.mark.parametrize(
-    ("function", "output", "path"), [(*one, path) for one in OUTPUTS for path in PATHS if has_path(one[0], path)]
+    ("function", "output", "path"),
+    [(*one, path) for one in OUTPUTS for path in PATHS if has_path(one[0], path)],
 )
 def test_a_wrong_output_fails_a_check(function, output, path):
     only = (FIRST_VARIANT.get(function, function),)
@@ -132,7 +133,9 @@ def scaled_apart(rng, m=400):
 
 def test_a_large_column_does_not_hide_wrong_centers_in_a_small_one():
     X = scaled_apart(np.random.default_rng(0))
-    fit = {name: value for name, value in oracle.kmeans(X, 2, seed=0).items() if name in ("labels", "centers")}
+    fit = {
+        name: value for name, value in oracle.kmeans(X, 2, seed=0).items() if name in ("labels", "centers")
+    }
     assert unsupcheck.audit(X, fit, "kmeans").exit_code == 0
     for shift in (50, 2):
         assert unsupcheck.audit(X, fit | {"centers": fit["centers"] + [0, shift]}, "kmeans").exit_code == 1

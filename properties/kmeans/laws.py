@@ -132,6 +132,22 @@ def fixed_point(fit: KMeansFit) -> Findings:
         yield _nearest(fit, near, fit.last_step)
 
 
+def _with_levers(draw: Draw) -> Values:
+    """A short, thin band of rows. The first and the last lie well beyond its ends."""
+    X = draw.rng.uniform(0, [20, 2], size=(draw.between(10, 16), 2))
+    X[[0, -1], 0] = draw.rng.permutation([-12, 32]) + draw.rng.uniform(-4, 4, size=2)
+    return {"X": X.round(1), "k": 2, "max_iter": UNCAPPED, "seed": draw.seed()}
+
+
+@law("kmeans.every-row-counts", on=Experiment("levers", _with_levers, planted=True), needs="labels exact")
+def every_row_counts(fit: KMeansFit) -> Findings:
+    """Where the first row and the last pull hard on their means, each row is still nearest to the mean of its
+    own cluster. This shows a mean that leaves one of them out, even if only labels are returned."""
+    nearest = _nearest(fit, fit.to_means, fit.last_step)
+    if fit.masses.all() and (nearest.ratio <= LIMIT or not _one_row_ago(fit)):
+        yield nearest
+
+
 @law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact flat")
 def new_rows(fit: KMeansFit) -> Findings:
     """Each new row gets the label of its nearest center."""

@@ -87,6 +87,10 @@ def _slight(evidence: Evidence, observed: Any) -> bool:
     excess = np.where(evidence.ratios > LIMIT, evidence.excess, 0).max()
     if excess >= 1e-7 * max(np.abs(evidence.expected).max(), fit.spread, 1):
         return False
+    narrowest = fit.deviations[fit.deviations > 0].min(initial=1)  # a large column must not hide a small one
+    gross = evidence.excess > 0.01 * np.maximum(np.abs(evidence.expected), narrowest**2)
+    if (gross & (evidence.ratios > LIMIT)).any() and fit.radius > 1000 * narrowest:
+        return False
     # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
     return evidence.ratio * (1 if fit.raw else max(1, fit.magnitude / (100 * fit.spread + 1e-300))) < SLIGHT
 
