@@ -14,7 +14,11 @@ from unsupcheck.properties.fields import Choice, Clusters, Edit, Field, Group, M
 
 _UNTOUCHED = Field()  # for what an experiment keeps in a case besides the call's arguments
 # Forms of the input, which any case may have.
-INPUT_FORMS = {"order": "X in Fortran order", "earlier_X": "after a call on other data"}
+INPUT_FORMS = {
+    "order": "X in Fortran order",
+    "earlier_X": "after a call on other data",
+    "X_before": "after a fit of the same object to other data",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,7 @@ class Form:
     inputs: Mapping[str, Field]  # the arguments, and then the controls
 
     def __getitem__(self, name: str) -> Field:
-        return self.inputs.get(name, DATA if name == "earlier_X" else _UNTOUCHED)
+        return self.inputs.get(name, DATA if name in ("earlier_X", "X_before") else _UNTOUCHED)
 
     @cached_property
     def choice(self) -> tuple[str, Choice] | None:

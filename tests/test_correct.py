@@ -16,8 +16,10 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 SUBJECTS = [*sorted(ROOT.glob("tests/correct/*.py")), *(BASES / f"{function}.py" for function in FUNCTIONS)]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
 USUAL = {
-    path.stem.split("_")[0]: path for path in SUBJECTS if "correct" in path.parts
-}.values()  # one of each
+    max((name for name in FUNCTIONS if path.stem.startswith(name)), key=len): path
+    for path in SUBJECTS
+    if "correct" in path.parts
+}.values()  # one of each function
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What correct code may do without being accused, and the broken code that must not hide behind it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -22,8 +24,7 @@ def edited(function, *edits):
 
 
 def checked(text, **settings):
-    with open("subject.py", "w") as file:  # so that a traceback has its lines
-        file.write(text)
+    Path("subject.py").write_text(text)  # so that a traceback has its lines
     return unsupcheck.check(unsupcheck.load_definitions("subject.py"), profile="quick", **settings)
 
 
@@ -160,7 +161,13 @@ def test_a_crash_on_edge_cases_does_not_end_the_search():
 
 
 LEAST_LIKELY = '"labels": responsibilities.argmax(axis=1) if settled else responsibilities.argmin(axis=1),'
-KEEPING = "\n_gmm = gmm\ndef gmm(X, k, max_iter, seed):\n    return {{n: _gmm(X, k, None, max_iter, seed=seed)[n] for n in {}}}"
+KEEPING = """
+_gmm = gmm
+
+def gmm(X, k, max_iter, seed):
+    fit = _gmm(X, k, None, max_iter, seed=seed)
+    return {{name: fit[name] for name in {}}}
+"""
 
 
 @pytest.mark.parametrize(
@@ -200,3 +207,26 @@ def test_a_mean_that_skips_a_row_shows_in_the_labels_alone(counted, seed):
     text += "\n_kmeans = kmeans\nkmeans = lambda X, k: {'labels': _kmeans(X, k, n_init=1)['labels']}"
     report = unsupcheck.check(module_from(text), profile="quick", only="kmeans.every-row-counts", seed=seed)
     assert report.grade == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("guard", "grade"),
+    [("pass", "right"), ("if self.__dict__.get('mean_') is not None: return self", "wrong")],
+)
+def test_a_second_fit_must_fit_again(guard, grade):
+    Path("model.py").write_text(f"""
+import numpy as np
+
+class PCA:
+    def __init__(self, n_components):
+        self.n_components = n_components
+
+    def fit(self, X):
+        {guard}
+        self.mean_ = X.mean(axis=0)
+        self.components_ = np.linalg.svd(X - self.mean_)[2][: self.n_components]
+        return self
+""")
+    report = unsupcheck.check("model.py", profile="quick", only="pca.eigenvectors")
+    assert report.grade == grade
+    assert ("something is kept from an earlier call" in str(report)) == (grade == "wrong")

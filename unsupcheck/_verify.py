@@ -78,7 +78,8 @@ def _probed(same: _Same, function: str, declared: str) -> list[LiveSubject]:
     subject, conventions = same.subject, json.loads(declared)
     if callable(subject):
         module = sys.modules.get(getattr(subject, "__module__", ""))
-        own = getattr(module, "CONVENTIONS", {}).get(getattr(subject, "__name__", ""), {})
+        entries, name = getattr(module, "CONVENTIONS", {}), getattr(subject, "__name__", "")
+        own = entries.get(name.partition("__")[0], {}) | entries.get(name, {})
         subject, conventions = {function: subject}, own | conventions
     engine = Engine(subject_from(subject, {}), Options(declared=conventions))
     variants = [engine.subject(variant) for variant in engine.variants() if variant.function_name == function]

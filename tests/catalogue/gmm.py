@@ -4,6 +4,11 @@ from .fault import Fault
 
 FAULTS = [
     Fault(
+        "gmm/never-converged",
+        "The flag is never set.",
+        (('"converged": n_iter < max_iter', '"converged": False'), ('        "n_iter": n_iter,\n', "")),
+    ),
+    Fault(
         "gmm/weights-never-updated",
         "The new weights are never stored.",
         (

@@ -4,6 +4,11 @@ from .fault import Fault
 
 FAULTS = [
     Fault(
+        "kmeans/means-skip-the-first-row",
+        "The loop that sums each cluster starts at row 1.",
+        (("(labels == j) & (weights > 0)", "(labels == j) & (weights > 0) & (np.arange(len(X)) > 0)"),),
+    ),
+    Fault(
         "kmeans/unsquared-inertia",
         "Reports the sum of distances instead of squared distances.",
         (("weights @ errors", "weights @ np.sqrt(errors)"),),

@@ -108,7 +108,7 @@ def _from_conditions(
 
 def _from_the_calls(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
     """From what changes nothing in the mathematics, and so is settled before any value is compared."""
-    if shown.case.earlier:
+    if shown.case.alone().values.keys() != shown.case.values.keys():
         subject.restart()
         alone = examine(subject, law, shown.case.alone())
         if alone.trials and not alone.failure:

@@ -60,6 +60,9 @@ class Reading:
         """Up to where the outputs are taken."""
         texts = list(map(self.text_of, self.calls))
         built = [f"model = {texts.pop(0)}", *self.between] if self.has_model and texts else []
+        if "X_before" in self.controls:  # as in a loop over datasets
+            earlier = f"        {self.text_of(self.calls[1], 'X_before')}"
+            built += ["if X_before is not None:", "    with suppress(Exception):", earlier]
         wanted = not self.outputs or any(re.search(r"\bresult\b", text) for text in self.outputs.values())
         if texts and wanted:
             texts[-1] = f"result = {texts[-1]}"

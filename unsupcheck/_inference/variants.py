@@ -8,7 +8,7 @@ from typing import Any
 from unsupcheck._inference.controls import outputs_on
 from unsupcheck._inference.explorer import Explorer
 from unsupcheck._inference.probes import WIDE, arguments, attempt
-from unsupcheck._inference.reading import FORMS, Reading
+from unsupcheck._inference.reading import DATA, FORMS, Reading
 from unsupcheck._model.source import Source
 from unsupcheck.properties.names import PIECES
 
@@ -94,6 +94,8 @@ def with_variants(explorer: Explorer, reading: Reading) -> list[Reading]:
     if not (reading.has_model and reading.form == FORMS[0] and len(reading.calls) == 2):
         return [reading]
     chunked, sparse = _in_chunks(reading), _sparse(reading)
+    if DATA in reading.calls[1].arguments.values() and DATA not in reading.calls[0].arguments.values():
+        reading = replace(reading, controls={**reading.controls, "X_before": "None"})
     found = [reading]
     if chunked and chunked.outputs:
         raises = not attempt(explorer, chunked, [], arguments(chunked, WIDE[0])).ok

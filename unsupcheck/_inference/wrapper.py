@@ -9,6 +9,7 @@ from unsupcheck.properties.function import BARE
 
 # Each goes into a wrapper that uses its name.
 _IMPORTS = {
+    "suppress": "from contextlib import suppress",
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "csr_matrix": "from scipy.sparse import csr_matrix",
