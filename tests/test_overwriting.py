@@ -195,7 +195,6 @@ def test_compiled_code_gets_a_pointer_and_is_not_parsed(name):
         "audit a.csv --as pca --seed 0 --seed 1",
         "audit a.csv --as linkage --param method=ward --param method=single",
         "explore a.csv --columns a --columns b",
-        "compare a.py --old-param a=1 --old-param a=2",
         "accept a --reason one --reason two",
         "new pca -o a.py --output b.py",
     ],

@@ -27,7 +27,7 @@ _PICKLES = (".joblib", ".pkl", ".pickle", ".sav", ".skops", ".pt", ".pth")
 
 
 def _read(arguments: Namespace, report: Results) -> tuple[Array, Values]:
-    name, result, labels = arguments.function, arguments.result, arguments.labels
+    name, result, labels = arguments.function, arguments.result, arguments.labels_from
     if name not in FUNCTIONS:
         raise UsageError(f"--as {name!r} is not a function of the contract. {suggestion(name, FUNCTIONS)}")
     if not result and not labels:
@@ -72,7 +72,7 @@ def _is_file(labels: str) -> bool:
 
 
 def run(arguments: Namespace) -> int:
-    report = Results(str(arguments.result or arguments.labels or ""), Options(), audit=True)
+    report = Results(str(arguments.result or arguments.labels_from or ""), Options(), audit=True)
     try:
         report.options = Options(
             only=tuple(arguments.only or ()),

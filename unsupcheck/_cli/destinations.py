@@ -15,7 +15,7 @@ from unsupcheck._model.source import Source
 
 _REPORTS = ("json", "junit", "csv", "html")
 _SUBJECTS = ("subject", "more", "old", "new")
-_INPUTS = ("data", "result", "labels", "known", "laws", "replay")
+_INPUTS = ("data", "result", "labels_from", "known", "laws", "replay")
 
 
 def _values(arguments: Namespace, *names: str) -> Iterator[str]:

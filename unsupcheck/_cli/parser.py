@@ -39,7 +39,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     for side in ("old", "new"):
         add(f"--{side}-exec", metavar="COMMAND", help=f"a worker, in place of {side.upper()}")
         add(f"--{side}-python", metavar="EXE", help=f"the interpreter of the {side} side")
-        add_assignments(add, f"--{side}-param", f"an argument for the {side} side")
+        add_assignments(add, f"--{side}-param", f"an argument for the {side} side", several=True)
     add("--as", dest="function", metavar="FUNCTION", help="what code without a wrapper computes")
     add_assignments(add, "--declare", "a convention of both")
     add("--only", action="append", metavar="GLOB", help="functions or variants, such as kmeans or gmm__diag")
@@ -83,7 +83,7 @@ def _audit(parser: argparse.ArgumentParser) -> None:
     add("data", type=Path, metavar="DATA", help="CSV, TSV, Parquet or .npy")
     add("--as", dest="function", required=True, metavar="FUNCTION", help="what the result is of")
     add("--result", type=Path, metavar="FILE", help=".npz or .json with the outputs, or a CSV of labels")
-    add("--labels", metavar="COLUMN|FILE", help="take the labels from a column of DATA, or from a file")
+    add("--labels", dest="labels_from", metavar="COLUMN|FILE", help="a column of DATA, or a file, of labels")
     add_assignments(add, "--param", "an argument of the job, such as method=ward")
     add_assignments(add, "--declare", "pin a convention")
     add("--standardize", action="store_true", help="the job saw each column at mean 0 and variance 1")

@@ -168,7 +168,9 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
             raise UsageError(f"cannot load {source.subject}: {error}") from None
         except Unclear as doubt:
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
-            raise NoReading(str(source.subject), str(doubt), draft, isinstance(doubt, Nothing)) from None
+            raise NoReading(
+                str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), _writing(source)
+            ) from None
     command = _writing(source)
     notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
     return Inferred(
