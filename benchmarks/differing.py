@@ -28,7 +28,7 @@ def differs(subject, original, only=()):
         for variant in (v for v in right.variants() if v.laws(right.laws.values(), only)):
             probed = right.subject(variant)
             cases = Cases(probed.probed, variant.function.single, options)
-            for case in chain(islice(cases.generated(), _CALLS), map(cases.of_size, cases.sizes()[:2])):
+            for case in chain(islice(cases.generated(), _CALLS), *map(cases.of_size, cases.sizes()[:2])):
                 fit = probed.on(case).unanswered({"seed": 1} | case.values)
                 expected, got = (
                     engine.connection.transport.call(variant.name, fit.arguments, seed=case.seed, timeout=1)

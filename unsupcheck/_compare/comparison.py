@@ -118,7 +118,7 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
         stream: Iterator[Case] = iter([only])
     else:
         result.differences += _conventions(pair)
-        large = (
+        large = chain.from_iterable(
             cases.of_size(size)
             for size in cases.sizes()
             if size.rows <= _MOST_ROWS and (size.k or 0) < 20 and size.columns <= 64 and not size.far
