@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from unsupcheck._tables.cells import Cells, Sheet
 _SUMMARY = re.compile(
     r"((grand )?totals?|sum|mean|average|avg|median|std|st(d|andard)?\.? ?dev(iation)?)[.:]?", re.IGNORECASE
 )
-_STATISTICS: list[Callable[..., Cells]] = [np.sum, np.mean, np.std, partial(np.std, ddof=1)]
+_STATISTICS: list[Callable[..., Any]] = [np.sum, np.mean, np.std, partial(np.std, ddof=1)]
 _CLOSING_ROWS = 8  # as many as pandas' describe() gives
 
 
@@ -53,7 +54,7 @@ def _closes(last: Cells, above: Cells) -> bool:
     return all(_summarizes(row, above, statistics) for row in last[::-1])
 
 
-def _summarizes(row: Cells, others: Cells, statistics: list[Callable[..., Cells]]) -> bool:
+def _summarizes(row: Cells, others: Cells, statistics: list[Callable[..., Any]]) -> bool:
     """To half a unit of the last digit. A small whole number must be exact: many lie that near a mean."""
     one_digit = len(row) == 1 and row[0] in range(-9, 10)
     if len(others) < 2 or one_digit or (others == row).all(axis=1).any():
