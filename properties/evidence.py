@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -71,6 +71,15 @@ class Evidence:
     excess: Any = 0.0  # the errors in the values' own units
     can_fail: bool = True  # if not, that it holds decides nothing
     warning: str = ""  # of something that correct code may do, and that the user would still want to know
+    sizes: Any = None  # each entry's own, where they differ in scale
+
+    def sized(self, sizes: Any) -> "Evidence":
+        return replace(self, sizes=sizes)
+
+    @property
+    def far_off(self) -> Any:
+        """Which entries are off by over a tenth of their own size, however small beside the others."""
+        return self.sizes is not None and self.excess > 0.1 * self.sizes
 
     @property
     def quantity(self) -> str:

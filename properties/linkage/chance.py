@@ -1,11 +1,14 @@
 """Statistical laws for linkage, which hold for approximate methods too."""
 
+import numpy as np
+
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import linkage
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import Undecided, first_seen
+from unsupcheck.properties.linkage.laws import reference_cut
 from unsupcheck.properties.linkage.observation import LinkageFit
 from unsupcheck.properties.trials import in_most_trials, planned_trials, planted_groups
 
@@ -56,3 +59,31 @@ def nearly_cheapest(fit: LinkageFit, planted: Array) -> bool:
     cluster, in at least 80% of the trials on 20 rows."""
     costs, rivals, _, _ = fit.replay
     return bool((costs > _ROUGH ** (1 + fit.squared) * rivals).any())
+
+
+def _looseness(fit: LinkageFit, labels: Labels) -> float:
+    """Single linkage keeps the clusters far apart. The other methods keep each one tight."""
+    if fit.method == "single":
+        distances = np.linalg.norm(fit.X[:, None] - fit.X, axis=2)
+        return 1 / distances[labels[:, None] != labels].min()
+    clusters = (fit.X[labels == label] for label in np.unique(labels))
+    return float(np.sqrt(sum(len(rows) * rows.var(axis=0).sum() for rows in clusters)))
+
+
+@in_most_trials(
+    "linkage.nearly-the-cut",
+    "trials with a cut far worse than the method's",
+    cases=lambda draw: _scattered(draw) | {"k": 4},
+    settings=(60,),  # rows
+    rate=lambda values: _RATE,
+    needs="k labels euclidean",
+)
+def nearly_the_cut(fit: LinkageFit, planted: Array) -> bool:
+    """Even an approximate method's clusters are no more than 25% wider than those of the exact cut, by the
+    root of their squared error, in at least 80% of the trials on 60 rows. For single linkage, the exact cut's
+    smallest gap is no more than 25% wider than theirs."""
+    if "threshold" in fit:
+        raise Undecided("the subject always cuts at a height")
+    if len(np.unique(fit.labels)) == 1:
+        return True
+    return _looseness(fit, fit.labels) > _ROUGH * _looseness(fit, reference_cut(fit, fit.k))

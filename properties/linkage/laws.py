@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.families import zeros_and_ones
 from unsupcheck.oracle import linkage
-from unsupcheck.oracle._inputs import Labels
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common_laws import STRETCH, as_is_and_turned
 from unsupcheck.properties.evidence import LIMIT, Findings, at_most, compare, exactly, first_seen
 from unsupcheck.properties.law import Experiment, law
@@ -23,6 +23,11 @@ def cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
+def _own_sizes(costs: Array) -> Array:
+    """A merge of rows that are equal, or nearly so, is measured against the largest."""
+    return np.where(costs > 1e-10 * costs.max(), costs, costs.max() or 1)
+
+
 @law("linkage.cheapest-merge", on=single, needs="merges exact")
 def cheapest_merge(fit: LinkageFit) -> Findings:
     """Every merge joins a cheapest pair of the clusters left."""
@@ -30,7 +35,7 @@ def cheapest_merge(fit: LinkageFit) -> Findings:
     costs, rivals, _, errors = fit.replay
     cheapest = np.minimum(costs, rivals)
     cheapest = cheapest if fit.may_invert else np.minimum.accumulate(cheapest[::-1])[::-1]
-    yield at_most("cost by merge", costs, cheapest, 2 * errors.max())
+    yield at_most("cost by merge", costs, cheapest, 2 * errors.max()).sized(_own_sizes(costs))
 
 
 @law("linkage.heights", on=single, needs="merges")
@@ -39,7 +44,7 @@ def heights(fit: LinkageFit) -> Findings:
     costs, _, sizes, errors = fit.replay
     expected = fit.heights(np.maximum(costs, 0))
     unit = fit.heights(np.maximum(costs, 0) + errors) - expected + fit.eps * expected
-    yield compare("height by merge", fit.merges[:, 2], expected, unit)
+    yield compare("height by merge", fit.merges[:, 2], expected, unit).sized(_own_sizes(expected))
     yield exactly("size by merge", fit.merges[:, 3], sizes)
 
 
@@ -67,6 +72,33 @@ def cut(fit: LinkageFit) -> Findings:
         yield exactly("labels", first_seen(fit.labels), reference_cut(fit, fit.k))
     elif fit.recorded:  # a check has other cases, and no time for this
         yield from cut_among_ties(fit)
+
+
+def _within(inner: Labels, outer: Labels) -> bool:
+    """Whether each inner cluster lies inside one outer cluster."""
+    return len(set(zip(inner.tolist(), outer.tolist()))) == len(set(inner.tolist()))
+
+
+@law("linkage.cluster-count", on=single, needs="k labels")
+def cluster_count(fit: LinkageFit) -> Findings:
+    """There are k clusters. Where merges tie at the cut, all of those or none may be made, but no others.
+    So a k above the number of distinct rows gives k clusters, or one for each distinct row."""
+    if "threshold" in fit:
+        return
+    count, distinct = len(np.unique(fit.labels)), distinct_rows(fit.X)
+    replay = fit.replay if "merges" in fit else fit.reference[0]
+    fewest, most = fit.cuts_by_height(replay)
+    # Without the subject's tree, an earlier tie may have led it to other costs than the oracle's.
+    known = "merges" in fit or fit.k >= distinct or (fit.exact and fit.unique(replay, fit.m - most))
+    if known or count == fit.k:
+        holds = count == fit.k or fewest <= count <= min(most, distinct)
+        yield exactly("number of clusters", count, fit.k, holds)
+    if fewest < most and ("merges" in fit or fit.k >= distinct):
+        coarse, fine = (
+            linkage.cut(fit.merges, k) if "merges" in fit else reference_cut(fit, k) for k in (fewest, most)
+        )
+        between = _within(fine, fit.labels) and _within(fit.labels, coarse)
+        yield exactly("labels", first_seen(fit.labels), first_seen(coarse), np.full(fit.m, between))
 
 
 def _with_a_height(draw: Draw) -> Values:

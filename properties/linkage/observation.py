@@ -154,11 +154,17 @@ class LinkageFit(WithMetric):
 
         return self.follow(the_cheapest), np.array(joined)
 
-    def clear_cut(self, replay: Replay) -> bool:
-        """Whether the last merge made and the first one not made differ in cost, as a cut by height needs."""
-        made = self.m - self.k
+    def cuts_by_height(self, replay: Replay) -> tuple[int, int]:
+        """The numbers of clusters, next below and above k, that a cut by height can leave.
+
+        Both are k, unless the last merge made ties with the first one not made.
+        """
         costs, errors = np.r_[0, replay.costs, np.inf], np.r_[0, replay.errors, 0]
-        return bool(abs(costs[made + 1] - costs[made]) > LIMIT * (errors[made] + errors[made + 1]))
+        counts = self.m - np.flatnonzero(np.abs(np.diff(costs)) > LIMIT * (errors[1:] + errors[:-1]))
+        return int(counts[counts <= self.k].max()), int(counts[counts >= self.k].min(initial=self.m))
+
+    def clear_cut(self, replay: Replay) -> bool:
+        return self.cuts_by_height(replay)[0] == self.k
 
     def unique(self, replay: Replay, merges: int) -> bool:
         """Whether no tie could have changed the first so many merges. None changes single linkage's

@@ -11,14 +11,29 @@ from unsupcheck.properties.pca.observation import PCAFit
 from unsupcheck.properties.trials import in_most_trials, planned_trials
 
 _ROWS, _RATE = 60, 0.2
+WIDE = 40  # columns: enough for the noise to crowd the axes out of a small sketch
+_SKETCH_LOSS = 0.05  # of one variance. With two spare vectors and two power steps, it is about 0.001
 
 
 def clear_axes(draw: Draw) -> Values:
-    """k strong directions, each with well under the variance of the one before, over faint noise."""
+    """k strong directions over noise. In few columns, each has well under the variance of the one before."""
     k, d = draw.setting
     trials = planned_trials(draw, _RATE)
     deviations = np.r_[np.geomspace(8, 8 / min(2 ** (k - 1), 8), k), np.full(d - k, 0.1)]
+    if d >= WIDE:
+        deviations = np.r_[np.geomspace(8, 6, k), np.full(d - k, 2)]
     X = (draw.rng.normal(size=(trials, _ROWS, d)) * deviations) @ rotations(draw.rng, trials, d) + 5
+    return {"X": X.round(2), "k": k, "seed": draw.seed()}
+
+
+def close_axes(draw: Draw) -> Values:
+    """Two directions come close behind the first k, so a sketch without room for them mixes them in."""
+    k, d = draw.setting
+    trials = planned_trials(draw, _RATE)
+    deviations = np.sqrt(np.r_[np.geomspace(2, 1, k), 0.75, 0.75, np.full(d - k - 2, 0.1)])
+    noise = draw.rng.normal(size=(trials, _ROWS, d))
+    uncorrelated = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
+    X = (50 * uncorrelated * deviations) @ rotations(draw.rng, trials, d)
     return {"X": X.round(2), "k": k, "seed": draw.seed()}
 
 
@@ -27,10 +42,12 @@ def _shares(fit: PCAFit) -> list[Array]:
     found = [fit.ratios] if "ratios" in fit else []
     if "variances" in fit:
         found.append(fit.variances / fit.divisor / fit.total)
+    if "singular_values" in fit:
+        found.append(fit.singular_values**2 / fit.m / fit.total)
     if "scores" in fit:
         found.append(fit.scores.var(axis=0) / fit.total)
     if "components" in fit:
-        found.append(((fit.components @ fit.C) * fit.components).sum(axis=1) / fit.total)
+        found.append(fit.along / fit.total)
     return found
 
 
@@ -38,7 +55,7 @@ def _shares(fit: PCAFit) -> list[Array]:
     "pca.recovery",
     "trials far from the principal axes",
     cases=clear_axes,
-    settings=((1, 3), (2, 4), (3, 8), (5, 6), (8, 12)),  # components and columns
+    settings=((1, 3), (2, 4), (3, 8), (5, 6), (8, 12), (5, WIDE)),  # components and columns
     rate=lambda values: _RATE,
     needs="components|scores|variances|ratios",
 )
@@ -52,3 +69,18 @@ def recovery(fit: PCAFit, planted: Array) -> bool:
         np.abs(np.cumsum(shares - right)).max() > within or (shares < right / 2).any()
         for shares in _shares(fit)
     )
+
+
+@in_most_trials(
+    "pca.sketch-size",
+    "trials in which the sketch lost variance",
+    cases=close_axes,
+    settings=((8, WIDE),),  # components and columns
+    rate=lambda values: _RATE,
+    needs="components|scores|variances|ratios randomized",
+)
+def sketch_size(fit: PCAFit, planted: Array) -> bool:
+    """Where two more axes come close behind the first k, each component of a randomized solver holds 95% of
+    the variance of its axis, in 80% of the trials."""
+    right = fit.spectrum[0][: fit.k] / fit.total
+    return any((shares < (1 - _SKETCH_LOSS) * right).any() for shares in _shares(fit))

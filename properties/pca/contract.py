@@ -22,7 +22,8 @@ _STRETCHED = "For a true component v, the covariance C only stretches it: C v (g
 SOLVER = Convention(
     "solver",
     ("randomized", "incremental"),
-    "Approximate, by a sketch of the rows: a range finder with two or more power steps, or an SVD by chunks.",
+    "Approximate, by a sketch of the rows: a range finder with two or more power steps and spare vectors, "
+    "or an SVD by chunks.",
     detected=False,
 )
 
@@ -69,7 +70,13 @@ FUNCTION = Function(
             "Declared `solver`.",
             lambda facts: bool(facts.conventions.get("solver")),
             reason="it is not declared to work from a sketch",
-        )
+        ),
+        Trait(
+            "randomized",
+            'Declared `solver: "randomized"`.',
+            lambda facts: facts.conventions.get("solver") == "randomized",
+            reason="it is not declared to be randomized",
+        ),
     ],
     auditing=AUDITING,
     names=NAMES,

@@ -82,8 +82,18 @@ class LargePCAFit(InBlocks, PCAFit):
         return self.data_covariance / np.outer(self.scale, self.scale) + np.outer(self._offset, self._offset)
 
     @cached_property
+    def column_variances(self) -> Array:
+        return (self.deviations / self.scale) ** 2 + self._offset**2
+
+    @cached_property
     def total(self) -> float:
-        return float(((self.deviations / self.scale) ** 2 + self._offset**2).sum())
+        return float(self.column_variances.sum())
+
+    @cached_property
+    def unit_free_rank(self) -> int:
+        if not self._wide:
+            return super().unit_free_rank
+        return int((self.spectrum[0] > LIMIT * self.spacing * self.total).sum())
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:

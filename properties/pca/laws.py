@@ -32,9 +32,9 @@ def eigenvectors(fit: PCAFit) -> Findings:
     """C v = lambda v for each component v, with the k largest eigenvalues of the covariance C in
     falling order."""
     V, values = fit.components, fit.spectrum[0][: fit.k, None]
-    yield compare("C v", V @ fit.C, values * V, fit.u * fit.total * fit.dual_growth[:, None])
-    yield compare(
-        "variance along each component", ((V @ fit.C) * V).sum(axis=1), values[:, 0], fit.u * fit.total
+    yield compare("C v", V @ fit.C, values * V, fit.residual_errors).sized(fit.cross_sizes)
+    yield compare("variance along each component", fit.along, values[:, 0], fit.variance_errors).sized(
+        fit.sizes
     )
 
 
@@ -44,15 +44,27 @@ def variances(fit: PCAFit) -> Findings:
     variance of all d columns."""
     values = fit.spectrum[0][: fit.k]
     if "variances" in fit:
-        yield compare("variances", fit.variances, values * fit.divisor, fit.u * fit.total * fit.divisor)
+        unit = fit.variance_errors * fit.divisor
+        yield compare("variances", fit.variances, values * fit.divisor, unit).sized(fit.sizes * fit.divisor)
     if "ratios" in fit:
-        yield compare("ratios", fit.ratios, values / fit.total, fit.u)
+        yield _ratios(fit, values)
+
+
+def _ratios(fit: PCAFit, variances: Array) -> Evidence:
+    unit = (fit.variance_errors + fit.u * np.abs(variances)) / fit.total
+    return compare("ratios", fit.ratios, variances / fit.total, unit).sized(fit.sizes / fit.total)
 
 
 def kept_by_a_sketch(fit: PCAFit, what: str, got: Array) -> Evidence:
     """`got` are variances with divisor m."""
-    along = ((fit.components @ fit.C) * fit.components).sum(axis=1)
-    return compare(what, got, along, fit.u * fit.total, Range(under=fit.left_out, over=0))
+    return compare(what, got, fit.along, fit.variance_errors, Range(fit.left_out, over=0)).sized(fit.sizes)
+
+
+@law("pca.sketched-axes", on=single, needs="components randomized")
+def sketched_axes(fit: PCAFit) -> Findings:
+    """The j-th component of a randomized solver holds at least a quarter of the j-th largest eigenvalue."""
+    least = fit.spectrum[0][: fit.k] / 4  # two power steps favor its axis a thousandfold over so weak a one
+    yield at_least("variance along each component", fit.along, least, fit.variance_errors).sized(fit.sizes)
 
 
 @law("pca.sketched-variances", on=single, needs="variances|ratios components sketched")
@@ -62,19 +74,21 @@ def sketched_variances(fit: PCAFit) -> Findings:
     variances = fit.variances / fit.divisor if "variances" in fit else fit.ratios * fit.total
     yield kept_by_a_sketch(fit, "variance kept", variances)
     if fit.has("variances", "ratios"):
-        yield compare("ratios", fit.ratios, variances / fit.total, fit.u)
+        yield _ratios(fit, variances)
 
 
 def _sketched(fit: PCAFit) -> Findings:
     """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
-    variances = (fit.scores**2).mean(axis=0, dtype=float)[:, None]
+    variances = (fit.scores**2).mean(axis=0, dtype=float)
     yield compare(
         "s^T Z / m",
         fit.scores.T @ fit.Z / fit.m,
-        variances * fit.components,
+        variances[:, None] * fit.components,
         fit.score_error * np.sqrt(fit.total),
-    )
-    yield at_least("variance of the scores", variances[0], fit.spectrum[0][0] / 2, fit.u * fit.total)
+    ).sized(fit.cross_sizes)
+    least = fit.along / 4  # or else a column of zeros would do
+    least[0] = fit.spectrum[0][0] / 2
+    yield at_least("variance of the scores", variances, least, fit.variance_errors).sized(fit.sizes)
 
 
 @law("pca.scores", on=single, needs="scores components|exact")
@@ -82,24 +96,21 @@ def scores(fit: PCAFit) -> Findings:
     """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
     eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
     largest = np.maximum(fit.scores.max(axis=0), -fit.scores.min(axis=0))
-    unit = fit.score_error * fit.dual_growth + fit.whitening_error * largest
+    unit, sizes = fit.score_errors + fit.whitening_error * largest, np.sqrt(fit.sizes)
     if "components" in fit:
-        projected = [fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.projected(rows), unit))]
+        found = fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.projected(rows), unit))
+        projected = [found.sized(np.maximum(sizes, largest))]
         yield from projected if fit.exact else either(projected, _sketched(fit))
         return
-    S, values, root = (
-        fit.centered_scores.astype(float, copy=False),
-        fit.spectrum[0][: fit.k],
-        np.sqrt(fit.total),
-    )
+    S, values = fit.centered_scores.astype(float, copy=False), fit.spectrum[0][: fit.k]
     if fit.mean_is_zero:
-        yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit)
+        yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit).sized(sizes)
+    deviations, errors = np.sqrt(values + fit.variance_errors), np.sqrt(fit.variance_errors)
+    spoiled = np.outer(errors, errors) + np.outer(unit, deviations) + np.outer(deviations, unit)
+    at_worst = fit.score_error * np.sqrt(fit.total) * (1 + fit.whitened * fit.dual_growth.max())
     yield compare(
-        "covariance of the scores",
-        S.T @ S / fit.m,
-        np.diag(values),
-        fit.score_error * root * (1 + fit.whitened * fit.dual_growth.max()),
-    )
+        "covariance of the scores", S.T @ S / fit.m, np.diag(values), np.minimum(spoiled, at_worst)
+    ).sized(np.outer(sizes, sizes))
     yield compare("Z Z^T s / m", fit.Z @ (fit.Z.T @ S) / fit.m, values * S, unit * fit.total * np.sqrt(fit.m))
 
 
@@ -118,7 +129,10 @@ def new_rows(fit: PCAFit) -> Findings:
     unit = fit.score_error + fit.u * length
     whitening = fit.whitening_error * np.abs(fit.transformed).max(axis=0)
     if "components" in fit:
-        yield compare("transformed", fit.transformed, rows @ fit.components.T, unit + whitening)
+        expected = rows @ fit.components.T
+        unit = np.minimum(unit, fit.projection_errors(abs(fit.X_new).max(axis=0)) + fit.score_errors)
+        sizes = np.maximum(np.sqrt(fit.sizes), np.abs(expected).max(axis=0))
+        yield compare("transformed", fit.transformed, expected, unit + whitening).sized(sizes)
         return
     alone = [(axes[0], error) for axes, error in fit.eigenspaces if len(axes) == 1]
     if alone:
@@ -129,7 +143,10 @@ def new_rows(fit: PCAFit) -> Findings:
             overlap = (fit.centered_scores[:, columns] * (fit.Z @ axes.T)).mean(axis=0)
             sure = np.abs(overlap) > 100 * LIMIT * fit.u * fit.total
             expected = np.where(sure, np.sign(overlap) * (rows @ axes.T), expected)
-        yield compare("transformed", got, expected, unit + errors * length + whitening[columns])
+        unit = unit + errors * length + whitening[columns]
+        yield compare("transformed", got, expected, unit).sized(
+            np.abs(expected).max(axis=0) + np.sqrt(fit.sizes[columns])
+        )
 
 
 def same_eigenspaces(fit: PCAFit, what: str, got: Array, expected: Array, length: float) -> Findings:

@@ -28,10 +28,13 @@ def reconstruction(fit: PCAFit) -> Findings:
     """The reconstructed rows are the scores times the components, back in the data's own units."""
     (V, error), rows = _axes(fit), fit.prepared()
     scores = fit.scores if fit.has("scores", "components") and not fit.exact else rows @ V.T
-    unit = (
-        fit.score_error + (error + np.max(fit.whitening_error)) * np.linalg.norm(rows, axis=1).max()
-    ) * fit.scale
-    yield compare("reconstructed", fit.reconstructed, scores @ V * fit.scale + fit.origin, unit)
+    unit = fit.score_error + (error + np.max(fit.whitening_error)) * np.linalg.norm(rows, axis=1).max()
+    if "components" in fit:  # a column takes in the error of each score by its loading
+        of_scores = fit.score_errors + fit.whitening_error * np.abs(scores).max(axis=0)
+        own = (fit.eps * (fit.terms + fit.k) + fit.scale_error) * fit.top / fit.scale
+        unit = np.minimum(unit, of_scores @ np.abs(V) + own + fit.score_errors.min())
+    expected, sizes = scores @ V * fit.scale + fit.origin, np.where(fit.top > 0, fit.top, fit.magnitude)
+    yield compare("reconstructed", fit.reconstructed, expected, unit * fit.scale).sized(sizes)
 
 
 def _noise_levels(fit: PCAFit) -> Iterator[float]:
@@ -44,7 +47,10 @@ def _noise_levels(fit: PCAFit) -> Iterator[float]:
 def noise(fit: PCAFit) -> Findings:
     """The noise is the mean of the eigenvalues after the first k, and 0 if none is left."""
     unit = fit.u * fit.total * fit.divisor
-    yield compare("noise", fit.noise, min(_noise_levels(fit), key=lambda level: abs(level - fit.noise)), unit)
+    expected = min(_noise_levels(fit), key=lambda level: abs(level - fit.noise))
+    yield compare("noise", fit.noise, expected, unit).sized(
+        expected if fit.k < fit.unit_free_rank else fit.total
+    )
 
 
 @law("pca.model-covariance", on=laws.single, needs="covariance exact")
@@ -53,7 +59,13 @@ def model_covariance(fit: PCAFit) -> Findings:
     (V, error), variances = _axes(fit), fit.spectrum[0][: fit.k] * fit.divisor
     models = (pca.model_covariance(V, variances, level) for level in _noise_levels(fit))
     unit = (fit.u + error) * fit.total * fit.divisor
-    return either(*([compare("covariance", fit.covariance, model, unit)] for model in models))
+    least = fit.total * (fit.unit_free_rank < fit.d)  # past the rank, a variance has no size of its own
+
+    def held_to(model: Array) -> Findings:
+        deviations = np.sqrt(np.maximum(np.diag(model), least))
+        yield compare("covariance", fit.covariance, model, unit).sized(np.outer(deviations, deviations))
+
+    return either(*map(held_to, models))
 
 
 def _held_to(fit: PCAFit, *others: Law) -> Findings:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,9 @@ class PCAFit(Observation):
     @property
     def whitening_error(self) -> Array | float:
         """Of each column of scores, as a share of its values: that of the variance that divided it."""
-        return self.u * self.dual_growth**2 if self.whitened else 0.0
+        if not self.whitened:
+            return 0.0
+        return self.variance_errors / np.maximum(self.spectrum[0][: self.k], self.variance_errors)
 
     def as_if_exact(self) -> "PCAFit":
         exact = type(self)(
@@ -87,6 +90,11 @@ class PCAFit(Observation):
     def projected(self, rows: slice) -> Array:
         """The rows that `by_rows` names, along the subject's components."""
         return self.prepared() @ self.components.T
+
+    @cached_property
+    def along(self) -> Array:
+        """The variance along each of the subject's components."""
+        return ((self.components @ self.C) * self.components).sum(axis=1)
 
     @property
     def left_out(self) -> Array | float:
@@ -139,16 +147,17 @@ class PCAFit(Observation):
         """The roundings in a sum along one row."""
         return self.d
 
+    def _moment_error(self, variance: Any, reach: Any) -> Any:
+        """Of a variance that is summed from values within `reach` of the origin."""
+        rounding = self.eps * (self.terms + self.row_terms)
+        if self.raw:
+            return rounding * (variance + reach**2)
+        return rounding * (variance + self.terms * self.eps * reach**2) + self.eps * reach * np.sqrt(variance)
+
     @cached_property
     def u(self) -> float:
         """The rounding error of C, as a share of its trace."""
-        offset = self.extent**2 / self.total
-        growth = (
-            offset
-            if self.raw
-            else np.sqrt(offset) / (self.terms + self.row_terms) + self.terms * self.eps * offset
-        )
-        u = self.eps * (self.terms + self.row_terms) * (1 + growth)
+        u = self._moment_error(self.total, self.extent) / self.total
         if not LIMIT * u < (0.3 if self.half else 0.1):
             raise Undecided("rounding could give any covariance")
         return float(u)
@@ -156,6 +165,88 @@ class PCAFit(Observation):
     @cached_property
     def score_error(self) -> float:
         return self.eps * (self.terms + self.row_terms) * self.extent + self.u * np.sqrt(self.total)
+
+    @cached_property
+    def column_variances(self) -> Array:
+        return np.diag(self.C)
+
+    @cached_property
+    def column_errors(self) -> Array:
+        """Of the diagonal of C. Any other entry is off by the geometric mean of two of these."""
+        return self._moment_error(self.column_variances, self.top / self.scale)
+
+    @property
+    def scale_error(self) -> float:
+        """Of what the columns are divided by, as a share of it."""
+        return 0.0
+
+    @cached_property
+    def solver_error(self) -> float:
+        """What a solver may add to any entry of C, however small its columns: a few roundings of the trace.
+
+        A Gram matrix of rows that are not centered mixes in the offsets too, with signs that mostly cancel.
+        """
+        offsets = self.extent**2 / np.sqrt(self.terms) if self.raw else 0
+        return self.eps * (2 * (1 + np.sqrt(self.row_terms)) * self.total + offsets)
+
+    @cached_property
+    def variance_errors(self) -> Array:
+        """Of the k largest eigenvalues.
+
+        Each takes in the errors of the columns along its own and all later axes. Those along an earlier axis
+        move that eigenvalue, and this one by no larger a share.
+        """
+        whole, (values, axes) = self.u * self.total, self.spectrum
+        along = axes**2 @ self.column_errors
+        values = np.maximum(values[: len(axes)], self.solver_error)
+        unseen = max(self.column_errors.sum() - along.sum(), 0)  # of wide data, only k axes are known
+        by_column = np.minimum(values[: self.k, None] / values, 1) @ along + unseen
+        return np.minimum(by_column + self.solver_error, whole)
+
+    @cached_property
+    def dual_errors(self) -> Array:
+        """The solver's error over each singular value, by which working from the Gram matrix divides."""
+        return self.solver_error / np.sqrt(np.maximum(self.spectrum[0][: self.k], self.solver_error))
+
+    @cached_property
+    def residual_errors(self) -> Array:
+        """Of C v - lambda v, for each component and column."""
+        own, deviations = self.variance_errors[:, None], np.sqrt(self.column_variances)
+        top, lengths = self.top / self.scale, np.sqrt(self.spectrum[0][: self.k])
+        stored = self.eps * (np.outer(lengths, top) + np.outer(np.abs(self.components) @ top, deviations))
+        unit = own + np.sqrt(own * self.column_errors) + np.outer(self.dual_errors, deviations) + stored
+        return np.minimum(unit, self.u * self.total * self.dual_growth[:, None])
+
+    def projection_errors(self, reach: Array) -> Array:
+        """Along each component, of rows within `reach` of the origin. A column counts by its loading."""
+        loadings = np.abs(self.components) if "components" in self else np.ones((self.k, self.d))
+        rounding = self.eps * (self.terms + self.row_terms) + self.scale_error
+        return loadings @ (rounding * np.maximum(reach, self.top) / self.scale)
+
+    @cached_property
+    def score_errors(self) -> Array:
+        """Of each column of scores, which may be the projected rows or the U S of a decomposition."""
+        decomposed = self.dual_errors + self.solver_error * np.sqrt(self.terms / self.total)
+        return np.minimum(self.projection_errors(self.top) + decomposed, self.score_error * self.dual_growth)
+
+    @cached_property
+    def unit_free_rank(self) -> int:
+        """That of the columns, each on its own scale. Small columns count, and rounding does not."""
+        deviations = np.sqrt(self.column_variances)
+        varies = deviations > LIMIT * self.spacing * self.top / self.scale
+        values = np.linalg.eigvalsh(self.C[varies][:, varies] / np.outer(*[deviations[varies]] * 2))
+        return int((values > LIMIT * self.spacing * values.max(initial=0)).sum())
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The variance that each component is measured against. Past the rank it has none, so the trace."""
+        return np.where(np.arange(self.k) < self.unit_free_rank, self.spectrum[0][: self.k], self.total)
+
+    @property
+    def cross_sizes(self) -> Array:
+        """The same for each component's covariance with each column, short of its own last three digits."""
+        deviations = np.sqrt(self.sizes) + 1000 * self.spacing * np.sqrt(self.total)
+        return np.outer(deviations, np.sqrt(np.maximum(self.column_variances, self.sizes.min())))
 
     @cached_property
     def dual_growth(self) -> Array:

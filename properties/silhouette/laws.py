@@ -15,7 +15,8 @@ def matches_definition(score: Silhouette) -> Findings:
     smallest mean distance to another cluster. A singleton has s = 0, and so has a = b = 0."""
     truth, unit = score.reference
     allowance = approximation(score) + score.sampling_error
-    yield compare("silhouette", score.values, score.as_reported(truth.s), score.as_reported(unit), allowance)
+    expected = score.as_reported(truth.s)
+    yield compare("silhouette", score.values, expected, score.as_reported(unit), allowance, size=1)
 
 
 @law("silhouette.range", on=single)

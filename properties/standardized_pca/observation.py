@@ -29,6 +29,15 @@ class StandardizedFit(PCAFit):
     def scale(self) -> Array:
         return self.deviations * np.sqrt(self.m / (self.m - self.conventions.get("scale_ddof", 0)))
 
+    @property
+    def scale_error(self) -> float:
+        return self.u
+
+    @cached_property
+    def column_errors(self) -> Array:
+        """An error in one column's deviation reaches all its correlations, so each gets the largest."""
+        return np.full(self.d, super().column_errors.max())
+
 
 def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
     fit = fits[0]

@@ -1,5 +1,7 @@
 """Laws of the truncated SVD. Most are those of PCA, with X^T X / m in place of the covariance."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
@@ -28,16 +30,18 @@ def singular_vectors(fit: SVDFit) -> Findings:
     yield from laws.eigenvectors(fit) if fit.exact else ()
 
 
+sketched_axes = replace(laws.sketched_axes, id="truncated_svd.sketched-axes", on=single)
+
+
 @law("truncated_svd.singular-values", on=single, needs="singular_values exact")
 def singular_values(fit: SVDFit) -> Findings:
     """The singular values are the roots of the k largest eigenvalues of X^T X."""
-    expected, error = np.sqrt(fit.m * fit.spectrum[0][: fit.k]), fit.m * fit.u * fit.total
+    expected, error = np.sqrt(fit.m * fit.spectrum[0][: fit.k]), fit.m * fit.variance_errors
     yield exactly(
         "smallest singular value", fit.singular_values.min(), 0, fit.singular_values.min() >= 0, ">="
     )
-    yield compare(
-        "singular_values", fit.singular_values, expected, error / np.maximum(expected, np.sqrt(error))
-    )
+    unit = error / np.maximum(expected, np.sqrt(error))
+    yield compare("singular_values", fit.singular_values, expected, unit).sized(np.sqrt(fit.m * fit.sizes))
 
 
 @law("truncated_svd.sketched-values", on=single, needs="singular_values components sketched")
@@ -79,7 +83,7 @@ def _squares_kept(fit: SVDFit) -> list[float]:
     "truncated_svd.recovery",
     "trials far from the best approximation",
     cases=chance.clear_axes,
-    settings=((1, 3), (2, 4), (3, 8), (5, 12)),  # components and columns
+    settings=((1, 3), (2, 4), (3, 8), (5, 12), (5, chance.WIDE)),  # components and columns
     rate=lambda values: 0.2,
     needs="components|scores|singular_values|reconstructed",
 )
@@ -89,3 +93,8 @@ def recovery(fit: SVDFit, planted: Array) -> bool:
     values = fit.m * fit.spectrum[0]
     within = APPROXIMATION * values[fit.k - 1 :].sum() + 8 * fit.spacing * values.sum()
     return any(abs(kept - values[: fit.k].sum()) > within for kept in _squares_kept(fit))
+
+
+sketch_size = replace(
+    chance.sketch_size, id="truncated_svd.sketch-size", needs="components|scores|singular_values randomized"
+)

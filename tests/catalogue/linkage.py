@@ -110,4 +110,27 @@ FAULTS = [
         (("X = np.array(X, dtype=float)", "X = np.asarray(X, dtype=float)\n    X -= X[0].copy()"),),
         hints="works_in_place",
     ),
+    Fault(
+        "linkage/one-cluster-past-the-distinct-rows",
+        "Returns one cluster when k is above the number of distinct rows.",
+        (
+            (
+                "_cut(merges, k)\n    return",
+                "_cut(merges, k if k <= len(np.unique(X, axis=0)) else 1)\n    return",
+            ),
+        ),
+    ),
+    Fault(
+        "linkage/approximate-labels-of-single",
+        "Is declared approximate, and returns only labels, which are single linkage's for every method.",
+        (
+            (
+                "import numpy as np\n",
+                'import numpy as np\n\nCONVENTIONS = {"linkage": {"approximate": True}}\n',
+            ),
+            ("merges = _merge(X, method)", 'merges = _merge(X, "single")'),
+            ('result = {"merges": merges}', "result = {}"),
+            ("k=None", "k"),
+        ),
+    ),
 ]

@@ -98,6 +98,10 @@ def _fault(name, old, new, hints, *, first=(), base=""):
     return Fault(name, name.partition("/")[2].replace("-", " "), (*first, (old, new)), hints=hints, base=base)
 
 
+_IN_A_SKETCH = {
+    "sketch-without-spare-vectors": ("k + 3", "k", ""),
+    "sketch-keeps-its-last-axes": ('"components": Vt[:k]', '"components": Vt[-k:]', ""),
+}
 _PCA = "../../correct/pca_every_output"
 FAULTS = [
     *(_fault(f"pca/{name}", *edit, base=_PCA) for name, edit in _IN_A_PCA.items()),
@@ -112,6 +116,15 @@ FAULTS = [
         base="../../correct/pca_randomized",
     ),
     *(_fault(f"truncated_svd/{name}", *edit) for name, edit in _IN_AN_SVD.items()),
+    *(
+        _fault(f"{function}/{name}", *edit, first=first, base=f"../../correct/{base}_randomized")
+        for function, base, first in (
+            ("pca", "pca", ()),
+            ("standardized_pca", "pca", (*_STANDARDIZING, ('{"pca"', '{"standardized_pca"'))),
+            ("truncated_svd", "truncated_svd", ()),
+        )
+        for name, edit in _IN_A_SKETCH.items()
+    ),
     *(_fault(f"gmm/{name}", *edit, first=_OFFERING) for name, edit in _IN_A_MIXTURE.items()),
     *(
         _fault(name, *edit, base=f"../../correct/{name.partition('/')[0]}_{base}")

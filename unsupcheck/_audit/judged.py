@@ -68,6 +68,11 @@ class Judged:
             return _WRONG_CHOICE * (evidence.ratio > LIMIT)
         sizes, scale = np.abs(evidence.expected), min(fit.spread, 1)
         counted = evidence.ratios > self.record.budget.stable_formulas
+        if evidence.sizes is not None:  # a small entry may be far off, and yet within a large one's rounding
+            counted |= evidence.far_off
+            return min(
+                float(np.max(evidence.excess / (evidence.sizes + 1e-300), where=counted, initial=0)), 1
+            )
         if evidence.quantity in self.record.function.outputs and np.ndim(sizes) == 1 and not kind.by_row:
             # Such as variances. A small one may be far off, and yet within the rounding of the largest.
             counted |= (evidence.excess > _FAR_OFF * sizes) & (sizes > _RESOLVED * sizes.max())

@@ -91,6 +91,8 @@ def _slight(evidence: Evidence, observed: Any) -> bool:
     gross = evidence.excess > 0.01 * np.maximum(np.abs(evidence.expected), narrowest**2)
     if (gross & (evidence.ratios > LIMIT)).any() and fit.radius > 1000 * narrowest:
         return False
+    if np.any((evidence.ratios > LIMIT) & evidence.far_off):
+        return False
     # The centered unit grows with the offset, but what the user reads is on the scale of the spread.
     return evidence.ratio * (1 if fit.raw else max(1, fit.magnitude / (100 * fit.spread + 1e-300))) < SLIGHT
 
