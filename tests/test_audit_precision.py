@@ -155,3 +155,10 @@ def test_an_approximate_objective_is_not_guessed_to_be_a_step_old():
     report = unsupcheck.audit(IRIS, result, conventions={"approximate": True})
     assert report.exit_code == 2 and 'conventions={"objective_at": "previous"}' in report.error
     assert unsupcheck.audit(IRIS, result, conventions={"approximate": True, "objective_at": "previous"})
+
+
+@pytest.mark.parametrize("job", ["silhouette", "Calinski-Harabasz", "Davies-Bouldin"])
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_a_wrong_score_does_not_pass_on_columns_of_very_different_scales(job, precision):
+    found = audits.verdicts((job, "wine", False, precision))
+    assert [(kind, code) for kind, _, code in found] == [("right", 0), ("corrupted", 1)]

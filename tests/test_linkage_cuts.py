@@ -79,3 +79,12 @@ def test_a_low_merge_does_not_hide_in_the_rounding_of_a_high_one(method):
     assert unsupcheck.audit(X, {"merges": merges}, "linkage", params={"method": method}).exit_code == 0
     merges[0, 2] /= 2
     assert unsupcheck.audit(X, {"merges": merges}, "linkage", params={"method": method}).exit_code
+
+
+def test_the_right_number_of_clusters_is_no_verdict_on_the_labels():
+    X = datasets.load_wine().data
+    labels = {"labels": np.arange(len(X)) % 3}
+    report = unsupcheck.audit(
+        X, labels, "linkage", params={"method": "ward"}, conventions={"approximate": True}
+    )
+    assert report.exit_code == 2

@@ -49,7 +49,7 @@ def _fitted(model: Any, X: Any) -> Fitted:
     }
     spared = {} if hasattr(model, "distances_") else {"heights": "it keeps none without compute_distances"}
     if model.distance_threshold is not None:
-        spared["cut"] = "it cuts at a height"
+        spared["cut"] = spared["cluster-count"] = "it cuts at a height"
     return Fitted(outputs, arguments, {"ward_height": "distance"} if model.linkage == "ward" else {}, spared)
 
 
@@ -59,6 +59,7 @@ def _of_the_columns(model: Any, X: Any) -> Fitted:
 
 AUDITING = Auditing(
     estimators={"AgglomerativeClustering": _fitted, "FeatureAgglomeration": _of_the_columns},
+    minor=("cluster-count",),
     most_rows=12_000,
     sample=_subtree,
 )

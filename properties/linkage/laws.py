@@ -89,7 +89,7 @@ def cluster_count(fit: LinkageFit) -> Findings:
     replay = fit.replay if "merges" in fit else fit.reference[0]
     fewest, most = fit.cuts_by_height(replay)
     # Without the subject's tree, an earlier tie may have led it to other costs than the oracle's.
-    known = "merges" in fit or fit.k >= distinct or (fit.exact and fit.unique(replay, fit.m - most))
+    known = "merges" in fit or fit.k >= distinct or fit.unique(replay, fit.m - most)
     if known or count == fit.k:
         holds = count == fit.k or fewest <= count <= min(most, distinct)
         yield exactly("number of clusters", count, fit.k, holds)
