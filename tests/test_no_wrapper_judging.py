@@ -181,8 +181,9 @@ def test_compare_sees_a_method_that_misbehaves():
         (KMEANS + "    inertia_ = property(lambda self: self.J)", "What must come before model.inertia_?"),
         (having(PCA, "project(self, X): return X @ self.every.T"), "What does model.project(X_new) give?"),
         (having(PCA, "fit_transform(self, X): return self.fit(X) or X"), "fit_transform has the shape"),
+        (PCA + having(KMEANS, "get_inertia(self): return self.J"), "model.get_inertia()?"),
     ],
-    ids=["attribute", "getter", "property", "loose name", "returned"],
+    ids=["attribute", "getter", "property", "loose name", "returned", "beside another function"],
 )
 def test_a_result_that_misbehaves_is_a_question(code, question):
     with pytest.raises(NoReading, match=re.escape(question)):
@@ -275,7 +276,7 @@ def test_a_metric_without_laws_is_refused():
 
 
 def test_the_laws_follow_a_method_under_another_word():
-    code = LINKAGE.format(method="{'max': 'complete'}[self.linkage]")
+    code = LINKAGE.format(method="{'max': 'complete'}[self.linkage]") + "        self.n_leaves = len(X)"
     assert 'if method not in ["complete"]' in wrapper_for(code, params=(("linkage", "max"),)).source.wrapper
 
 

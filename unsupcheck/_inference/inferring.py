@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unsupcheck._inference.candidates import candidates, is_mentioned, is_named_for, is_one_of, plainly_named
 from unsupcheck._inference.explorer import Callee, Explorer, Survey
 from unsupcheck._inference.probing import Reader
-from unsupcheck._inference.reading import Reading, Unclear
+from unsupcheck._inference.reading import Reading, Suspect, Unclear
 from unsupcheck._inference.recognizing import may_be_a_subject
 from unsupcheck._inference.scripts import RUNNING, asks_for_inference, file_of, is_script, top_level
 from unsupcheck._inference.variants import settings, with_variants
@@ -51,6 +51,8 @@ def _only_reading(reader: Reader, function: Function, targets: list[Callee], loc
     for target in [target for target in targets if plainly_named(function, target)] or targets:
         try:
             readings.append(reader.read(function, target))
+        except Suspect:
+            raise
         except Unclear as doubt:
             doubts.append(doubt)
     if not readings:
@@ -127,6 +129,8 @@ def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[
                 reading = _only_reading(replace(reader, params=params), function, callees, location)
                 found += with_variants(explorer, replace(reading, suffix=suffix))
             readings += found
+        except Suspect:
+            raise
         except Unclear as doubt:
             doubts[function.name] = doubt
     if not readings:

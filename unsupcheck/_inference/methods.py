@@ -13,7 +13,7 @@ from unsupcheck._inference.controls import alike, outputs_on
 from unsupcheck._inference.explorer import Explorer, Trial
 from unsupcheck._inference.outputs import layouts
 from unsupcheck._inference.probes import Probe, arguments, attempt
-from unsupcheck._inference.reading import DATA, FORMS, Call, Reading, Unclear
+from unsupcheck._inference.reading import DATA, FORMS, Call, Reading, Suspect
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.names import FOR_ANY_ROWS, NEW_ROWS, fits, plain
@@ -111,7 +111,7 @@ def _requiring(reading: Reading, use: _Use) -> Reading:
 
 
 def _excuse(explorer: Explorer, reading: Reading, values: Values, use: _Use) -> str:
-    """Why a method that did not give its output may still be right. Raises `Unclear`."""
+    """Why a method that did not give its output may still be right. Raises `Suspect`."""
     method, text = use.call.callee.name, next(_ways(reading, use))
     trial, arrays = _tried(explorer, reading, values, text)
     if trial.reply.status == "declined":
@@ -130,7 +130,7 @@ def _excuse(explorer: Explorer, reading: Reading, values: Values, use: _Use) -> 
         return ""
     if text not in arrays:
         return "it returns no array"
-    raise Unclear(
+    raise Suspect(
         f"What does {text} give? Its shape, {arrays[text].shape}, is not that of {use.output}.", reading
     )
 
@@ -175,7 +175,7 @@ def _doubts(explorer: Explorer, reading: Reading, values: Values, calls: list[Ca
 
 
 def with_methods(explorer: Explorer, first: Reading, probe: Probe) -> Reading:
-    """Raises `Unclear`."""
+    """Raises `Suspect`."""
     reading, outputs, values = first, first.function.names.outputs, arguments(first, probe)
     values[NEW_ROWS] = values["X"][: probe.new] / 2
     trained = {call.callee.name for call in first.calls}
@@ -191,5 +191,5 @@ def with_methods(explorer: Explorer, first: Reading, probe: Probe) -> Reading:
             reading = _with_method(explorer, reading, first, values, use)
     fails = reading.after != first.after  # which says more than a question would
     if not fails and (question := next(_doubts(explorer, first, values, calls), "")):
-        raise Unclear(question, reading)
+        raise Suspect(question, reading)
     return reading

@@ -163,7 +163,11 @@ def unread(
 ) -> list[str]:
     """The public results that are neither outputs nor what the code was given."""
     known = [result.values for result in read]
-    known += [[np.asarray(values[name]) for values in given] for name in given[0]]
+    known += [
+        [np.asarray(values[name]) for values in given]
+        for name, value in given[0].items()
+        if not isinstance(value, str)
+    ]
     return [
         result.expression
         for result in results

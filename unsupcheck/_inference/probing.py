@@ -29,7 +29,7 @@ from unsupcheck._transport import Reply
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import BARE, Function
-from unsupcheck.properties.names import OTHER_MODEL, START, fits, plain
+from unsupcheck.properties.names import NEW_ROWS, OTHER_MODEL, START, fits, plain
 
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
@@ -120,8 +120,16 @@ class Reader:
             before = ("rows = X.copy()",) * (outputs != reading.outputs)
             reading = replace(reading, outputs=outputs, before=(*reading.before, *before))
         settings = {parameter.name for call in reading.calls for parameter in call.callee.parameters}
+        answering = [
+            o.methods
+            for n, o in reading.function.names.outputs.items()
+            if reading.function.outputs[n].answers == NEW_ROWS
+        ]
         left = unread(
-            results, [r for r, _ in found.values()], [arguments(reading, p) for p in probes], settings
+            [r for r in results if r.origin != "computed" or not fits("|".join(answering), r.method)],
+            [r for r, _ in found.values()],
+            [arguments(reading, p) for p in probes],
+            settings,
         )
         more = f" and {len(left) - _MOST_UNREAD} more" * (len(left) > _MOST_UNREAD)
         return reading.noting(f"Left unread: {', '.join(left[:_MOST_UNREAD])}{more}.") if left else reading

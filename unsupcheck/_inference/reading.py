@@ -78,3 +78,7 @@ class Unclear(Exception):
     def __init__(self, question: str, draft: Reading | None = None) -> None:
         super().__init__(question)
         self.draft = draft
+
+
+class Suspect(Unclear):
+    """The code was read, and part of it misbehaved. No other class or function may pass in its place."""
