@@ -49,7 +49,13 @@ def clear_for_reports(arguments: Namespace) -> None:
             arguments = with_config(arguments)
     reports = [(flag, path) for flag, path in dict.fromkeys(_reports(arguments)) if not is_stream(path)]
     subjects = (Source(subject).parts[0] for subject in _values(arguments, *_SUBJECTS))
-    inputs = [*subjects, *_values(arguments, *_INPUTS), PROJECT_FILE, DEFAULT_KNOWN, LAST_RUN]
+    inputs: list[str | Path] = [
+        *subjects,
+        *_values(arguments, *_INPUTS),
+        PROJECT_FILE,
+        DEFAULT_KNOWN,
+        LAST_RUN,
+    ]
     taken = {_identity(Path(name)): f"the input {name}" for name in inputs}
     for flag, path in reports:
         if other := taken.get(_identity(path)):
