@@ -70,6 +70,14 @@ def em(X: Array, factors: Factors, *, max_iter: int = 1000, tol: float = 1e-6) -
     return Fitted(factors, trace)
 
 
+def principal_axis_step(X: Array, noise: Array, k: int) -> Factors:
+    """Least squares in place of the likelihood: the Lambda Lambda^T nearest to S - Psi, then the best Psi."""
+    S = covariance(center(X))
+    values, vectors = np.linalg.eigh(S - np.diag(finite(noise, "noise", len(S))))
+    loadings = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :k]
+    return Factors(loadings, np.diag(S) - (loadings**2).sum(axis=1))
+
+
 def fit(X: Array, k: int, *, max_iter: int = 1000, tol: float = 1e-6, seed: Seed = None) -> Fitted:
     """EM from random loadings in the units of each column."""
     X = data(X)

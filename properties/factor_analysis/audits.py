@@ -3,6 +3,7 @@
 from typing import Any
 
 from unsupcheck.oracle.factor_analysis import Factors
+from unsupcheck.properties.allowances import MODEST_GAIN
 from unsupcheck.properties.auditing import Auditing, Fitted, Timing
 from unsupcheck.properties.likelihood import one_step_lower
 
@@ -15,7 +16,11 @@ def _fitted(model: Any, X: Any) -> Fitted:
     outputs = {"loadings": loadings, "noise": model.noise_variance_, "scores": model.transform(X)}
     outputs["log_likelihood"] = model.loglike_[-1] / len(X) if traced else model.score(X)
     final = {"assignments_at": "final", "objective_at": "final", "objective": "mean"}
-    return Fitted(outputs, {}, final | {"algorithm": "other", "ddof": 0})
+    at_rest = whole and model.n_iter_ < model.max_iter and model.tol <= MODEST_GAIN * len(X)
+    spared = (
+        {} if at_rest else {"converged": "its cap, its tolerance or its randomized SVD may stop it short"}
+    )
+    return Fitted(outputs, {}, final | {"algorithm": "other", "ddof": 0}, spared)
 
 
 AUDITING = Auditing(
@@ -26,5 +31,5 @@ AUDITING = Auditing(
         Timing("objective_at", "reported-likelihood", one_step_lower),
     ],
     most_k=lambda m, d: min(m, d - 1) + 1,
-    on_convergence=("reported-likelihood",),
+    on_convergence=("reported-likelihood", "converged"),
 )

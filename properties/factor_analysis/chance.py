@@ -16,6 +16,8 @@ from unsupcheck.properties.law import Law
 from unsupcheck.properties.trials import Missed, in_most_trials, planned_trials
 
 _ROWS = 200
+# Of a variance. R's psych stops on a change of 0.001, and an unknown divisor adds 1 / _ROWS.
+AT_REST = 0.01
 
 
 def planted_factors(draw: Draw, m: int = _ROWS) -> Values:
@@ -60,12 +62,20 @@ def _over_factors(
     refusal_misses=False,
 )
 def fixed_point(fit: FactorFit, planted: Array) -> bool:
-    """At convergence one more EM step gains under 0.002 a row: in at least 85% of the trials with two
-    factors, and in half of those with 1 to 8."""
+    """At convergence one more EM step gains under 0.002 a row, or, for a fit by least squares, one more
+    principal-axis step moves it by under 1% of a variance: in at least 85% of the trials with two factors,
+    and in half of those with 1 to 8."""
+    if fit.by_least_squares:
+        return fit.distance(fit.least_squares_step(fit.noise, fit.residual_scales)) > AT_REST
     return fit.assess(fit.step(fit.factors)).likelihood - fit.at_end.likelihood > 2e-3 * fit.m
 
 
 def _best_fit(fit: FactorFit) -> Factors:
+    if fit.by_least_squares:
+        best, scales = fit.least_squares_step(fit.Z.var(axis=0) / 3, fit.residual_scales), fit.residual_scales
+        for _ in range(50):
+            best = fit.least_squares_step(best.noise, scales)
+        return best
     variances, axes = pca.principal_axes(pca.covariance(fit.Z))
     start = Factors(axes[: fit.k].T * np.sqrt(variances[: fit.k]) * 0.9, fit.Z.var(axis=0) / 3)
     return factor_analysis.em(fit.Z, start, tol=1e-5).factors
@@ -75,8 +85,9 @@ def _best_fit(fit: FactorFit) -> Factors:
     "factor_analysis.recovery", "trials far from the best fit", 0.2, "loadings|noise|scores|log_likelihood"
 )
 def recovery(fit: FactorFit, planted: Array) -> bool:
-    """On clear factors each output is within 12% of the maximum-likelihood fit, up to rotation: in at least
-    80% of the trials with two factors, and in half of those with 1 to 8. An approximate subject gets 30%."""
+    """On clear factors each output is within 12% of the best fit under the subject's objective, up to
+    rotation: in at least 80% of the trials with two factors, and in half of those with 1 to 8. An approximate
+    subject gets 30%."""
     best, variances = _best_fit(fit), fit.Z.var(axis=0)
     scale = np.sqrt(np.outer(variances, variances))
     errors: dict[str, Callable[[], float]] = {
@@ -87,12 +98,11 @@ def recovery(fit: FactorFit, planted: Array) -> bool:
         "log_likelihood": lambda: (
             abs(fit.total_likelihood - factor_analysis.log_likelihood(fit.Z, best)) / fit.m
         ),
-        "scores": lambda: _score_error(fit, best),
+        "scores": lambda: min(_score_error(fit, expected) for expected in fit.readings_of_scores(best)),
     }
     return any(error() > (0.12 if fit.exact else 0.3) for name, error in errors.items() if name in fit)
 
 
-def _score_error(fit: FactorFit, best: Factors) -> float:
-    expected = factor_analysis.e_step(fit.plain, best).means
+def _score_error(fit: FactorFit, expected: Array) -> float:
     left, _, right = np.linalg.svd(expected.T @ fit.scores)
     return float(np.linalg.norm(fit.scores - expected @ left @ right) / np.linalg.norm(expected))

@@ -19,6 +19,7 @@ from unsupcheck.properties.conventions import (
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
+    Trait,
     declared,
 )
 from unsupcheck.properties.factor_analysis import chance, laws, mistakes, probes, steps
@@ -97,9 +98,22 @@ FUNCTION = Function(
         Convention("ridge", (), "A floor under the noise. Up to 1e-4 is detected."),
         DDOF,
         ALGORITHM,
+        Convention(
+            "fitted_by",
+            ("likelihood", "minres", "least-squares"),
+            "The objective: minres is least squares on the correlations, the last on the covariances.",
+        ),
         declared("scale", "correlation", "The correlations are fitted, not the covariances.", "covariance"),
     ],
     refusals="a constant column; columns that depend on each other",
+    traits=[
+        Trait(
+            "by-likelihood",
+            "No probe found that it fits by least squares, nor is it declared to.",
+            lambda facts: facts.conventions.get("fitted_by", "likelihood") == "likelihood",
+            reason="it fits by least squares, not by the likelihood",
+        )
+    ],
     names=NAMES,
     comparing=Comparing(_without_the_rotation, chance.planted_factors),
     laws=[

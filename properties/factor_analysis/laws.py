@@ -4,16 +4,17 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.oracle import factor_analysis
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.allowances import MODEST_GAIN
 from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.common_laws import sometimes
-from unsupcheck.properties.evidence import Findings, Range, Undecided, compare, either
+from unsupcheck.properties.evidence import Findings, Range, Undecided, at_most, compare, either
 from unsupcheck.properties.factor_analysis.observation import FactorFit
 from unsupcheck.properties.law import Experiment, law
-from unsupcheck.properties.likelihood import last_gain
+from unsupcheck.properties.likelihood import STEP_BACK, last_gain
 
 _CLEAR_OF_THE_FLOOR = 100  # times the floor: nearer to it, the floor steers the noise
+_EASY = 20  # a condition of the correlations, up to which a general optimizer needs few steps
 
 
 def data_and_k(draw: Draw) -> tuple[Array, int]:
@@ -54,7 +55,13 @@ def _last_step_of_likelihood(fit: FactorFit) -> Range:
         raise Undecided("the log-likelihood may be one step old, and that step may have gone either way")
     end = fit.at_end.likelihood
     other_divisor = max(at.likelihood for at in fit.at_end_by_divisor) - end
-    gain = last_gain(fit, fit.assess(fit.step(fit.factors)).likelihood - end) if fit.uncapped else np.inf
+    gain = last_gain(fit, fit.assess(fit.step(fit.factors)).likelihood - end)
+    if not fit.uncapped:
+        if fit.recorded and fit.total_likelihood < end - gain:  # no earlier step is there to hold it to
+            raise Undecided(
+                "the log-likelihood may be one step old, and that step may have gained any amount"
+            )
+        gain = np.inf
     return Range(under=gain + other_divisor, over=min(gain, fit.floor_loss(fit.noise)) + other_divisor)
 
 
@@ -70,12 +77,37 @@ def reported_likelihood(fit: FactorFit) -> Findings:
     )
 
 
+@law("factor_analysis.converged", on=single, needs="loadings noise exact")
+def converged(fit: FactorFit) -> Findings:
+    """At convergence one more EM step gains under 0.1 a row. Under least squares each column's
+    noise is what the factors leave of its variance, within a tenth of that variance."""
+    if not fit.uncapped or fit.undefined():
+        return
+    if not (fit.recorded or "max_iter" in fit.controls) and np.linalg.cond(np.corrcoef(fit.Z.T)) > _EASY:
+        raise Undecided("the columns are nearly dependent, so a cap of the subject's own may end the fit")
+    if fit.by_least_squares:
+        variances = fit.Z.var(axis=0)
+        left = np.maximum(variances - (fit.loadings**2).sum(axis=1), 0)
+        unit = fit.eps * fit.terms * variances * (fit.top / fit.deviations) ** 2
+        yield compare("noise", np.maximum(fit.noise, 0), left, unit, variances / 10 + fit.floor)
+    else:
+        stepped = fit.step(fit.factors)
+        after = fit.assess(stepped._replace(noise=np.maximum(stepped.noise, fit.floor)))
+        gain, unit = (
+            after.likelihood - fit.at_end.likelihood,
+            after.likelihood_error + fit.at_end.likelihood_error,
+        )
+        allowance = fit.floor_loss(fit.noise) / fit.m
+        yield at_most("gain of one more step", gain / fit.m, STEP_BACK * MODEST_GAIN, unit / fit.m, allowance)
+
+
 def scores_are_final(fit: FactorFit) -> Findings:
     """Standardizing may divide by m or by m - 1."""
-    expected = factor_analysis.e_step(fit.plain, fit.factors).means
-    unit = fit.at_end.error * (1 + np.abs(expected).max())
+    readings = list(fit.readings_of_scores(fit.factors))
+    error = fit.at_end.error * (np.linalg.cond(np.corrcoef(fit.Z.T)) if fit.by_least_squares else 1)
+    unit = error * (1 + np.abs(readings[0]).max())
     factors = (1, 1 / fit.stretch) if fit.on_correlations else (1,)
-    return either(*([compare("scores", fit.scores, factor * expected, unit)] for factor in factors))
+    return either(*([compare("scores", fit.scores, f * each, unit)] for each in readings for f in factors))
 
 
 def scores_are_previous(fit: FactorFit) -> Findings:
@@ -88,8 +120,8 @@ def scores_are_previous(fit: FactorFit) -> Findings:
 
 @law("factor_analysis.scores", on=single, needs="scores")
 def scores(fit: FactorFit) -> Findings:
-    """The scores are the posterior means Lambda^T (Lambda Lambda^T + Psi)^-1 (x - mean). Alone, they are some
-    linear map of x - mean."""
+    """The scores are the posterior means Lambda^T (Lambda Lambda^T + Psi)^-1 (x - mean). A fit by least
+    squares may invert the data's covariance instead. Alone, they are some linear map of x - mean."""
     if fit.has_factors:
         final = list(scores_are_final(fit))
         yield from fit.assignments(final=final, previous=scores_are_previous(fit) if fit.textbook else final)

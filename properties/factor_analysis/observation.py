@@ -25,6 +25,7 @@ class FactorFit(LikelihoodFit):
     def flaws(self) -> Iterator[str]:
         if (
             "noise" in self
+            and not self.by_least_squares  # whose optimum may have one: a Heywood case
             and (self.noise < -LIMIT * self.terms * self.eps * self.top**2).any()
             and not self.undefined()
         ):
@@ -50,6 +51,34 @@ class FactorFit(LikelihoodFit):
     @property
     def on_correlations(self) -> bool:
         return self.conventions.get("scale") == "correlation"
+
+    @property
+    def by_least_squares(self) -> bool:
+        return self.conventions.get("fitted_by", "likelihood") != "likelihood"
+
+    @property
+    def residual_scales(self) -> Array:
+        """What each column is divided by before least squares."""
+        return self.Z.std(axis=0) if self.conventions.get("fitted_by") == "minres" else np.ones(self.d)
+
+    def least_squares_step(self, noise: Array, scales: Array) -> Factors:
+        step = factor_analysis.principal_axis_step(self.Z / scales, noise / scales**2, self.k)
+        return Factors(step.loadings * scales[:, None], step.noise * scales**2)
+
+    def distance(self, other: Factors) -> float:
+        """The largest change of Lambda Lambda^T or of the noise, with each column at unit variance."""
+        scale = np.outer(*[self.Z.std(axis=0)] * 2)
+        common = self.loadings @ self.loadings.T - other.loadings @ other.loadings.T
+        return float(np.abs(np.array([common, np.diag(self.noise - other.noise)]) / scale).max())
+
+    def readings_of_scores(self, factors: Factors) -> Iterator[Array]:
+        """The posterior means. Least squares may put the data's covariance for the model's, as Thurstone did:
+        only at a maximum of the likelihood is that the same."""
+        yield factor_analysis.e_step(self.plain, factors).means
+        if self.by_least_squares:
+            if self.undefined():
+                raise Undecided("the covariance is singular")
+            yield self.plain @ np.linalg.solve(pca.covariance(self.Z), factors.loadings)
 
     @property
     def stretch(self) -> float:

@@ -7,6 +7,7 @@ from unsupcheck.oracle import factor_analysis, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.allowances import MOST_RIDGE
 from unsupcheck.properties.evidence import LIMIT, worst
+from unsupcheck.properties.factor_analysis.chance import AT_REST
 from unsupcheck.properties.factor_analysis.laws import scores_are_final, scores_are_previous
 from unsupcheck.properties.factor_analysis.observation import FactorFit
 from unsupcheck.properties.law import Subject
@@ -20,8 +21,10 @@ def _factored(m: int, d: int, seed: int = 0) -> Array:
 
 
 def samples() -> list[Values]:
+    """On these no objective takes a noise to 0 or below."""
     return [
-        {"X": _factored(m, d), "k": k, "max_iter": 300, "seed": 1} for m, d, k in ((23, 6, 2), (19, 4, 1))
+        {"X": _factored(m, d, seed), "k": k, "max_iter": 300, "seed": 1}
+        for m, d, k, seed in ((23, 6, 2, 0), (19, 4, 1, 5))
     ]
 
 
@@ -38,6 +41,28 @@ def default_start(values: Values) -> Values:
 def _one_step(subject: Subject, X: Array, k: int) -> FactorFit | None:
     values = {"X": X, "k": k, "max_iter": 1, "seed": 1}
     return attempt(subject, values, init=default_start(values))
+
+
+def _objective(subject: Subject, fits: list[FactorFit]) -> Values:
+    """Two factors are asked of three, with unequal noise, so that each objective has an optimum of its own.
+
+    Only a result that is at rest under least squares, and plainly not under EM, is let off the likelihood.
+    """
+    rng = np.random.RandomState(0)
+    pattern = np.kron(np.diag([1.2, 1, 0.8]), [[1], [0.8], [0.6]]) + rng.uniform(0, 0.3, size=(9, 3))
+    X = rng.randn(1000, 3) @ pattern.T + rng.randn(1000, 9) * np.tile([0.5, 1.5, 0.8], 3)
+    fit = attempt(
+        subject, {"X": X * np.linspace(1.3, 0.8, 9), "k": 2, "max_iter": 300, "tol": 1e-6, "seed": 1}
+    )
+    if fit is None or not fit.has_factors:
+        return {}
+    moves = {
+        name: fit.distance(fit.least_squares_step(fit.noise, scales))
+        for name, scales in (("minres", fit.Z.std(axis=0)), ("least-squares", np.ones(fit.d)))
+    }
+    best = min(moves, key=moves.__getitem__)
+    at_rest = moves[best] < min(AT_REST, fit.distance(fit.step(fit.factors)) / 2)
+    return {"fitted_by": best, "algorithm": "other"} if at_rest else {}
 
 
 def _floor(subject: Subject, fits: list[FactorFit]) -> Values:
@@ -90,4 +115,4 @@ def _likelihood(subject: Subject, fits: list[FactorFit]) -> Values:
     return likelihood_conventions(fit, factor_analysis.log_likelihood(fit.Z, factors), _stopped(subject, fit))
 
 
-PROBES = (_floor, _ddof, _scores, _likelihood)
+PROBES = (_objective, _floor, _ddof, _scores, _likelihood)

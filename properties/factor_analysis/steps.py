@@ -95,15 +95,19 @@ def _fall_from_the_floor(fit: FactorFit) -> float:
 @law(
     "factor_analysis.monotone-likelihood",
     on=prefix,
-    needs="max_iter loadings+noise|log_likelihood init|repeatable exact",
+    needs="max_iter loadings+noise|log_likelihood init|repeatable exact by-likelihood",
 )
 def monotone_likelihood(fits: Pair) -> Findings:
-    """The log-likelihood never falls from one step to the next."""
+    """The log-likelihood never falls from one step to the next, even if it is reported a step late."""
     first, second = fits
     if first.has_factors:
         trace = np.array([first.at_end.likelihood, second.at_end.likelihood])
         unit = first.at_end.likelihood_error + second.at_end.likelihood_error
         yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, _fall_from_the_floor(second))
+        if "log_likelihood" in second and not np.array_equal(first.noise, second.noise):
+            least = min(at.likelihood for at in first.at_end_by_divisor)
+            allowance = MODEST_GAIN * first.m + first.floor_loss(second.noise)
+            yield at_least("log-likelihood", second.total_likelihood, least, unit, allowance)
     elif not first.undefined():
         trace = np.array([first.total_likelihood, second.total_likelihood])
         unit = first.eps * first.terms * (first.m + np.abs(trace).max())
@@ -118,7 +122,7 @@ def next_step(fits: Pair) -> Findings:
         yield from _is_the_step(second, first.factors, first.at_end)
 
 
-@law("factor_analysis.start-honored", on=step, needs="init loadings noise exact")
+@law("factor_analysis.start-honored", on=step, needs="init loadings noise exact by-likelihood")
 def start_honored(fit: FactorFit) -> Findings:
     """The result has no lower a log-likelihood than the given start."""
     if fit.start.noise.min() < 2 * fit.floor:  # it may not stay where the floor is

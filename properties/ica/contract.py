@@ -42,10 +42,15 @@ FUNCTION = Function(
     quantities={"sources @ mixing.T": Numbers("m d")},
     observation=ICAFit,
     samples=probes.samples,
-    probes=[probes.whiteness],
+    probes=[probes.whiteness, probes.tails],
     conventions=[
         Convention("source_variance", ("unit", "free"), "Whether each source has a variance of 1."),
         Convention("white", (True, False), "Whether the sources are uncorrelated."),
+        Convention(
+            "tails",
+            ("any", "heavy"),
+            "The sources that it separates. Heavy is found only of code that maximizes such a likelihood.",
+        ),
         DDOF,
         declared("centered", False, "The rows are unmixed without being centered.", True),
     ],
@@ -56,7 +61,13 @@ FUNCTION = Function(
             "A probe found its sources uncorrelated, or it is declared so.",
             lambda facts: facts.conventions.get("white", True),
             reason="its sources are not whitened, as those of maximum likelihood need not be",
-        )
+        ),
+        Trait(
+            "any-tails",
+            "No probe found that it maximizes a heavy-tailed likelihood, nor is it declared to.",
+            lambda facts: facts.conventions.get("tails") != "heavy",
+            reason="it maximizes a heavy-tailed likelihood, which cannot separate light-tailed sources",
+        ),
     ],
     auditing=AUDITING,
     names=NAMES,

@@ -5,7 +5,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.properties.common_laws import sometimes
-from unsupcheck.properties.evidence import LIMIT, Findings, compare, exactly
+from unsupcheck.properties.evidence import LIMIT, Findings, compare, either, exactly
 from unsupcheck.properties.ica.observation import ICAFit
 from unsupcheck.properties.law import Experiment, law
 
@@ -36,14 +36,25 @@ def unmixes(fit: ICAFit) -> Findings:
 
 @law("ica.mixing-inverts", on=single, needs="mixing unmixing|sources")
 def mixing_inverts(fit: ICAFit) -> Findings:
-    """unmixing @ mixing is the identity, and at k = d the mixing turns the sources back into X - mean."""
-    A = fit.mixing
+    """unmixing @ mixing is the identity, and at k = d the mixing turns the sources back into X - mean. Below
+    d it does that best, or is the pseudo-inverse of the unmixing."""
+    A, scales = fit.mixing, fit.S.std(axis=0) + 1e-150
     if "unmixing" in fit:
-        unit = fit.u * np.outer(np.linalg.norm(fit.unmixing, axis=1), np.linalg.norm(A, axis=0))
+        lengths = np.outer(np.linalg.norm(fit.unmixing, axis=1), np.linalg.norm(A, axis=0))
+        unit = fit.u * np.outer(scales, 1 / scales) + fit.eps * (fit.terms + fit.d) * lengths
         yield compare("unmixing @ mixing", fit.unmixing @ A, np.eye(fit.k), unit)
     elif fit.k == fit.d:
-        unit = fit.u * (np.abs(fit.sources) @ np.abs(A).T).max()
+        unit = fit.u * (np.abs(fit.sources) @ np.abs(A).T).max(axis=0)
         yield compare("sources @ mixing.T", fit.sources @ A.T, fit.Z, unit)
+    if fit.k < fit.d and fit.exact:  # the identity says little of a column that the unmixing barely reads
+        W = fit.unmixing if "unmixing" in fit else np.linalg.lstsq(fit.Z, fit.sources)[0].T
+        weakest = np.linalg.svd(fit.Z, compute_uv=False)[fit.k - 1] / np.sqrt(fit.m)
+        summed = fit.u * (fit.deviations + weakest * fit.top / fit.magnitude)  # into a row of the covariance
+        solved = fit.eps * fit.d * fit.spread**2 / weakest  # an eigensolver errs alike in every column
+        unit = np.outer(summed + solved, 1 / scales) * np.linalg.cond(fit.correlations)
+        yield from either(
+            *([compare("mixing", A, best, unit)] for best in (fit.regression, np.linalg.pinv(W)))
+        )
 
 
 @law("ica.whiteness", on=single, needs="sources|unmixing|mixing white")

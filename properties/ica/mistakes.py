@@ -62,7 +62,7 @@ def same_source_twice(fit: ICAFit) -> bool:
     return bool(np.abs(fit.correlations - np.eye(fit.k))[~np.eye(fit.k, dtype=bool)].max(initial=0) > 0.999)
 
 
-@mistake("trials that left the sources mixed", of_several=True)
+@mistake("trials that left the sources mixed", "trials that ended away from the optimum", of_several=True)
 def only_whitens(trials: Trials) -> bool:
     """the data is whitened but never rotated to independence."""
 

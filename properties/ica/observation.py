@@ -59,6 +59,15 @@ class ICAFit(Observation):
         deviations = np.sqrt(np.diag(C)) + 1e-150
         return C / np.outer(deviations, deviations)
 
+    @cached_property
+    def regression(self) -> Array:
+        """The mixing that best turns the sources back into the data."""
+        return np.linalg.lstsq(pca.center(self.S), self.Z)[0].T
+
+    @property
+    def white(self) -> bool:
+        return self.conventions.get("white", True)
+
     @property
     def unit_variance(self) -> bool:
         return self.conventions.get("source_variance") == "unit"

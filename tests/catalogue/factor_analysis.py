@@ -125,4 +125,34 @@ FAULTS = [
         "Takes the first row for the mean.",
         (("    centered -= centered.mean(axis=0)\n", ""),),
     ),
+    Fault(
+        "factor_analysis/noise-floor-from-largest-column",
+        "Returns no noise under a thousandth of the largest, which swamps a small column.",
+        (
+            ('"noise": noise, "log_likelihood": log_likelihood, "scores": scores', '"noise": noise'),
+            ('"noise": noise', '"noise": np.maximum(noise, noise.max() / 1000)'),
+        ),
+    ),
+    Fault(
+        "factor_analysis/capped-likelihood-too-low",
+        "Leaves a stale log-likelihood, lower by 5 a row, when the cap ends the loop.",
+        (
+            (
+                "            break\n",
+                "            break\n    else:\n        log_likelihood -= 5 * m * (max_iter < 300)\n",
+            ),
+        ),
+    ),
+    Fault(
+        "factor_analysis/principal-components",
+        "Takes the principal axes of the covariance itself, without the noise off its diagonal.",
+        (("S - np.diag(noise)", "S"),),
+        base="principal_axis_factoring",
+    ),
+    Fault(
+        "factor_analysis/least-squares-third-factor-short",
+        "From the third factor on, the eigenvalue is taken a fifth too small.",
+        (("values[::-1][:k], 0", "values[::-1][:k] * np.where(np.arange(k) < 2, 1, 0.8), 0"),),
+        base="principal_axis_factoring",
+    ),
 ]

@@ -51,6 +51,45 @@ FAULTS = [
         ((".min() < 1e-10", ".min() > 1e-10"),),
     ),
     Fault(
+        "ica/stops-when-one-source-settles",
+        "Stops as soon as any one row has stopped turning, instead of all.",
+        ((".min() < 1e-10", ".max() < 1e-10"),),
+    ),
+    Fault(
+        "ica/stops-after-three-steps",
+        "Takes three steps at most.",
+        (("range(200)", "range(3)"),),
+    ),
+    Fault(
+        "ica/only-whitens-two-sources",
+        "Leaves out the rotation when k = 2.",
+        (("whitening.T, rng)", "whitening.T, rng) if k > 2 else np.eye(k)"),),
+        hints="only_whitens",
+    ),
+    Fault(
+        "ica/heavy-tails-only",
+        "Takes a constant for the mean slope of tanh, so every step seeks heavy tails, and light ones stay mixed.",
+        (("(1 - g**2).mean(axis=0)", "np.full(k, 0.8)"),),
+    ),
+    Fault(
+        "ica/heavy-tails-only-and-nearly-white",
+        "The same with a ridge in the whitening, so that its sources are correlated, as a likelihood's are.",
+        (
+            ("(1 - g**2).mean(axis=0)", "np.full(k, 0.8)"),
+            ("s[:k] / np.sqrt(len(X))", "(s[:k] + s[0] / 50) / np.sqrt(len(X))"),
+        ),
+    ),
+    Fault(
+        "ica/mixing-drops-small-columns",
+        "When k < d, sets to 0 the mixing of a column that is under a tenth of the largest.",
+        (
+            (
+                "    sources =",
+                "    mixing[X.std(axis=0) < X.std(axis=0).max() / 10] *= k == X.shape[1]\n    sources =",
+            ),
+        ),
+    ),
+    Fault(
         "ica/rotation-transposed",
         "Applies the rotation transposed.",
         (("    return W\n", "    return W.T\n"),),
