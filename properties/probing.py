@@ -53,7 +53,7 @@ def timing(
     return "previous" if not all(map(is_final, stopped)) and all(map(is_previous, stopped)) else "final"
 
 
-def step_count(after_one_step: list[Observation]) -> Values:
+def step_count(after_one_step: Iterable[Observation]) -> Values:
     """Some loops count the step at which they notice the cap."""
     counts = {int(fit.n_iter) for fit in after_one_step if "n_iter" in fit}
     return {"n_iter_extra": int(2 in counts)} if counts else {}

@@ -10,13 +10,15 @@ from unsupcheck._model.options import PROFILES
 from unsupcheck._model.table_options import add_table_options
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+# These only say how hard to look. Scripts override them by giving them again, so the last one counts.
+_EFFORT = ("profile", "cases", "jobs", "timeout", "start_timeout", "max_time")
 
 
 class _Once(argparse.Action):
     """argparse would keep the last of two values, and say nothing."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
-        if flag and vars(self).setdefault("first", value) != value:
+        if flag and self.dest not in _EFFORT and vars(self).setdefault("first", value) != value:
             raise argparse.ArgumentError(self, "is given twice, and takes one value")
         setattr(namespace, self.dest, value)
 
