@@ -167,7 +167,7 @@ def test_compare_sees_a_method_that_misbehaves():
     for name, body in (("good", SCORES), ("bad", "self.kept")):
         Path(f"{name}.py").write_text(STEPS + having(PCA, f"transform(self, X): return {body}"))
     result = cli("compare", "good.py", "bad.py", "--profile", "quick")
-    assert result.code == 1 and "transform returned" in result.out, result.out
+    assert result.code == 1 and "DIFFERENT pca: what the call does" in result.out, result.out
 
 
 @pytest.mark.parametrize(
