@@ -8,6 +8,7 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.planted import Groups
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common_fields import UNCAPPED
 from unsupcheck.properties.evidence import (
     FALSE_ALARM,
     LIMIT,
@@ -72,8 +73,8 @@ def criteria(fit: MixtureFit) -> Findings:
 
 
 def _to_sample_from(draw: Draw) -> Values:
-    X = draw.setting.draw(draw.rng, 1)[0][0]
-    return {"X": X, "k": draw.setting.k, "max_iter": 20, "seed": draw.seed(), "n_samples": _SAMPLES + 1}
+    X, steps = draw.setting.draw(draw.rng, 1)[0][0], UNCAPPED if draw.setting.k == 2 else 20
+    return {"X": X, "k": draw.setting.k, "max_iter": steps, "seed": draw.seed(), "n_samples": _SAMPLES + 1}
 
 
 sampling = Experiment(
@@ -108,7 +109,8 @@ def samples(fit: MixtureFit) -> Findings:
     directions = np.vstack([np.eye(fit.d), *np.linalg.eigh(fit.covariances)[1].mT])
     # The inequality of Dvoretzky, Kiefer and Wolfowitz.
     bound = np.sqrt(np.log(2 * len(directions) / FALSE_ALARM) / (2 * len(fit.samples)))
-    if bound < 0.25 and not fit.singular(fit.covariances):
+    # A factor of the covariance is off by its condition times eps, which must not move a deviation by 1%.
+    if bound < 0.25 and LIMIT * fit.eps * np.linalg.cond(fit.covariances).max() < 0.01:
         gap = max(_largest_gap(fit, direction) for direction in directions)
         yield exactly(
             "largest gap between the distributions", round(gap, 3), round(bound, 3), gap <= bound, "<="

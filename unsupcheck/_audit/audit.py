@@ -171,5 +171,8 @@ def _why_no_verdict(judged: Settled, found: list[Verdict]) -> str | None:
         return f"no verdict for {rest[0].function}. {doubtful[0].title}: {doubtful[0].reason}. {advice}"
     if any(verdict.status == "passed" for verdict in main or rest):
         return None
-    first, which = (unsure or main or rest)[0], " on the main outputs" * any(v.status == "passed" for v in rest)
+    first, which = (
+        (unsure or main or rest)[0],
+        " on the main outputs" * any(v.status == "passed" for v in rest),
+    )
     return f"no law{which} was decided for {first.function}. {first.title}: {first.reason}"

@@ -20,6 +20,7 @@ from unsupcheck.properties.observation import Observation
 
 CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
 _WRONG_CHOICE = 0.015  # what a wrong label is taken to be off by: near a tie, any formula may tip it
+_MANY_CHOICES = 10
 _PLAINLY_OFF = 0.01  # a result that is off by more gets no verdict, even if its few digits explain that
 _FAR_OFF = 0.1
 _RESOLVED = 1e-10  # of the largest variance: no method in float32 gets a smaller one right
@@ -65,7 +66,9 @@ class Judged:
         """Under the tightest budgets, an error within one unit counts as none."""
         kind = self.record.function.field_of(evidence)
         if evidence.yes_or_no or isinstance(kind, Whole):
-            return _WRONG_CHOICE * (evidence.ratio > LIMIT)
+            broken = np.asarray(evidence.ratios) > LIMIT
+            many = broken.sum() >= _MANY_CHOICES and broken.mean() > _FAR_OFF  # ties do not tip so many
+            return float(broken.mean()) if many else _WRONG_CHOICE * (evidence.ratio > LIMIT)
         sizes, scale = np.abs(evidence.expected), min(fit.spread, 1)
         counted = evidence.ratios > self.record.budget.stable_formulas
         if evidence.sizes is not None:  # a small entry may be far off, and yet within a large one's rounding
