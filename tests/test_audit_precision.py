@@ -160,5 +160,7 @@ def test_an_approximate_objective_is_not_guessed_to_be_a_step_old():
 @pytest.mark.parametrize("job", ["silhouette", "Calinski-Harabasz", "Davies-Bouldin"])
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 def test_a_wrong_score_does_not_pass_on_columns_of_very_different_scales(job, precision):
-    found = audits.verdicts((job, "wine", False, precision))
-    assert [(kind, code) for kind, _, code in found] == [("right", 0), ("corrupted", 1)]
+    X = datasets.load_wine().data.astype(precision)
+    _, result, settings = audits.JOBS[job](X)
+    assert unsupcheck.audit(X, result, **settings).exit_code == 0
+    assert unsupcheck.audit(X, result | {"values": -result["values"]}, **settings).exit_code == 1
