@@ -72,7 +72,9 @@ def independent_sources(rng: Generator, design: Design) -> Array:
         levels[0] = 1
     a, b = np.divmod(np.arange(_LEVELS**2), _LEVELS)
     half = np.take_along_axis(rng.permuted(levels, axis=1), (a + np.arange(k)[:, None] * b) % _LEVELS, 1).T
-    return pca.standardize(rng.permutation(np.r_[half, half * np.r_[-1, np.ones(k - 1)]]))
+    sources = np.r_[half, half * np.r_[-1, np.ones(k - 1)]]
+    rng.shuffle(sources)
+    return pca.standardize(sources)
 
 
 def _design_rate(values: Values) -> float:

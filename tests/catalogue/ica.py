@@ -68,12 +68,12 @@ FAULTS = [
     ),
     Fault(
         "ica/heavy-tails-only",
-        "Takes a constant for the mean slope of tanh, so every step seeks heavy tails, and light ones stay mixed.",
+        "Takes a constant for the mean slope of tanh, so every step seeks heavy tails.",
         (("(1 - g**2).mean(axis=0)", "np.full(k, 0.8)"),),
     ),
     Fault(
         "ica/heavy-tails-only-and-nearly-white",
-        "The same with a ridge in the whitening, so that its sources are correlated, as a likelihood's are.",
+        "The same with a ridge in the whitening, which correlates its sources as a likelihood does.",
         (
             ("(1 - g**2).mean(axis=0)", "np.full(k, 0.8)"),
             ("s[:k] / np.sqrt(len(X))", "(s[:k] + s[0] / 50) / np.sqrt(len(X))"),
