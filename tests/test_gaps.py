@@ -211,3 +211,10 @@ def test_the_limit_on_starting_is_an_option():
     write_subject(more="time.sleep(30)")
     result = check("--start-timeout", 0.5)
     assert result.code == 2 and "raise --start-timeout" in result.err
+
+
+def test_a_saved_case_of_a_law_that_is_now_skipped_is_left_alone():
+    Path("subject.py").write_text(PCA.replace("/ len(X)", "* 3"))
+    assert check(only="pca").code == 1
+    Path("subject.py").write_text(PCA.replace(', "variances": singular[:k] ** 2 / len(X)', ""))
+    assert check(only="pca").code == 0

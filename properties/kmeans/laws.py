@@ -127,7 +127,11 @@ def fixed_point(fit: KMeansFit) -> Findings:
             yield nearest
         return
     allowance = _untaken_step(fit) + _pull_of_unsure_rows(fit)
-    yield compare("centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent)
+    exact = compare("centers", fit.centers[used], fit.means[used], fit.column_errors)
+    near_enough = compare(
+        "centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent
+    )
+    yield exact if exact.ratio <= 1 else near_enough  # among many unsure rows, only the first decides
     if "labels" in fit and used.all():
         yield _nearest(fit, near, fit.last_step)
 

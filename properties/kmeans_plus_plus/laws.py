@@ -38,24 +38,26 @@ def centers_are_rows(seeds: Seeds) -> Findings:
 
 
 _TRIALS = 400
+_SLANT = np.array([0.6, 0.8])  # the points lie on this line, since a single column is an edge case
 # Points, the rows that each has, and k. Heavy points near each other and a light one far away set squared
 # distances apart from plain ones. With k = 3, the distance must be to the nearest of the centers.
 _TINY = (
     ((0, 1.1, 4), (8, 7, 1), 2),
     ((0, 1.1, 2.6, 6.5), (9, 5, 2, 1), 2),
     ((0, 1.1, 5, 8.3), (6, 4, 2, 1), 3),
+    ((0, 2, 5.4, 7), (2, 12, 1, 8), 3),  # a light point just past the middle of two heavy ones
 )
 
 
 def _repeated_rows(draw: Draw) -> Values:
     points, counts, k = draw.setting
-    X = draw.rng.permutation(np.repeat(points, counts))[:, None] + 3
+    X = draw.rng.permutation(np.repeat(points, counts))[:, None] * _SLANT + 3
     return {"X": np.tile(X, (_TRIALS, 1, 1)), "k": k, "seed": draw.seed()}
 
 
 def _weighted_rows(draw: Draw) -> Values:
     points, counts, k = draw.setting
-    X = np.tile(np.array(points)[:, None] + 3, (_TRIALS, 1, 1))
+    X = np.tile(np.array(points)[:, None] * _SLANT + 3, (_TRIALS, 1, 1))
     return {"X": X, "k": k, "sample_weight": np.array(counts, dtype=float), "seed": draw.seed()}
 
 

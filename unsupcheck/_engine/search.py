@@ -101,7 +101,7 @@ class _Searching:
     def repeat_earlier_failures(self) -> None:
         """They are not counted, so that a second run reports what the first did."""
         own = {outcomes.law.id: outcomes for outcomes in self.laws}
-        for entry in self.plan.saved:
+        for entry in (entry for entry in self.plan.saved if entry.law in own):  # its law may be skipped now
             if failure := reexamine(self.subject, own[entry.law].law, entry.case).failure:
                 self._recall(own[entry.law], entry, Outcome(1, failure=failure))
         for law, entry in self.plan.known:
