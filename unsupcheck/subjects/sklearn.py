@@ -247,6 +247,8 @@ if _RELEASE >= (1, 2):
     ica__eigh = partial(ica, whiten_solver="eigh")
 if _RELEASE >= (1, 3):  # from here on the seeding heeds the weights
     CONVENTIONS["kmeans"] = {"seeding": "k-means++"}
+    for variant in ("kmeans__minibatch", "kmeans__partial_fit"):  # they seed from a sample of the rows
+        CONVENTIONS[variant]["seeding"] = None
 
     def kmeans_plus_plus(
         X: np.ndarray, k: int, seed: int | None = None, sample_weight: np.ndarray | None = None
