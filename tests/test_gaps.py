@@ -32,8 +32,8 @@ def gaps(result):
 def test_the_report_says_what_was_covered():
     Path("subject.py").write_text(PCA)
     result = whole("--strict", "--timeout", 100)
-    assert result.report["functions"]["pca"]["covered"] == {"rows": 1100, "columns": 12, "k": 8}
-    assert result.code == 0 and "covered: up to 1,100 rows, 12 columns, k = 8" in result.out
+    assert result.report["functions"]["pca"]["covered"] == {"rows": 1100, "columns": 40, "k": 8}
+    assert result.code == 0 and "covered: up to 1,100 rows, 40 columns, k = 8" in result.out
 
 
 def test_the_standard_profile_meets_the_sizes_that_people_use():

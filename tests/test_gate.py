@@ -21,7 +21,7 @@ from tests.project import (
     write_subject,
 )
 from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import write_json
+from unsupcheck._model.files import REPORT, write_json
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -233,8 +233,8 @@ def test_parallel_writers_never_leave_half_a_file(project):
     path = project / "shared.json"
 
     def write_and_read(number):
-        write_json(path, {"values": [number] * 20_000})
-        return len(set(read(path)["values"]))
+        write_json(path, {"format": 1, "reports": [number] * 20_000}, REPORT)
+        return len(set(read(path)["reports"]))
 
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(write_and_read, range(40))) == {1}
@@ -245,8 +245,8 @@ def test_a_failed_write_keeps_the_old_file(project, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    path = write_json(project / "kept.json", {"old": True})
+    path = write_json(project / "kept.json", old := {"format": 1, "reports": []}, REPORT)
     monkeypatch.setattr("os.replace", full_disk)
     with pytest.raises(UsageError, match="No space left"):
-        write_json(path, {"old": False})
-    assert read(path) == {"old": True} and list(project.iterdir()) == [path]
+        write_json(path, old | {"reports": [1]}, REPORT)
+    assert read(path) == old and list(project.iterdir()) == [path]

@@ -99,7 +99,7 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
 )
 def test_the_adapter_agrees_with_the_built_in(name, function):
     adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
-    takes = [side.hello.functions[function].arguments - {"metric"} for side in (adapted, builtin)]
+    takes = [side.hello.functions[function].arguments - {"metric", "X_before"} for side in (adapted, builtin)]
     assert takes[0] == takes[1]  # the built-in has its metrics in a variant
     got, expected = call(adapted, function).outputs, call(builtin, function).outputs
     assert got and got.keys() == expected.keys()
@@ -107,9 +107,9 @@ def test_the_adapter_agrees_with_the_built_in(name, function):
         np.testing.assert_allclose(got[key].astype(float), expected[key].astype(float))
 
 
-def test_a_param_removes_its_control():
+def test_a_param_removes_its_control_or_sets_its_default():
     transport = estimator("cluster:KMeans", "kmeans", max_iter=1, init="random")
-    assert not transport.hello.functions["kmeans"].arguments & {"max_iter", "init"}
+    assert not transport.hello.functions["kmeans"].arguments & {"init"}
     assert call(transport, "kmeans").outputs["n_iter"] == 1
 
 

@@ -101,14 +101,15 @@ def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
 
 
 def _untaken_step(fit: KMeansFit) -> Array:
-    """In each column. A start that is near enough to stay may lie anywhere in a narrow column.
+    """For each center in use, and each column. A start that stays may lie anywhere in a narrow column.
 
     A job that was worth saving has moved on from its start. Its centers are then means, which a step
     shifts by about the same share of the clusters' width in every column.
     """
-    width = np.sqrt(fit.J / fit.w.sum())
-    share = fit.last_step / width if fit.recorded and fit.last_step < width else 1
-    return np.minimum(fit.last_step, share * fit.extent)
+    steps = [min(fit.last_step, fit.stopping_move(fit.J, mass[None])) for mass in fit.masses[fit.masses > 0]]
+    step, width = np.array(steps)[:, None], np.sqrt(fit.J / fit.w.sum())
+    share = np.minimum(step / width, 1) if fit.recorded and width else 1
+    return np.minimum(step, share * fit.extent)
 
 
 @law("kmeans.fixed-point", on=single, needs="centers|labels exact")
@@ -126,12 +127,13 @@ def fixed_point(fit: KMeansFit) -> Findings:
         if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):
             yield nearest
         return
-    allowance = _untaken_step(fit) + _pull_of_unsure_rows(fit)
-    exact = compare("centers", fit.centers[used], fit.means[used], fit.column_errors)
-    near_enough = compare(
-        "centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent
+    step = _untaken_step(fit)
+    yield from either(  # among many unsure rows, only the first can decide
+        *(
+            [compare("centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent)]
+            for allowance in (step, step + _pull_of_unsure_rows(fit))
+        )
     )
-    yield exact if exact.ratio <= 1 else near_enough  # among many unsure rows, only the first decides
     if "labels" in fit and used.all():
         yield _nearest(fit, near, fit.last_step)
 

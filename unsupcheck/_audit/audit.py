@@ -169,7 +169,9 @@ def _why_no_verdict(judged: Settled, found: list[Verdict]) -> str | None:
     if doubtful := [verdict for verdict in rest if verdict.id in judged.doubts]:
         advice = judged.doubts[doubtful[0].id]
         return f"no verdict for {rest[0].function}. {doubtful[0].title}: {doubtful[0].reason}. {advice}"
-    if any(verdict.status == "passed" for verdict in main or rest):
+    # Minor laws are enough only where the result lacks the outputs for any other.
+    open_to_more = unsure or any(not verdict.reason.startswith("needs ") for verdict in main)
+    if any(verdict.status == "passed" for verdict in (main if open_to_more else rest)):
         return None
     first, which = (
         (unsure or main or rest)[0],
