@@ -41,7 +41,10 @@ single = Experiment("fit", cases, grows=True, stressed=0.25, effort=2)
 
 def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
     """Each row's center is its nearest, had the centers been up to `move` away."""
-    allowance = near.own - np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2 if move else 0.0
+    exact = choice("labels", near.labels, near.rivals, near.regret, fit.u)
+    if exact.ratio <= LIMIT or not move:
+        return exact
+    allowance = near.own - np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2
     worst = (2 * fit.radius) ** 2 if move < fit.radius else 0  # so long a move could explain any label
     return choice("labels", near.labels, near.rivals, near.regret, fit.u, allowance, worst)
 
