@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import unsupcheck
-from unsupcheck._model.options import PROFILES
+from unsupcheck._settings import PROFILES
 
 # The sdist has no symbolic links from unsupcheck/ to oracle/, fixtures/ and properties/.
 if not Path(unsupcheck.__path__[0], "oracle").is_dir():

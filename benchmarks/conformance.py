@@ -7,8 +7,8 @@ from collections import defaultdict
 
 import unsupcheck
 from benchmarks.running import ROOT, each, elsewhere, table
-from unsupcheck._model.source import builtin_names
-from unsupcheck._reports.text import counts_text, heading
+from unsupcheck._report.text import counts_text, heading
+from unsupcheck._settings import builtin_names
 
 REPRODUCTIONS = sorted(path for path in (ROOT / "examples/faults").iterdir() if path.is_file())
 _INTERPRETERS = {".py": [sys.executable, "-W", "ignore"], ".cjs": ["node"], ".R": ["Rscript"]}

@@ -5,9 +5,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from unsupcheck._engine.cases import Cases
-from unsupcheck._engine.engine import Engine
-from unsupcheck._model.options import Options
+from unsupcheck._run.cases import Cases
+from unsupcheck._run.driver import Engine
+from unsupcheck._settings import Options
 from unsupcheck.properties.evidence import first_seen
 
 _CALLS = 150

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import unsupcheck
 from benchmarks.running import ROOT, each, elsewhere, module_from, share, table
-from unsupcheck._model.source import builtin_names
+from unsupcheck._settings import builtin_names
 
 WRITTEN = sorted([*ROOT.glob("tests/correct/*.py"), *ROOT.glob("tests/catalogue/bases/fresh_*.py")])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.running import each, first_catch, module_from, report_on, share, table
 from tests.catalogue import CATCHES, EVERY_FAULT
-from unsupcheck._model.causes import causes
+from unsupcheck._run.results import causes
 
 
 class Seen(NamedTuple):

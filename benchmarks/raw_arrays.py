@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.running import each, share, table
-from unsupcheck._engine.cases import Cases
-from unsupcheck._engine.engine import Engine, OneCase, verdicts
-from unsupcheck._model.options import Options
+from unsupcheck._run.cases import Cases
+from unsupcheck._run.driver import Engine, OneCase, verdicts
+from unsupcheck._settings import Options
 from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.law import by_experiment

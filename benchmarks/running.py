@@ -14,10 +14,10 @@ from rich.console import Console
 from rich.progress import track
 
 import unsupcheck
-from unsupcheck._engine.engine import Engine, verdicts
-from unsupcheck._engine.search import Search
-from unsupcheck._model.options import Options
-from unsupcheck._model.verdict import Failure
+from unsupcheck._run.driver import Engine, verdicts
+from unsupcheck._run.search import Search
+from unsupcheck._run.verdict import Failure
+from unsupcheck._settings import Options
 from unsupcheck.properties.law import by_experiment
 
 ROOT = Path(__file__).parent.parent

@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.running import each, table
 from unsupcheck import oracle
-from unsupcheck._engine.cases import Cases
-from unsupcheck._engine.engine import Engine
-from unsupcheck._engine.judging import observe
-from unsupcheck._model.options import Options
-from unsupcheck.properties.trials import Trials
+from unsupcheck._run.cases import Cases
+from unsupcheck._run.driver import Engine
+from unsupcheck._run.judge import observe
+from unsupcheck._settings import Options
+from unsupcheck.properties.common import Trials
 
 _SEEDS = range(100, 110)
 

@@ -14,7 +14,7 @@ import unsupcheck
 from benchmarks.false_alarms import WRITTEN
 from benchmarks.running import each, elsewhere, module_from
 from tests.catalogue import CATCHES, EVERY_FAULT
-from unsupcheck._model.source import builtin_names
+from unsupcheck._settings import builtin_names
 
 CORRECT = {path.stem: path for path in WRITTEN}
 PARTS = {"libraries": builtin_names(), "correct": list(CORRECT), "faults": list(EVERY_FAULT)}

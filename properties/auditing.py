@@ -8,9 +8,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.large import MOST_CELLS, dense
-from unsupcheck.properties.observation import Observation
-from unsupcheck.properties.progress import blocks
+from unsupcheck.properties.fit import MOST_CELLS, Observation, blocks, dense
 
 
 class Sample(NamedTuple):

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from unsupcheck.properties.function import Function
 
-# Each is a folder here, whose contract.py declares FUNCTION. Reports follow this order.
+# Each is a folder here, whose __init__.py declares FUNCTION. Reports follow this order.
 _FOLDERS = (
     "kmeans",
     "kmeans_plus_plus",
@@ -21,6 +21,6 @@ _FOLDERS = (
 )
 
 FUNCTIONS: dict[str, Function] = {
-    name: import_module(f"unsupcheck.properties.{name}.contract").FUNCTION for name in _FOLDERS
+    name: import_module(f"unsupcheck.properties.{name}").FUNCTION for name in _FOLDERS
 }
 LAWS = {law.id: law for function in FUNCTIONS.values() for law in function.laws}

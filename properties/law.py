@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.properties.evidence import Evidence
-from unsupcheck.properties.form import Form
+from unsupcheck.properties.fields import Form
 
 T = TypeVar("T")
 Check = Callable[[Any], Evidence | Iterable[Evidence]]

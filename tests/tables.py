@@ -2,7 +2,7 @@
 
 import argparse
 
-from unsupcheck._model.table_options import add_table_options, table_options
+from unsupcheck._settings import add_table_options, table_options
 
 CLEAN = "a,b\n1.5,-2\n3,4000.25\n5.5,6\n"
 SEMICOLONS = CLEAN.replace(",", ";")

@@ -19,8 +19,8 @@ from tests.project import (
     run_pytest,
     write_subject,
 )
-from unsupcheck._model.source import Source
-from unsupcheck._transport import load
+from unsupcheck._settings import Source
+from unsupcheck._subject import load
 
 pytestmark = pytest.mark.usefixtures("project")
 

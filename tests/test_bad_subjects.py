@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.project import CASE, HALVED, LAW, QUICK, check, cli, eventually, read, write_subject
-from unsupcheck._transport import process
+from unsupcheck._subject import process
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -24,8 +24,8 @@ from tests.project import (
     write_subject,
 )
 from unsupcheck._cli import main
-from unsupcheck._model.source import Source
-from unsupcheck._transport.sources import command_for
+from unsupcheck._settings import Source
+from unsupcheck._subject.sources import command_for
 from unsupcheck.properties.catalogue import LAWS
 
 pytestmark = pytest.mark.usefixtures("project")

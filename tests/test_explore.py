@@ -11,9 +11,9 @@ from sklearn import datasets, metrics
 from sklearn.decomposition import PCA
 
 from unsupcheck._explore import MAX_ROWS, explore
-from unsupcheck._model.errors import UsageError
-from unsupcheck._reports.explore_page import explore_page
-from unsupcheck._reports.page import image
+from unsupcheck._messages import UsageError
+from unsupcheck._report.pages import explore_page
+from unsupcheck._report.rendering import image
 from unsupcheck._tables import Table, read_table
 
 

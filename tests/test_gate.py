@@ -20,8 +20,8 @@ from tests.project import (
     read,
     write_subject,
 )
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import REPORT, write_json
+from unsupcheck._files import REPORT, write_json
+from unsupcheck._messages import UsageError
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -15,27 +15,15 @@ from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 # Each imports only from those before it. docs/architecture.md says what they are for.
 LAYERS = (
     *("oracle", "fixtures", "properties", "fixtures.strategies", "strategies", "evidence"),
-    *(
-        "_model",
-        "subjects",
-        "_transport",
-        "_inference",
-        "_tables",
-        "_engine",
-        "_audit",
-        "_compare",
-        "_explore",
-        "_reports",
-        "_new",
-    ),
-    *("_api", "_api_audit", "_verify", "_pytest", "_cli", "__main__"),
+    *("_messages", "_files", "_settings", "subjects", "_subject", "_adapt", "_tables", "_run"),
+    *("_compare", "_explore", "_report", "_audit", "_new", "_api", "_pytest", "_cli", "__main__"),
 )
 NUMERICAL = ("numpy", "scipy", "unsupcheck")
 ALLOWED = {
     "oracle": NUMERICAL,
     "fixtures": (*NUMERICAL, "hypothesis"),
     "properties": NUMERICAL,
-    "unsupcheck/_transport/worker": ("numpy",),  # it runs where nothing of ours is installed
+    "unsupcheck/_subject/worker": ("numpy",),  # it runs where nothing of ours is installed
 }
 WRAPPED = {
     "sklearn": "sklearn",
@@ -182,7 +170,7 @@ def test_a_wrapped_library_is_imported_only_by_its_own_subject():
     [
         ("unsupcheck.oracle", {"sklearn", "scipy.cluster", "hypothesis", "matplotlib", "pytest"}),
         ("unsupcheck._pytest.plugin", {"numpy", "hypothesis"}),  # every start of pytest loads it
-        ("unsupcheck._engine.check", {"scipy.spatial", "scipy.cluster"}),
+        ("unsupcheck._run.driver", {"scipy.spatial", "scipy.cluster"}),
         ("unsupcheck._cli.check", {"sklearn", "matplotlib", "pandas", "pytest"}),
     ],
 )

@@ -10,12 +10,11 @@ import unsupcheck
 from benchmarks.conformance import REPRODUCTIONS, reproduced
 from benchmarks.running import ROOT
 from tests.project import mostly_slow
-from unsupcheck._engine.engine import Engine
-from unsupcheck._engine.judging import reexamine
-from unsupcheck._model.known import Known
-from unsupcheck._model.options import Options
-from unsupcheck._model.source import Source, builtin_names
-from unsupcheck._transport import connect
+from unsupcheck._run.driver import Engine
+from unsupcheck._run.judge import reexamine
+from unsupcheck._run.known import Known
+from unsupcheck._settings import Options, Source, builtin_names
+from unsupcheck._subject import connect
 from unsupcheck.properties.catalogue import LAWS
 
 

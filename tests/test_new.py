@@ -10,10 +10,10 @@ import scipy
 from tests.project import PCA, check, spawn
 from tests.test_protocol import need
 from tests.test_subjects import call
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.source import Source
+from unsupcheck._messages import UsageError
 from unsupcheck._new import LANGUAGES, write_subject
-from unsupcheck._transport import InProcess, connect
+from unsupcheck._settings import Source
+from unsupcheck._subject import InProcess, connect
 from unsupcheck.subjects import oracle
 
 FUNCTIONS = [name for name in InProcess(oracle).hello.functions if "__" not in name]

@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 from tests.project import PCA, check, cli, write_subject
-from unsupcheck._inference.inferring import with_wrapper
-from unsupcheck._model.errors import NoReading, UsageError
-from unsupcheck._model.options import Options
-from unsupcheck._model.source import Source
+from unsupcheck._adapt.inference import with_wrapper
+from unsupcheck._messages import NoReading, UsageError
+from unsupcheck._settings import Options, Source
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -9,7 +9,7 @@ import pytest
 from tests.project import check, cli, configure
 from tests.test_no_wrapper import STEPS, wrapper_for
 from unsupcheck._api import prepare
-from unsupcheck._model.errors import NoReading, UsageError
+from unsupcheck._messages import NoReading, UsageError
 
 pytestmark = pytest.mark.usefixtures("project")
 

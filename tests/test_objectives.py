@@ -8,7 +8,7 @@ import unsupcheck
 from benchmarks.running import ROOT, module_from
 from tests.catalogue import BASES, EVERY_FAULT
 from unsupcheck.oracle import factor_analysis, ica, pca
-from unsupcheck.properties.ica.chance import Design, independent_sources
+from unsupcheck.properties.ica.laws import Design, independent_sources
 
 LOGISTIC = (ROOT / "tests/correct/ica_logistic_likelihood.py").read_text(encoding="utf-8")
 MINRES = (ROOT / "tests/correct/factor_analysis_minres.py").read_text(encoding="utf-8")

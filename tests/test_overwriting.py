@@ -24,7 +24,7 @@ from tests.project import (
     write_subject,
 )
 from unsupcheck._cli import main
-from unsupcheck._model.files import page_beside
+from unsupcheck._files import page_beside
 
 pytestmark = pytest.mark.usefixtures("project")
 

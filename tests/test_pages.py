@@ -14,14 +14,13 @@ from matplotlib.image import imread
 
 from tests.catalogue import FAULTS
 from unsupcheck._explore import explore
-from unsupcheck._model.options import Options
-from unsupcheck._model.verdict import Failure, Verdict
-from unsupcheck._reports import counterexample_plot
-from unsupcheck._reports.check_page import check_page
-from unsupcheck._reports.explore_page import explore_page
-from unsupcheck._reports.page import BLUE, RED
-from unsupcheck._reports.report import Report
-from unsupcheck._reports.scene import MOST_DRAWN
+from unsupcheck._report import plots as counterexample_plot
+from unsupcheck._report.pages import check_page, explore_page
+from unsupcheck._report.plots import MOST_DRAWN
+from unsupcheck._report.rendering import BLUE, RED
+from unsupcheck._report.text import Report
+from unsupcheck._run.verdict import Failure, Verdict
+from unsupcheck._settings import Options
 from unsupcheck._tables import Table
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.evidence import at_least, at_most, compare, exactly, rarely

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import unsupcheck
 from tests.project import CASE, HALVED, LAW, PCA, QUICK, check, cli, python, read, run_pytest, write_subject
-from unsupcheck._transport.process import THREAD_VARIABLES
+from unsupcheck._subject.process import THREAD_VARIABLES
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -24,8 +24,8 @@ from tests.project import (
     run_pytest,
     write_subject,
 )
-from unsupcheck._model.source import Source
-from unsupcheck._transport.sources import command_for
+from unsupcheck._settings import Source
+from unsupcheck._subject.sources import command_for
 
 pytestmark = pytest.mark.usefixtures("project")
 

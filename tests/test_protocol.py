@@ -12,10 +12,10 @@ import pytest
 
 import unsupcheck
 from tests.project import check, write_subject
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.source import Source
-from unsupcheck._transport import Signature, connect, sources
-from unsupcheck._transport.worker import wire
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import Source
+from unsupcheck._subject import Signature, connect, sources
+from unsupcheck._subject.worker import wire
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs" / "protocol.md").read_text(encoding="utf-8")

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from tests.project import cli
-from unsupcheck._inference.inferring import infer
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options
-from unsupcheck._model.source import Source, builtin_names
-from unsupcheck._transport import InProcess, connect, load
+from unsupcheck._adapt.inference import infer
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import Options, Source, builtin_names
+from unsupcheck._subject import InProcess, connect, load
 
 M, D, K = 120, 6, 2
 SHAPES = {

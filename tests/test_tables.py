@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.tables import CLEAN, SEMICOLONS, X, parsed, saver
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.table_options import TableOptions
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import TableOptions
 from unsupcheck._tables import read_labels, read_table
 
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.tables import X, parsed, saver
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
 from unsupcheck._tables import read_labels, read_table
 
 

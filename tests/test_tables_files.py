@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from tests.tables import CLEAN, X, saver
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
 from unsupcheck._tables import database, limits, read_labels, read_table
 
 

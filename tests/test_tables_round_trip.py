@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.tables import parsed
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
 from unsupcheck._tables import read_table
 
 NAMES = ["age", "height (cm; standing)", "weight,\nkg", 'size 5"', "Größe", "net income", "p|q"]

@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 import pytest
 
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.source import Source
-from unsupcheck._transport import InProcess, Signature, connect, load, process
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import Source
+from unsupcheck._subject import InProcess, Signature, connect, load, process
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 X = np.arange(6.0).reshape(3, 2)
@@ -203,8 +203,8 @@ def test_memory_that_forks_share_counts_once(worker, monkeypatch, own, status):
 def test_a_suspended_run_is_no_hang(source, transport):
     script = f"""
         import os, signal, threading
-        from unsupcheck._model.source import Source
-        from unsupcheck._transport import InProcess, connect, load
+        from unsupcheck._settings import Source
+        from unsupcheck._subject import InProcess, connect, load
         source = {source!r}
         subject = {transport}
         subject.hello
@@ -246,7 +246,7 @@ def test_an_interrupt_leaves_no_worker(worker):
 def test_a_busy_worker_dies_with_its_parent(source):
     script = f"""
         import os, threading
-        from unsupcheck._model.source import Source
+        from unsupcheck._settings import Source
         from unsupcheck._transport import connect
         worker = connect({source!r})
         print(worker.call("pid", {{}}, seed=0, timeout=20).outputs["values"], flush=True)

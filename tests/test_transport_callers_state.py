@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import unsupcheck
 from tests.project import PCA
-from unsupcheck._model.source import Source
-from unsupcheck._transport import InProcess, connect, local
+from unsupcheck._settings import Source
+from unsupcheck._subject import InProcess, connect, local
 
 pytestmark = pytest.mark.usefixtures("project")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs alarm signals")

@@ -10,7 +10,7 @@ import pytest
 
 from tests.project import PCA, check, spawn
 from unsupcheck import load_definitions
-from unsupcheck._transport.worker.errors import Unusable
+from unsupcheck._subject.worker.calling import Unusable
 
 pytestmark = pytest.mark.usefixtures("project")
 OLD, NEW = "def f():\n    return 'old'\n", "def f():\n    return 'new'\n"

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from unsupcheck._transport import InProcess
+from unsupcheck._subject import InProcess
 
 X = np.arange(6.0).reshape(3, 2)
 

@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import pytest
 
 from tests.project import CASE, HALVED, check, write_subject
+from unsupcheck import _messages as shell
 from unsupcheck import _new
-from unsupcheck._model import shell
-from unsupcheck._model.source import Source
-from unsupcheck._transport import connect, process
-from unsupcheck._transport.sources import command_for
+from unsupcheck._settings import Source
+from unsupcheck._subject import connect, process
+from unsupcheck._subject.sources import command_for
 
 
 @pytest.fixture(autouse=True)

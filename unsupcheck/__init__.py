@@ -19,25 +19,24 @@ __all__ = [
 
 if TYPE_CHECKING:
     from unsupcheck import evidence, strategies
-    from unsupcheck._api import check
-    from unsupcheck._api_audit import audit
-    from unsupcheck._engine.own_laws import law
-    from unsupcheck._model.errors import UsageError
+    from unsupcheck._api import check, verify
+    from unsupcheck._audit.objects import audit
+    from unsupcheck._messages import UsageError
     from unsupcheck._pytest.items import as_tests
-    from unsupcheck._reports.report import Report
-    from unsupcheck._transport.worker.definitions import load_definitions
-    from unsupcheck._verify import verify
+    from unsupcheck._report.text import Report
+    from unsupcheck._run.own_laws import law
+    from unsupcheck._subject.worker.definitions import load_definitions
 else:
     # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the engine.
     _HOMES = {
-        "Report": "_reports.report",
-        "UsageError": "_model.errors",
+        "Report": "_report.text",
+        "UsageError": "_messages",
         "as_tests": "_pytest.items",
-        "audit": "_api_audit",
+        "audit": "_audit.objects",
         "check": "_api",
-        "law": "_engine.own_laws",
-        "load_definitions": "_transport.worker.definitions",
-        "verify": "_verify",
+        "law": "_run.own_laws",
+        "load_definitions": "_subject.worker.definitions",
+        "verify": "_api",
     }
 
     def __getattr__(name):

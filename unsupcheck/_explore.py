@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from unsupcheck import __version__
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT
-from unsupcheck._model.magnitudes import check_magnitudes
-from unsupcheck._model.text import aligned, printable
+from unsupcheck._files import FORMAT
+from unsupcheck._messages import UsageError, aligned, printable
 from unsupcheck._tables import Table
+from unsupcheck._tables.limits import check_magnitudes
 from unsupcheck.oracle import choosing_k, kmeans, pca
 from unsupcheck.oracle._inputs import Array
 

@@ -8,11 +8,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from unsupcheck._inference.inferring import infer
-from unsupcheck._model import shell
-from unsupcheck._model.errors import NoReading, UsageError
-from unsupcheck._model.options import Options
-from unsupcheck._model.source import Source
+from unsupcheck import _messages
+from unsupcheck._adapt.inference import infer
+from unsupcheck._messages import NoReading, UsageError
+from unsupcheck._settings import Options, Source
 from unsupcheck.properties import catalogue
 from unsupcheck.properties.catalogue import FUNCTIONS
 
@@ -38,7 +37,7 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
     name = _as_a_word(path)
     # unsupcheck splits the inner command itself, and reads POSIX quotes on every system.
     target = ["--exec", shlex.join([interpreter, name])] if interpreter else [name]
-    command = shell.join(["unsupcheck", "check", *target])
+    command = _messages.join(["unsupcheck", "check", *target])
     text = _render(f"subject{suffix}.j2", function=function, command=command, declared=FUNCTIONS[function])
     _create(path, text)
     return path, command
@@ -58,7 +57,7 @@ def write_inferred(source: Source, path: Path | None = None) -> tuple[Path, str]
         raise UsageError(f"wrote only a draft, {path}. Answer this in it: {error.question}") from None
     _create(path, wrapper or "")
     python = ["--python", source.python] if source.python else []
-    return path, shell.join(["unsupcheck", "check", _as_a_word(path), *python])
+    return path, _messages.join(["unsupcheck", "check", _as_a_word(path), *python])
 
 
 def _as_a_word(path: Path) -> str:

@@ -1,10 +1,10 @@
-"""Laws of the Calinski-Harabasz index."""
+"""The laws of Calinski-Harabasz."""
 
-from unsupcheck.properties.allowances import approximation
-from unsupcheck.properties.calinski_harabasz.observation import Index
+from unsupcheck.properties.calinski_harabasz.model import Index
 from unsupcheck.properties.evidence import Findings, compare
+from unsupcheck.properties.fit import approximation
 from unsupcheck.properties.law import law
-from unsupcheck.properties.scoring import motion, same_after_motion, single
+from unsupcheck.properties.scores import motion, same_after_motion, single
 
 
 @law("calinski_harabasz.matches-definition", on=single)

@@ -6,7 +6,7 @@ import numpy as np
 
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.calinski_harabasz.observation import Index
+from unsupcheck.properties.calinski_harabasz.model import Index
 from unsupcheck.properties.mistake import mistake
 
 

@@ -1,10 +1,10 @@
-"""Laws of the Davies-Bouldin index."""
+"""The laws of Davies-Bouldin."""
 
-from unsupcheck.properties.allowances import approximation
-from unsupcheck.properties.davies_bouldin.observation import Index
+from unsupcheck.properties.davies_bouldin.model import Index
 from unsupcheck.properties.evidence import Findings, compare
+from unsupcheck.properties.fit import approximation
 from unsupcheck.properties.law import law
-from unsupcheck.properties.scoring import motion, same_after_motion, single
+from unsupcheck.properties.scores import motion, same_after_motion, single
 
 
 @law("davies_bouldin.matches-definition", on=single)

@@ -4,7 +4,7 @@ import numpy as np
 
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.davies_bouldin.observation import Index
+from unsupcheck.properties.davies_bouldin.model import Index
 from unsupcheck.properties.mistake import mistake
 
 

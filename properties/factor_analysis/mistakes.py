@@ -6,10 +6,10 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import factor_analysis
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
+from unsupcheck.properties.common import Trials
 from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.factor_analysis.observation import FactorFit
+from unsupcheck.properties.factor_analysis.model import FactorFit
 from unsupcheck.properties.mistake import mistake
-from unsupcheck.properties.trials import Trials
 
 _PARAMETERS = ("Lambda Lambda^T", "noise")
 

@@ -8,7 +8,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.gmm.observation import MixtureFit
+from unsupcheck.properties.gmm.model import MixtureFit
 from unsupcheck.properties.mistake import MISBEHAVIOR, instead, mistake
 
 Joint = Callable[[Array, gmm.Mixture], Array]

@@ -1,1 +1,179 @@
-"""Independent component analysis."""
+"""The declaration of `ica`: its fields, its conventions, and how other code is read."""
+
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.extremes import with_few_components
+from unsupcheck.oracle import pca
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.auditing import Auditing, Fitted
+from unsupcheck.properties.common import nearest, sample, seeded, well_behaved
+from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
+from unsupcheck.properties.evidence import Undecided
+from unsupcheck.properties.fields import DATA, SEED, K, Numbers
+from unsupcheck.properties.function import Comparing, Function, along_a_slant, as_returned, fixed_signs
+from unsupcheck.properties.ica import laws, mistakes
+from unsupcheck.properties.ica.laws import SEPARATED, Design, crosstalk, independent_sources, separate
+from unsupcheck.properties.ica.model import ICAFit
+from unsupcheck.properties.law import Law, Subject, declared_in
+from unsupcheck.properties.mistake import Mistake, works_in_place
+from unsupcheck.properties.names import (
+    COMPONENTS,
+    PROJECTING,
+    PROJECTION,
+    STEP_NAMES,
+    Names,
+    Output,
+)
+
+# ---- The probes for the conventions of an ICA.
+
+_MIXING = np.array([[1, 0.5, -0.3], [-0.4, 1, 0.6], [0.7, -0.2, 1]])
+
+
+def samples() -> list[Values]:
+    """k = d comes first: there a transposed unmixing is wrong mathematics rather than a wrong shape."""
+    return [{"X": sample(m, d), "k": k, "seed": 1} for m, d, k in ((41, 3, 3), (43, 2, 2), (47, 4, 2))]
+
+
+def whiteness(subject: Subject, fits: list[ICAFit]) -> Values:
+    """Maximum-likelihood sources keep correlations of a few percent on a small sample; whitened ones
+    have none."""
+    white = all(np.abs(fit.correlations - np.eye(fit.k)).max() < 1e-3 for fit in fits)
+    fit = fits[0]
+    variances = fit.S.var(axis=0)
+    ddofs = {
+        nearest(variance, {None: np.inf, 0: 1, 1: (fit.m - 1) / fit.m}, within=1e-3) for variance in variances
+    }
+    if not white or ddofs not in ({0}, {1}):
+        return {"white": white, "source_variance": "free"}
+    return {"white": white, "source_variance": "unit", "ddof": ddofs.pop()}
+
+
+def _likelihood_slope(sources: Array) -> float:
+    """At a maximum of a likelihood, E[g(s_i) s_j] = 0 for i != j, with g the slope of the log-density.
+
+    Each source is tried with densities of many widths, from the logistic one to Laplace's and Student's.
+    """
+    S = pca.standardize(sources)
+    wide = S * np.geomspace(0.8, 50, 16)[:, None, None]
+    moments = np.r_[np.tanh(wide), wide / (1 + wide**2)].mT @ S
+    slopes = moments / np.diagonal(moments, axis1=1, axis2=2)[:, :, None] - np.eye(S.shape[1])
+    return float(np.abs(slopes).max(axis=2).min(axis=0).max())
+
+
+def tails(subject: Subject, fits: list[ICAFit]) -> Values:
+    """Only code that maximizes a heavy-tailed likelihood may leave light-tailed sources mixed.
+
+    A few bursts in all three sources at once tell: that maximum is then far from any white result.
+    """
+    if fits[0].white:
+        return {}
+    rng, values = np.random.default_rng(0), {"k": 3, "seed": 1}
+    light = separate(subject, values, X=independent_sources(rng, Design(3, 0)) @ _MIXING.T)
+    if crosstalk(light, _MIXING) < SEPARATED:
+        return {"tails": "any"}
+    bursts = independent_sources(rng, Design(0, 3))
+    bursts[:4] += 10
+    bursts[4:8] -= 10
+    fit = separate(subject, values, X=bursts @ _MIXING.T)
+    far_from_white = np.abs(fit.correlations - np.eye(3)).max() > 0.08
+    return {"tails": "heavy" if far_from_white and _likelihood_slope(fit.S) < 0.12 else "any"}
+
+
+# ---- What other people call `ica` and its fields.
+
+NAMES = Names(
+    "^ica|fastica|ica$|independentcomponent|infomax",
+    mentions="ica\\b|independent comp",
+    arguments={"k": COMPONENTS, "seed": STEP_NAMES["seed"]},
+    outputs={
+        "sources": Output("(estimated|recovered)?(sources|signals)|s", methods=PROJECTION, by_shape=True),
+        "unmixing": Output("unmixing|demixing|components", usual="components_"),
+        "mixing": Output("mixing", usual="mixing_"),
+    },
+    training=PROJECTING,
+)
+
+
+# ---- What it takes to judge a fitted ICA.
+
+
+def _fitted(model: Any, X: Any) -> Fitted:
+    outputs = {"sources": model.transform(X), "unmixing": model.components_, "mixing": model.mixing_}
+    if not model.whiten:  # it takes the rows to be white already, and does not center them
+        return Fitted(outputs, {}, {"centered": False, "white": False})
+    unit = {"source_variance": "unit", "ddof": 0} if model.whiten == "unit-variance" else {}
+    return Fitted(outputs, {}, {"white": True} | unit)
+
+
+AUDITING = Auditing(
+    estimators={"FastICA": _fitted},
+    minor=("distinct-sources",),
+    unjudged="whether the sources are independent",
+)
+
+
+# ---- The declaration of `ica`.
+
+
+def _in_a_fixed_order(fit: ICAFit) -> Values:
+    if fit.excuse():
+        raise Undecided("k is above the rank")
+    signs, order = fixed_signs(fit.S), np.abs(along_a_slant(fit.S)).argsort()
+    return {
+        name: (value.T * signs).T[order] if name == "unmixing" else (value * signs)[:, order]
+        for name, value in as_returned(fit).items()
+    }
+
+
+FUNCTION = Function(
+    "ica",
+    arguments={"X": DATA, "k": K},
+    controls={"seed": SEED},
+    outputs={
+        "sources": Numbers("m k", about="`(X - mean) @ unmixing.T`", follows=("unmixing",)),
+        "unmixing": Numbers("k d"),
+        "mixing": Numbers("d k"),
+    },
+    quantities={"sources @ mixing.T": Numbers("m d")},
+    observation=ICAFit,
+    samples=samples,
+    probes=[whiteness, tails],
+    conventions=[
+        Convention("source_variance", ("unit", "free"), "Whether each source has a variance of 1."),
+        Convention("white", (True, False), "Whether the sources are uncorrelated."),
+        Convention(
+            "tails",
+            ("any", "heavy"),
+            "The sources that it separates. Heavy is found only of code that maximizes such a likelihood.",
+        ),
+        DDOF,
+        declared("centered", False, "The rows are unmixed without being centered.", True),
+    ],
+    refusals="k above the rank",
+    traits=[
+        Trait(
+            "white",
+            "A probe found its sources uncorrelated, or it is declared so.",
+            lambda facts: facts.conventions.get("white", True),
+            reason="its sources are not whitened, as those of maximum likelihood need not be",
+        ),
+        Trait(
+            "any-tails",
+            "No probe found that it maximizes a heavy-tailed likelihood, nor is it declared to.",
+            lambda facts: facts.conventions.get("tails") != "heavy",
+            reason="it maximizes a heavy-tailed likelihood, which cannot separate light-tailed sources",
+        ),
+    ],
+    auditing=AUDITING,
+    names=NAMES,
+    comparing=Comparing(_in_a_fixed_order, laws.four_sources),
+    laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws)],
+    resized=with_few_components,
+    mistakes=[*declared_in(Mistake, mistakes), works_in_place],
+    most_k=min,
+    slow=True,
+)

@@ -1,13 +1,22 @@
-"""Laws of ICA. Order, sign and scale are free, so they are certificates and recovery."""
+"""The laws of ICA."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.properties.common_laws import sometimes
-from unsupcheck.properties.evidence import LIMIT, Findings, compare, either, exactly
-from unsupcheck.properties.ica.observation import ICAFit
-from unsupcheck.properties.law import Experiment, law
+from unsupcheck.fixtures.families import rotations
+from unsupcheck.oracle import pca
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.common import Missed, in_most_trials, planned_trials, sometimes
+from unsupcheck.properties.evidence import LIMIT, Declined, Findings, compare, either, exactly
+from unsupcheck.properties.ica.model import ICAFit
+from unsupcheck.properties.law import Experiment, Law, Subject, law
+
+# ---- Laws of ICA. Order, sign and scale are free, so they are certificates and recovery.
 
 
 def cases(draw: Draw) -> Values:
@@ -70,3 +79,146 @@ def distinct_sources(fit: ICAFit) -> Findings:
     """No source is constant, or a combination of the others."""
     independent = int((np.linalg.eigvalsh(fit.correlations) > min(LIMIT * fit.u, 1e-9)).sum())
     yield exactly("independent sources", independent, fit.k)
+
+
+# ---- The statistical laws for ICA.
+#
+# Correct code climbs one of many contrasts, and on a random sample each has an optimum of its own. On sources
+# that are independent within the sample itself they all have the same one, so one certificate serves for all.
+
+_ROWS = 1200
+_SOURCES_AND_COLUMNS = ((4, 4), (2, 2), (3, 5), (5, 6), (8, 8))
+_FAINT_NOISE = 0.02  # in the columns beyond k, so that the covariance has full rank
+_LEVELS = 29  # that a source takes: a prime, and no fewer than the sources
+SEPARATED = 0.25  # the most crosstalk in sources that count as found
+
+
+class Design(NamedTuple):
+    light: int  # sources with light tails
+    heavy: int
+    spare: int = 0  # columns beyond the sources
+
+
+def _mixed(draw: Draw, sources: Array, d: int, digits: int) -> Values:
+    """The sources have equal variances, and are turned so that the principal axes are of no help."""
+    trials, m, k = sources.shape
+    mixing = (
+        rotations(draw.rng, trials, d)[:, :, :k] * np.linspace(1.5, 0.6, k) @ rotations(draw.rng, trials, k)
+    )
+    X = sources @ mixing.mT + 5
+    if d > k:
+        X += _FAINT_NOISE * draw.rng.normal(size=(trials, m, d))
+    return {"X": X.round(digits), "k": k, "planted": mixing, "seed": draw.seed()}
+
+
+def _rate(values: Values) -> float:
+    return 0.15 if values["k"] == 4 else 0.5
+
+
+def _laplace_mixtures(draw: Draw) -> Values:
+    k, d = draw.setting
+    trials = planned_trials(draw, _rate({"k": k}))
+    return _mixed(draw, draw.rng.laplace(size=(trials, _ROWS, k)).round(2), d, digits=2)
+
+
+def four_sources(draw: Draw) -> Values:
+    draw.setting = (4, 4)
+    return _laplace_mixtures(draw)
+
+
+def independent_sources(rng: Generator, design: Design) -> Array:
+    """Any two sources meet in each pair of their levels equally often, so E[g(s_i) s_j] = 0 for every g.
+
+    Each row comes with both signs of the first source, which frees that one of all the others at once. It
+    can then settle while they still move, the sooner as with light tails it has only two values.
+    """
+    even, k = np.linspace(-1, 1, _LEVELS), design.light + design.heavy
+    levels = np.array([even] * design.light + [even**7 + even / 10] * design.heavy)
+    if design.light:
+        levels[0] = 1
+    a, b = np.divmod(np.arange(_LEVELS**2), _LEVELS)
+    half = np.take_along_axis(rng.permuted(levels, axis=1), (a + np.arange(k)[:, None] * b) % _LEVELS, 1).T
+    sources = np.r_[half, half * np.r_[-1, np.ones(k - 1)]]
+    rng.shuffle(sources)
+    return pca.standardize(sources)
+
+
+def _design_rate(values: Values) -> float:
+    """Two sources can come apart by luck, and it takes many to show a loop that ends too soon."""
+    return 0.5 if 2 < values["k"] < 8 else 0.15
+
+
+def _independent_mixtures(draw: Draw) -> Values:
+    design = draw.setting
+    trials = planned_trials(draw, _design_rate({"k": design.light + design.heavy}))
+    sources = np.array([independent_sources(draw.rng, design) for _ in range(trials)])
+    return _mixed(draw, sources, sum(design), digits=6)  # with fewer, rounding ties the sources together
+
+
+def separate(subject: Subject, values: Values, *, X: Array, **changes: Any) -> Any:
+    try:
+        return subject(values, X=X, **changes)
+    except Declined:  # it may want fewer sources than columns
+        return subject(values, X=np.c_[X, X.sum(axis=1) / 2], **changes)
+
+
+def crosstalk(fit: ICAFit, mixing: Array) -> float:
+    """The largest share of a wrong source in a found one, by amplitude; 1 unless each is found once."""
+    truth = fit.Z[:, : len(mixing)] @ np.linalg.pinv(mixing).T
+    shares = np.abs(np.linalg.lstsq(truth, pca.center(fit.S))[0].T)
+    if len(set(shares.argmax(axis=1))) < len(shares):
+        return 1.0
+    ordered = np.sort(shares, axis=1)
+    return float((ordered[:, -2] / ordered[:, -1]).max())
+
+
+@in_most_trials(
+    "ica.recovery",
+    "trials that left the sources mixed",
+    cases=_laplace_mixtures,
+    settings=_SOURCES_AND_COLUMNS,
+    rate=_rate,
+    needs="sources|unmixing|mixing",
+    call=separate,
+)
+def recovery(fit: ICAFit, mixing: Array) -> bool:
+    """From 1,200 mixed rows, Laplace sources come back with under 25% crosstalk: four sources in at least
+    85% of the trials, and 2 to 8 sources, from as many columns or more, in half of them."""
+    return not crosstalk(fit, mixing) < SEPARATED
+
+
+def _on_designs(law_id: str, designs: list[Design], needs: str = "") -> Callable[[Missed], Law]:
+    return in_most_trials(
+        law_id,
+        "trials that ended away from the optimum",
+        cases=_independent_mixtures,
+        settings=designs,
+        rate=_design_rate,
+        needs=f"sources|unmixing|mixing {needs}".strip(),
+        call=separate,
+    )
+
+
+def _off_the_optimum(fit: ICAFit, mixing: Array) -> bool:
+    """A stopping tolerance of 0.001 on the cosine allows a last turn of 0.045. Sources that are not
+    white may come from stochastic gradients, which never come to rest."""
+    return not crosstalk(fit, mixing) < (SEPARATED if not fit.exact else 0.05 if fit.white else 0.15)
+
+
+@_on_designs("ica.optimum", [Design(0, k, spare=k % 2) for k in range(2, 9)])
+def optimum(fit: ICAFit, mixing: Array) -> bool:
+    """Where heavy-tailed sources are independent within the sample itself, every contrast and likelihood has
+    its optimum at them. The result is within 5% of it, or 15% if it is not white, or 25% if approximate: in
+    at least 85% of the trials with 2 or 8 sources, and in half of those with 3 to 7."""
+    return _off_the_optimum(fit, mixing)
+
+
+@_on_designs(
+    "ica.light-tails",
+    [*(Design(k, 0, spare=k % 2) for k in (*range(2, 8), 16)), Design(1, 1), Design(2, 3)],
+    needs="any-tails",
+)
+def light_tails(fit: ICAFit, mixing: Array) -> bool:
+    """The optimum is reached as closely on light-tailed (sub-Gaussian) sources, alone or beside heavy-tailed
+    ones: in at least 85% of the trials with 2 or 16 sources, and in half of those with 3 to 7."""
+    return _off_the_optimum(fit, mixing)

@@ -6,9 +6,9 @@ import numpy as np
 
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.ica.observation import ICAFit
+from unsupcheck.properties.common import Trials
+from unsupcheck.properties.ica.model import ICAFit
 from unsupcheck.properties.mistake import alike, mistake
-from unsupcheck.properties.trials import Trials
 
 
 @mistake(

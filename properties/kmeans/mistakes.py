@@ -9,7 +9,7 @@ from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.kmeans.observation import KMeansFit
+from unsupcheck.properties.kmeans.model import KMeansFit, SphericalFit
 from unsupcheck.properties.mistake import MISBEHAVIOR, alike, mistake
 
 Distances = Callable[[Array, Array], Array]
@@ -53,6 +53,19 @@ def _centering(fit: KMeansFit, center: Center) -> list[Array]:
 
 def _members(fit: KMeansFit) -> list[Any]:
     return [fit.partition == j for j in np.unique(fit.partition)]
+
+
+@mistake("centers")
+def long_rows_count_more(fit: KMeansFit) -> bool | None:
+    """the rows are averaged without being brought to length 1 first."""
+    if not isinstance(fit, SphericalFit):
+        return None
+    labels = (
+        kmeans.assign(fit.X, fit.init)
+        if fit.arguments.get("max_iter") == 1 and "init" in fit
+        else fit.partition
+    )
+    return alike(fit, fit.centers, fit.updated(labels, fit.centers, fit.w * fit.lengths_of_rows[:, 0]))
 
 
 @mistake(MISBEHAVIOR, declare={"empty_cluster": "nan"})

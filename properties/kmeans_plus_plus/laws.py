@@ -1,4 +1,4 @@
-"""Laws of k-means++ seeding."""
+"""The laws of k-means++."""
 
 from collections import Counter
 
@@ -8,12 +8,11 @@ from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.common_laws import sometimes, trials
+from unsupcheck.properties.common import in_most_trials, planted_groups, sometimes, trials
 from unsupcheck.properties.evidence import FALSE_ALARM, Findings, compare, exactly
-from unsupcheck.properties.kmeans.seeding import MANY_FAR_GROUPS
-from unsupcheck.properties.kmeans_plus_plus.observation import Counts, Seeds
+from unsupcheck.properties.kmeans.laws import MANY_FAR_GROUPS
+from unsupcheck.properties.kmeans_plus_plus.model import Counts, Seeds
 from unsupcheck.properties.law import Experiment, Subject, law
-from unsupcheck.properties.trials import in_most_trials, planted_groups
 
 
 def cases(draw: Draw) -> Values:

@@ -4,7 +4,7 @@ import numpy as np
 
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.kmeans_plus_plus.observation import Counts
+from unsupcheck.properties.kmeans_plus_plus.model import Counts
 from unsupcheck.properties.mistake import mistake
 
 _COUNTS = "count of each set of centers"

@@ -10,7 +10,7 @@ from unsupcheck.oracle import linkage
 from unsupcheck.oracle._distances import cdist, distances
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided, first_seen
-from unsupcheck.properties.linkage.observation import WARD_HEIGHTS, LinkageFit
+from unsupcheck.properties.linkage.model import WARD_HEIGHTS, LinkageFit
 from unsupcheck.properties.mistake import alike, mistake
 
 Update = Callable[[Array, Array, Array, int, int], Array]  # as `oracle.linkage.merged_costs`, less the method

@@ -1,1 +1,283 @@
-"""PCA, plain and standardized."""
+"""The declaration of `pca`: its fields, its conventions, and how other code is read."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unsupcheck.fixtures.case import Values
+from unsupcheck.oracle import pca
+from unsupcheck.oracle._inputs import Array, InvalidInput
+from unsupcheck.properties.auditing import Auditing, Fitted, by_blocks, some_rows
+from unsupcheck.properties.common import attempt, nearest, sample, well_behaved
+from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Switch
+from unsupcheck.properties.fit import MOST_CELLS, is_sparse
+from unsupcheck.properties.function import Comparing, Function
+from unsupcheck.properties.law import Law, Subject, declared_in
+from unsupcheck.properties.mistake import Mistake, Step, works_in_place
+from unsupcheck.properties.names import (
+    COMPONENTS,
+    PROJECTING,
+    PROJECTION,
+    Names,
+    Output,
+)
+from unsupcheck.properties.pca import laws, mistakes
+from unsupcheck.properties.pca.laws import with_fixed_signs
+from unsupcheck.properties.pca.model import LargePCAFit, PCAFit, SparsePCAFit
+
+# ---- The probes for the divisors of a PCA.
+
+
+def samples() -> list[Values]:
+    shapes = ((7, 4, 2), (9, 2, 1), (8, 3, 3))
+    return [{"X": sample(m, d), "k": k, "X_new": sample(5, d, 1)} for m, d, k in shapes]
+
+
+def ddof(subject: Subject, fits: list[PCAFit]) -> Values:
+    fit, values = fits[0], fits[0].spectrum[0]
+    if "variances" in fit:
+        stretch = fit.variances[0] / values[0]
+    elif "covariance" in fit:
+        stretch = np.linalg.eigvalsh(fit.covariance)[-1] / values[0]
+    elif "noise" in fit and pca.noise(values, fit.k):
+        stretch = fit.noise / pca.noise(values, fit.k)
+    else:
+        return {}
+    return {"ddof": nearest(stretch, {1: fit.m / (fit.m - 1), 0: 1}, within=max(0.005, 8 * fit.spacing))}
+
+
+def whiten_ddof(subject: Subject, fits: list[PCAFit]) -> Values:
+    """Whether whitened scores have a variance of 1 over m rows or over m - 1."""
+    asks = "whiten" in subject.traits and not fits[0].whitened
+    fit = attempt(subject, fits[0].arguments, whiten=True) if asks else fits[0]
+    if not fit or not fit.whitened or not {"scores", "transformed"} & fit.outputs.keys():
+        return {}
+    if "scores" in fit:
+        share = fit.centered_scores[:, 0].var() / fit.spectrum[0][0]
+    else:
+        share = (fit.transformed[:, 0] ** 2).sum() / (
+            (fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2
+        ).sum()
+    candidates = {1: (fit.m - 1) / fit.m, 0: 1}
+    return {"whiten_ddof": nearest(share / fit.whitening_divisor, candidates, max(0.005, 8 * fit.spacing))}
+
+
+# ---- What other people call `pca` and its fields.
+
+_EXPLAINED = "explained(var|variance)s?|(var|variance)s?explained"
+
+
+def _no_shares(variances: Array) -> bool:
+    """The probes' variances are in the thousands, or add up to under 5 once standardized."""
+    return bool(variances.max() > 1 and not 5.01 < variances.sum() < 100.01)
+
+
+def _in_the_subspace(method: str, rows: Array, outputs: Values) -> bool:
+    """To project may also mean to move the rows onto the components' span, in all their columns."""
+    if "project" not in method or rows.ndim != 2:
+        return False
+    singular = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)
+    return bool(singular[-1] < 1e-4 * singular[0])
+
+
+NAMES = Names(
+    "pca|principalcomponent|principlecomponent",
+    mentions="pca|principal comp",
+    other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten|discriminant",
+    arguments={"k": COMPONENTS, "whiten": "whiten(ed|ing)?"},
+    outputs={
+        "components": Output(
+            "(principal)?(components|axes|directions)|(eig|eigen|e)(vec|vector)?s?",
+            usual="components_",
+            doubtful="w|v|vt|vh|u|p|pcs?|projection|basis|loadings|weights",
+            looks=lambda components: np.abs(components).max() < 1.01,
+            by_shape=True,
+        ),
+        "variances": Output(
+            "(eig|eigen|e)(val|value)s?|variances?",
+            usual="explained_variance_",
+            doubtful=_EXPLAINED,
+            looks=_no_shares,
+        ),
+        "ratios": Output(
+            usual="explained_variance_ratio_",
+            doubtful=f"({_EXPLAINED}|var|variance)?(ratio|share|proportion)?s?",
+            looks=lambda shares: shares.max() <= 1,
+        ),
+        "scores": Output(
+            "scores|(x|data)?(projected|transformed|reduced|pca|proj)(x|data)?",
+            methods=PROJECTION,
+            doubtful="(principal)?components|pcs?|projections?",
+            looks=lambda scores: np.abs(scores).max() > 1.01,
+            by_shape=True,
+            firm=True,
+        ),
+        "transformed": Output(methods="transform|project", other_sense=_in_the_subspace),
+        "reconstructed": Output(
+            "(x|data)?(reconstructed|reconstruction|recon|hat)(x|data)?", undoing="inversetransform"
+        ),
+        "noise": Output("noise(var|variance)", usual="noise_variance_"),
+        # A getter of this name may as well give the data's covariance, so only scikit-learn's is read.
+        "covariance": Output(),
+    },
+    training=f"{PROJECTING} pca",
+    declaring={"whiten": "whitened"},
+    scale=256,
+    standardized="standardized_pca",
+)
+
+
+# ---- What it takes to judge a fitted PCA.
+
+
+def projections(model: Any, X: Any) -> tuple[Values, Values]:
+    """The outputs that its methods give, and the new rows that some are for."""
+    rows = some_rows(X)
+    outputs = {"transformed": model.transform(rows)}
+    if len(X) * len(model.components_) <= MOST_CELLS:
+        outputs["scores"] = by_blocks(model.transform, X)
+        if not is_sparse(X) and X.size <= MOST_CELLS and hasattr(model, "inverse_transform"):
+            outputs["reconstructed"] = model.inverse_transform(outputs["scores"])
+    return outputs, {"X_new": rows}
+
+
+def of_a_range_finder(model: Any, X: Any, power_steps: int | str) -> Values:
+    """What to expect of a randomized solver. With a vector for each column or row it is exact."""
+    if len(model.components_) + getattr(model, "n_oversamples", 10) >= min(X.shape):
+        return {}
+    return (
+        {"solver": "randomized"}
+        if isinstance(power_steps, str) or power_steps >= 2
+        else {"approximate": True}
+    )
+
+
+def _read(model: Any, X: Any, conventions: Values) -> Fitted:
+    if (seen := getattr(model, "n_samples_", len(X))) != len(X):
+        raise InvalidInput(f"it was fitted on {seen:,} rows, and the data has {len(X):,}")
+    variances, whiten = model.explained_variance_, bool(getattr(model, "whiten", False))
+    outputs = {
+        "components": model.components_,
+        "variances": variances,
+        "ratios": model.explained_variance_ratio_,
+    }
+    conventions = conventions | {"ddof": 1}
+    if whiten and variances.min() <= 10 * LIMIT * np.finfo(variances.dtype).eps * variances.max():
+        reason = "a component without variance cannot be whitened"
+        spared = dict.fromkeys(("scores", "new-rows", "reconstruction"), reason)
+        return Fitted(outputs, {}, conventions, spared, arbitrary=True)
+    projected, arguments = projections(model, X)
+    if whiten:
+        arguments, conventions = arguments | {"whiten": True}, conventions | {"whiten_ddof": 1}
+    return Fitted(outputs | projected, arguments, conventions)
+
+
+def _blur(model: Any, X: Any) -> Array:
+    """A randomized `fit_transform` gives the scores less their part outside the sketch."""
+    seen, kept = by_blocks(model.transform, X).var(axis=0, ddof=1, dtype=float), model.explained_variance_
+    return np.sqrt(np.maximum(seen - (1 if model.whiten else kept), 0))
+
+
+def _pca(model: Any, X: Any) -> Fitted:
+    solver = getattr(model, "_fit_svd_solver", getattr(model, "svd_solver", "full"))
+    if solver == "randomized" and (conventions := of_a_range_finder(model, X, model.iterated_power)):
+        return _read(model, X, conventions)._replace(blur=_blur(model, X))
+    fitted = _read(model, X, {"approximate": True} if solver == "arpack" and model.tol else {})
+    return fitted._replace(outputs=fitted.outputs | {"noise": getattr(model, "noise_variance_", None)})
+
+
+def _incremental(model: Any, X: Any) -> Fitted:
+    if model.n_samples_seen_ != len(X):
+        raise InvalidInput(
+            f"it was fitted on {int(model.n_samples_seen_):,} rows, and the data has {len(X):,}"
+        )
+    return _read(model, X, {"solver": "incremental"} if len(model.components_) < X.shape[1] else {})
+
+
+AUDITING = Auditing(
+    estimators={"PCA": _pca, "IncrementalPCA": _incremental},
+    minor=("orthonormal", "new-rows"),
+    methods=(("a randomized solver", "solver", "randomized"), ("incremental PCA", "solver", "incremental")),
+    large=LargePCAFit,
+    sparse=SparsePCAFit,
+)
+
+
+# ---- The declaration of `pca`.
+
+_STRETCHED = "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected)."
+
+SOLVER = Convention(
+    "solver",
+    ("randomized", "incremental"),
+    "Approximate, by a sketch of the rows: a range finder with two or more power steps and spare vectors, "
+    "or an SVD by chunks.",
+    detected=False,
+)
+
+FUNCTION = Function(
+    "pca",
+    arguments={"X": DATA, "k": K},
+    controls={
+        "X_new": X_NEW,
+        "whiten": Switch(
+            about="whether to give the scores unit variance",
+            default=lambda values: False,
+            trial=lambda values: True,
+            audited=True,
+        ),
+        "chunks": CHUNKS,
+    },
+    outputs={
+        "components": Directions("k d", caption="Each arrow is a component."),
+        "variances": Numbers("k", about="along each component"),
+        "ratios": Numbers("k", about="the variances over that of all d columns"),
+        "scores": Numbers("m k", about="the rows, projected", follows=("components",)),
+        "transformed": Numbers("new k", about="`X_new`, projected", answers="X_new", follows=("components",)),
+        "reconstructed": Points("m d", about="the rows again, from their scores", follows=("components",)),
+        "noise": Numbers(about="the mean of the variances that are left over"),
+        "covariance": Numbers("d d", about="the model's: the components' variances, and the noise elsewhere"),
+    },
+    quantities={"C v": Directions("k d", caption=_STRETCHED), "Z Z^T s / m": Numbers("m k")},
+    observation=PCAFit,
+    samples=samples,
+    probes=[ddof, whiten_ddof],
+    conventions=[
+        declared("centered", False, "The rows are projected without being centered.", True),
+        SOLVER,
+        replace(DDOF, suggested=(None,)),
+        declared("whitened", True, "The scores always have unit variance.", False),
+        Convention(
+            "whiten_ddof", (0, 1), "Whitening divides by a variance over m - whiten_ddof.", rescales=True
+        ),
+    ],
+    refusals="k above the rank; a first chunk of fewer than k rows",
+    traits=[
+        Trait(
+            "sketched",
+            "Declared `solver`.",
+            lambda facts: bool(facts.conventions.get("solver")),
+            reason="it is not declared to work from a sketch",
+        ),
+        Trait(
+            "randomized",
+            'Declared `solver: "randomized"`.',
+            lambda facts: facts.conventions.get("solver") == "randomized",
+            reason="it is not declared to be randomized",
+        ),
+    ],
+    auditing=AUDITING,
+    names=NAMES,
+    comparing=Comparing(with_fixed_signs),
+    laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws)],
+    resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
+    steps=[
+        Step("the decomposition", "orthonormal eigenvectors variances"),
+        Step("the projection of the rows", "scores new-rows", "eigenvectors"),
+    ],
+    mistakes=[*declared_in(Mistake, mistakes), works_in_place],
+    most_k=min,
+)

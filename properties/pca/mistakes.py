@@ -6,7 +6,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.mistake import MISBEHAVIOR, alike, instead, mistake
-from unsupcheck.properties.pca.observation import PCAFit
+from unsupcheck.properties.pca.model import PCAFit
 
 _AXES = ("C v", "variance along each component", "components")
 _SCORES = ("scores", "mean of the scores", "covariance of the scores", "Z Z^T s / m")

@@ -1,12 +1,12 @@
-"""Laws of the silhouette."""
+"""The laws of the silhouette."""
 
 import numpy as np
 
-from unsupcheck.properties.allowances import approximation
 from unsupcheck.properties.evidence import Findings, compare
+from unsupcheck.properties.fit import approximation
 from unsupcheck.properties.law import law
-from unsupcheck.properties.scoring import motion, single
-from unsupcheck.properties.silhouette.observation import Silhouette
+from unsupcheck.properties.scores import motion, single
+from unsupcheck.properties.silhouette.model import Silhouette
 
 
 @law("silhouette.matches-definition", on=single)

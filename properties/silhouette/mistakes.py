@@ -9,7 +9,7 @@ from unsupcheck.oracle._distances import cdist, distances
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.mistake import MISBEHAVIOR, mistake
-from unsupcheck.properties.silhouette.observation import Silhouette
+from unsupcheck.properties.silhouette.model import Silhouette
 
 _MOST_ROWS = 3000
 

@@ -1,1 +1,50 @@
-"""PCA of the standardized columns. It builds on the folder `pca`."""
+"""The declaration of `standardized_pca`: its fields, its conventions, and how other code is read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from unsupcheck.properties.conventions import (
+    Convention,
+)
+from unsupcheck.properties.fields import Directions, Numbers
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.mistake import Mistake
+from unsupcheck.properties.pca import FUNCTION as PCA
+from unsupcheck.properties.pca.laws import invariance
+from unsupcheck.properties.pca.mistakes import standardized
+from unsupcheck.properties.pca.model import LargePCAFit
+from unsupcheck.properties.standardized_pca import laws, mistakes
+from unsupcheck.properties.standardized_pca.model import StandardizedFit, scale_ddof
+
+
+def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:
+    return {
+        name: replace(field, standardized=True) if isinstance(field, Directions) else field
+        for name, field in fields.items()
+    }
+
+
+class LargeStandardizedFit(LargePCAFit, StandardizedFit):
+    pass
+
+
+FUNCTION = PCA.like(
+    "standardized_pca",
+    outputs=_standardized(PCA.outputs),
+    quantities=_standardized(PCA.quantities),
+    names=replace(PCA.names, on_request=True, standardized=""),
+    observation=StandardizedFit,
+    auditing=replace(PCA.auditing, estimators={}, large=LargeStandardizedFit, sparse=None),
+    probes=[scale_ddof, *PCA.probes],
+    conventions=[
+        *PCA.conventions,
+        Convention("scale_ddof", (0, 1), "The columns' deviations divide by m - scale_ddof.", rescales=True),
+    ],
+    refusals=f"a constant column; {PCA.refusals}",
+    # Turning the data mixes the columns' deviations.
+    laws=[*(law for law in PCA.laws if law is not invariance), *declared_in(Law, laws)],
+    mistakes=[
+        *(known for known in PCA.mistakes if known is not standardized),
+        *declared_in(Mistake, mistakes),
+    ],
+)

@@ -1,4 +1,4 @@
-"""The laws that standardized PCA has besides those of PCA."""
+"""The laws of standardized PCA."""
 
 import numpy as np
 
@@ -6,9 +6,8 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.evidence import Findings
 from unsupcheck.properties.law import Experiment, Subject, law
 from unsupcheck.properties.pca import laws
-from unsupcheck.properties.pca.laws import same_eigenspaces, single
-from unsupcheck.properties.pca.observation import PCAFit
-from unsupcheck.properties.pca.relations import RESULT, Pair, unchanged, without_new_rows
+from unsupcheck.properties.pca.laws import RESULT, Pair, same_eigenspaces, single, unchanged, without_new_rows
+from unsupcheck.properties.pca.model import PCAFit
 
 
 @law("standardized_pca.matches-reference", on=single, needs="components|variances|ratios|scores exact")

@@ -8,7 +8,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import pca
 from unsupcheck.properties.mistake import mistake
 from unsupcheck.properties.pca.mistakes import SPECTRUM, decomposes, projected
-from unsupcheck.properties.pca.observation import PCAFit
+from unsupcheck.properties.pca.model import PCAFit
 
 
 def _scaled(fit: PCAFit, scale: Any) -> bool:

@@ -1,1 +1,78 @@
-"""The truncated singular value decomposition."""
+"""The declaration of `truncated_svd`: its fields, its conventions, and how other code is read."""
+
+from dataclasses import replace
+from typing import Any
+
+from unsupcheck.properties.auditing import Auditing, Fitted
+from unsupcheck.properties.common import seeded, well_behaved
+from unsupcheck.properties.fields import SEED, X_NEW, Numbers
+from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.mistake import Mistake, works_in_place
+from unsupcheck.properties.names import STEP_NAMES, Output
+from unsupcheck.properties.pca import FUNCTION as PCA
+from unsupcheck.properties.pca import SOLVER, of_a_range_finder, projections
+from unsupcheck.properties.pca.mistakes import rows_for_columns, unsorted
+from unsupcheck.properties.pca.model import LargePCAFit, SparsePCAFit
+from unsupcheck.properties.truncated_svd import laws, mistakes
+from unsupcheck.properties.truncated_svd.model import SVDFit
+
+# ---- What it takes to judge a fitted truncated SVD.
+
+
+class LargeSVDFit(LargePCAFit, SVDFit):
+    about_the_mean = False
+
+
+class SparseSVDFit(SparsePCAFit, SVDFit):
+    about_the_mean = False
+
+
+def _fitted(model: Any, X: Any) -> Fitted:
+    outputs, arguments = projections(model, X)
+    outputs |= {"components": model.components_, "singular_values": model.singular_values_}
+    if getattr(model, "algorithm", "") == "randomized":
+        return Fitted(outputs, arguments, of_a_range_finder(model, X, model.n_iter))
+    return Fitted(outputs, arguments, {"approximate": True} if getattr(model, "tol", 0) else {})
+
+
+AUDITING = Auditing(
+    estimators={"TruncatedSVD": _fitted},
+    minor=("new-rows",),
+    methods=(("a randomized solver", "solver", "randomized"),),
+    large=LargeSVDFit,
+    sparse=SparseSVDFit,
+)
+
+
+# ---- The declaration of `truncated_svd`.
+
+_AS_IN_PCA = ("components", "scores", "transformed", "reconstructed")
+
+FUNCTION = PCA.like(
+    "truncated_svd",
+    controls={"seed": SEED, "X_new": X_NEW},
+    outputs={name: PCA.outputs[name] for name in _AS_IN_PCA} | {"singular_values": Numbers("k")},
+    observation=SVDFit,
+    probes=[],
+    conventions=[SOLVER],
+    auditing=AUDITING,
+    refusals="k above the rank",
+    names=replace(
+        PCA.names,
+        called="truncatedsvd|tsvd",
+        mentions="",
+        other_models="",
+        arguments={"k": PCA.names.arguments["k"] + "|rank", "seed": STEP_NAMES["seed"]},
+        outputs={name: PCA.names.outputs[name] for name in _AS_IN_PCA}
+        | {"singular_values": Output("singular(values|vals)?|s|sigmas?", usual="singular_values_")},
+        declaring={},
+        standardized="",
+    ),
+    laws=[
+        *well_behaved("truncated_svd", laws.single),
+        seeded("truncated_svd", laws.cases),
+        *declared_in(Law, laws),
+    ],
+    steps=[],
+    mistakes=[*declared_in(Mistake, mistakes), unsorted, rows_for_columns, works_in_place],
+)

@@ -1,4 +1,4 @@
-"""Laws of the truncated SVD. Most are those of PCA, with X^T X / m in place of the covariance."""
+"""The laws of truncated SVD."""
 
 from dataclasses import replace
 
@@ -7,12 +7,12 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.allowances import APPROXIMATION
+from unsupcheck.properties.common import in_most_trials
 from unsupcheck.properties.evidence import Findings, compare, exactly
+from unsupcheck.properties.fit import APPROXIMATION
 from unsupcheck.properties.law import Experiment, law
-from unsupcheck.properties.pca import chance, laws, model
-from unsupcheck.properties.trials import in_most_trials
-from unsupcheck.properties.truncated_svd.observation import SVDFit
+from unsupcheck.properties.pca import laws
+from unsupcheck.properties.truncated_svd.model import SVDFit
 
 
 def cases(draw: Draw) -> Values:
@@ -66,7 +66,7 @@ def new_rows(fit: SVDFit) -> Findings:
 @law("truncated_svd.reconstruction", on=single, needs="reconstructed components|exact")
 def reconstruction(fit: SVDFit) -> Findings:
     """The reconstructed rows are the scores times the components."""
-    yield from model.reconstruction(fit)
+    yield from laws.reconstruction(fit)
 
 
 def _squares_kept(fit: SVDFit) -> list[float]:
@@ -82,8 +82,8 @@ def _squares_kept(fit: SVDFit) -> list[float]:
 @in_most_trials(
     "truncated_svd.recovery",
     "trials far from the best approximation",
-    cases=chance.clear_axes,
-    settings=((1, 3), (2, 4), (3, 8), (5, 12), (5, chance.WIDE)),  # components and columns
+    cases=laws.clear_axes,
+    settings=((1, 3), (2, 4), (3, 8), (5, 12), (5, laws.WIDE)),  # components and columns
     rate=lambda values: 0.2,
     needs="components|scores|singular_values|reconstructed",
 )
@@ -96,5 +96,5 @@ def recovery(fit: SVDFit, planted: Array) -> bool:
 
 
 sketch_size = replace(
-    chance.sketch_size, id="truncated_svd.sketch-size", needs="components|scores|singular_values randomized"
+    laws.sketch_size, id="truncated_svd.sketch-size", needs="components|scores|singular_values randomized"
 )

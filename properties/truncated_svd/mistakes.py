@@ -6,7 +6,7 @@ from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.mistake import instead, mistake
 from unsupcheck.properties.pca.mistakes import SPECTRUM, decomposes
-from unsupcheck.properties.truncated_svd.observation import SVDFit
+from unsupcheck.properties.truncated_svd.model import SVDFit
 
 
 @mistake(*SPECTRUM, "singular_values")

@@ -12,9 +12,8 @@ from time import perf_counter
 
 from unsupcheck._cli.destinations import clear_for_reports
 from unsupcheck._cli.parser import parser
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import SAVED
-from unsupcheck._model.text import printable
+from unsupcheck._messages import UsageError, printable
+from unsupcheck._settings import SAVED
 
 
 def _prepare(command: str) -> None:

@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from unsupcheck._model import shell
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.known import accept
-from unsupcheck._model.options import DEFAULT_KNOWN
-from unsupcheck._model.text import printable
-from unsupcheck._model.verdict import title
+from unsupcheck import _messages
+from unsupcheck._messages import UsageError, printable
+from unsupcheck._run.known import accept
+from unsupcheck._run.verdict import title
+from unsupcheck._settings import DEFAULT_KNOWN
 
 
 def run(arguments: Namespace) -> int:
@@ -18,7 +17,7 @@ def run(arguments: Namespace) -> int:
     )
     for entry in added:
         print(printable(f"Accepted {title(entry.law, entry.variant)} on {entry.case.tier} data."))
-    usage = "" if known.path == DEFAULT_KNOWN else f" Check with --known {shell.quote(str(known.path))}"
+    usage = "" if known.path == DEFAULT_KNOWN else f" Check with --known {_messages.quote(str(known.path))}"
     print(
         f"Wrote {known.path}: {len(known.failures)} known, {len(known.checked)} laws in the baseline.{usage}"
     )

@@ -7,17 +7,13 @@ from copy import deepcopy
 from pathlib import Path
 from time import perf_counter
 
-from unsupcheck._audit.advice import standardized, with_either_divisor
-from unsupcheck._audit.audit import audit
-from unsupcheck._audit.files import SUFFIXES, labels_for, read_result
-from unsupcheck._audit.record import LABELS, record_of
+from unsupcheck._audit.audit import audit, standardized, with_either_divisor
+from unsupcheck._audit.record import LABELS, SUFFIXES, labels_for, read_result, record_of
 from unsupcheck._cli.output import deliver
 from unsupcheck._cli.progress import progress
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options
-from unsupcheck._model.results import Results
-from unsupcheck._model.table_options import table_options
-from unsupcheck._model.text import suggestion
+from unsupcheck._messages import UsageError, suggestion
+from unsupcheck._run.results import Results
+from unsupcheck._settings import Options, table_options
 from unsupcheck._tables import read_table
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array

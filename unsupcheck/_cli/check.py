@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 from unsupcheck._cli.folders import is_folder, subjects_in
 from unsupcheck._cli.progress import progress
-from unsupcheck._inference.scripts import asks_for_inference, is_script
-from unsupcheck._model.config import misnamed_tables, with_config
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.machine import usable_cores
-from unsupcheck._model.magnitudes import check_magnitudes
-from unsupcheck._model.options import Options
-from unsupcheck._model.source import Source, builtin_names
-from unsupcheck._model.table_options import table_options
-from unsupcheck._transport import connect
-from unsupcheck._transport.sources import check_source
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import (
+    Options,
+    Source,
+    builtin_names,
+    misnamed_tables,
+    table_options,
+    usable_cores,
+    with_config,
+)
+from unsupcheck._subject import connect
+from unsupcheck._subject.sources import asks_for_inference, check_source, is_script
+from unsupcheck._tables.limits import check_magnitudes
 
 if TYPE_CHECKING:
-    from unsupcheck._engine.check import Check
-    from unsupcheck._model.verdict import Verdict
+    from unsupcheck._run.driver import Check
+    from unsupcheck._run.verdict import Verdict
 
 _PLAIN = (
     "profile",
@@ -67,7 +70,7 @@ def _with_table(options: Options, arguments: Namespace) -> tuple[Options, str | 
 
 def _run_many(arguments: Namespace) -> int:
     from unsupcheck._cli.output import deliver_many
-    from unsupcheck._engine.many import check_many
+    from unsupcheck._run.driver import check_many
 
     sources = [
         replace(source(arguments), subject=name) for name in subjects_in([arguments.subject, *arguments.more])
@@ -88,7 +91,7 @@ def _prepared(arguments: Namespace, cleanup: ExitStack) -> "Check":
     ahead = options.jobs == 1 and not (asks_for_inference(subject) or is_script(subject))
     worker = cleanup.enter_context(connect(subject, options.start_timeout)) if ahead else None
     options, note = _with_table(options, arguments)
-    from unsupcheck._engine.check import Check
+    from unsupcheck._run.driver import Check
 
     check = Check(subject, options, worker)
     check.report.data = note
@@ -107,7 +110,7 @@ def run(arguments: Namespace) -> int:
             UsageError,
             KeyboardInterrupt,
         ) as error:  # an earlier run's report must not speak for this one
-            from unsupcheck._model.results import Results
+            from unsupcheck._run.results import Results
 
             report = Results(
                 arguments.subject or arguments.exec or "", Options(), error=str(error) or "interrupted"

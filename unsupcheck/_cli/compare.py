@@ -5,17 +5,15 @@ from argparse import Namespace
 from dataclasses import replace
 from time import perf_counter
 
+from unsupcheck import _messages
 from unsupcheck._cli.output import show
 from unsupcheck._cli.progress import progress
-from unsupcheck._compare.comparison import compare
-from unsupcheck._model import shell
-from unsupcheck._model.differences import Comparison
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import CASE, REPORT, plain_name, write_json
-from unsupcheck._model.options import SAVED, Options
-from unsupcheck._model.saved import Saved, describe, document, read_case
-from unsupcheck._model.source import Source
-from unsupcheck._reports.comparison import comparison_text
+from unsupcheck._compare import Comparison, compare
+from unsupcheck._files import CASE, REPORT, plain_name, write_json
+from unsupcheck._messages import UsageError
+from unsupcheck._report.comparison import comparison_text
+from unsupcheck._run.saved import Saved, describe, document, read_case
+from unsupcheck._settings import SAVED, Options, Source
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 _SIDES = ("old", "new")
@@ -70,7 +68,7 @@ def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
                 path = folder / f"{plain_name(pair.new)}.{index + 1}.json"
                 write_json(path, document(Saved(law, variant, one.case, "wrong", describe(new, {}))), CASE)
                 pair.differences[index] = replace(
-                    one, replay=shell.join([*command, "--replay", path.as_posix()])
+                    one, replay=_messages.join([*command, "--replay", path.as_posix()])
                 )
 
 

@@ -7,11 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from unsupcheck._cli.folders import is_folder, subjects_in
-from unsupcheck._model.config import PROJECT_FILE, with_config
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import REPORT, discard, is_stream, page_beside, require_replaceable
-from unsupcheck._model.options import DEFAULT_KNOWN, LAST_RUN
-from unsupcheck._model.source import Source
+from unsupcheck._files import REPORT, discard, is_stream, page_beside, require_replaceable
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import DEFAULT_KNOWN, LAST_RUN, PROJECT_FILE, Source, with_config
 
 _REPORTS = ("json", "junit", "csv", "html")
 _SUBJECTS = ("subject", "more", "old", "new")

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from unsupcheck._cli.progress import progress
 from unsupcheck._explore import explore
-from unsupcheck._model.files import REPORT, write_json, write_text
-from unsupcheck._model.table_options import table_options
+from unsupcheck._files import REPORT, write_json, write_text
+from unsupcheck._settings import table_options
 from unsupcheck._tables import read_table
 
 
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> int:
     for path in arguments.json or ():
         write_json(path, found.to_json(), REPORT)
     for path in arguments.html or ():
-        from unsupcheck._reports.explore_page import explore_page
+        from unsupcheck._report.pages import explore_page
 
         with progress() as advance:
             advance("plotting", 0, 1)  # the dendrogram of a long table takes seconds

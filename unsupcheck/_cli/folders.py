@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.source import builtin_names
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import builtin_names
 
 MOST_SUBJECTS = 10_000
 _NOT_SUBJECTS = (

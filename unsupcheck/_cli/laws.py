@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from unsupcheck._engine.own_laws import all_laws
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.text import printable, suggestion
-from unsupcheck._model.verdict import selected
-from unsupcheck._reports.failure import wrapped
-from unsupcheck._reports.manual import laws_page, needs_text
+from unsupcheck._messages import UsageError, printable, suggestion
+from unsupcheck._report.failure import wrapped
+from unsupcheck._report.manual import laws_page, needs_text
+from unsupcheck._run.own_laws import all_laws
+from unsupcheck._run.verdict import selected
 
 
 def run(arguments: Namespace) -> int:

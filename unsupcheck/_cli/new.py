@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.source import Source
-from unsupcheck._model.text import printable
+from unsupcheck._messages import UsageError, printable
 from unsupcheck._new import write_inferred, write_subject
+from unsupcheck._settings import Source
 
 
 def run(arguments: Namespace) -> int:

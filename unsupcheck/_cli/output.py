@@ -6,12 +6,11 @@ import sys
 from argparse import Namespace
 from time import perf_counter
 
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.files import FORMAT, REPORT, write_json, write_text
-from unsupcheck._model.results import Results
-from unsupcheck._model.text import printable
-from unsupcheck._reports import overview
-from unsupcheck._reports.text import report_text
+from unsupcheck._files import FORMAT, REPORT, write_json, write_text
+from unsupcheck._messages import UsageError, printable
+from unsupcheck._report import summaries
+from unsupcheck._report.text import report_text
+from unsupcheck._run.results import Results
 
 _COLORS = {
     "FAILED": 31,
@@ -36,19 +35,19 @@ def _write_files(report: Results, arguments: Namespace) -> None:
     for path in arguments.json or ():
         write_json(path, report.to_json(), REPORT)
     for path in arguments.junit or ():
-        from unsupcheck._reports.junit import junit_xml
+        from unsupcheck._report.summaries import junit_xml
 
         write_text(path, junit_xml(report), REPORT)
     for path in getattr(arguments, "csv", None) or ():
-        write_text(path, overview.csv_text([report]), REPORT)
+        write_text(path, summaries.csv_text([report]), REPORT)
     for path in arguments.html or ():
-        from unsupcheck._reports.check_page import check_page
+        from unsupcheck._report.pages import check_page
 
         write_text(path, check_page(report), REPORT)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        from unsupcheck._reports.markdown import append_summary, summary
+        from unsupcheck._report.summaries import append_summary, step_summary
 
-        append_summary(path, summary(report))
+        append_summary(path, step_summary(report))
 
 
 def deliver(report: Results, arguments: Namespace) -> int:
@@ -65,26 +64,26 @@ def deliver(report: Results, arguments: Namespace) -> int:
 
 
 def _write_many(reports: list[Results], table: str, arguments: Namespace) -> None:
-    from unsupcheck._reports import junit, markdown
+    from unsupcheck._report import summaries
 
     for path in arguments.json or ():
         write_json(path, {"format": FORMAT, "reports": [report.to_json() for report in reports]}, REPORT)
     for path in arguments.junit or ():
-        write_text(path, junit.junit_xml(*reports), REPORT)
+        write_text(path, summaries.junit_xml(*reports), REPORT)
     for path in arguments.csv or ():
-        write_text(path, overview.csv_text(reports), REPORT)
+        write_text(path, summaries.csv_text(reports), REPORT)
     for path in arguments.html or ():
-        from unsupcheck._reports.check_page import overview_pages
+        from unsupcheck._report.pages import overview_pages
 
         for page in overview_pages(reports, path):
             write_text(*page, REPORT)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        markdown.append_summary(path, markdown.table_summary(overview.conclusion(reports), table))
+        summaries.append_summary(path, summaries.table_summary(summaries.tally(reports), table))
 
 
 def deliver_many(reports: list[Results], arguments: Namespace) -> int:
     for report in reports if arguments.verbose else ():
         show(f"{report_text(report)}\n" if report.laws else printable(f"error: {report.error}\n"))
-    show(table := overview.table_text(reports, perf_counter() - arguments.started))
+    show(table := summaries.table_text(reports, perf_counter() - arguments.started))
     _write_many(reports, table, arguments)
-    return overview.exit_code(reports)
+    return summaries.exit_code(reports)

@@ -7,16 +7,16 @@ import argparse
 from pathlib import Path
 
 from unsupcheck import __version__
-from unsupcheck._model.check_options import (
+from unsupcheck._settings import (
+    PROFILES,
     Parser,
     add_assignments,
     add_check_options,
     add_report,
     add_subject_options,
+    add_table_options,
     add_verdict_options,
 )
-from unsupcheck._model.options import PROFILES
-from unsupcheck._model.table_options import add_table_options
 
 _EPILOG = "Exit codes: 0 nothing failed, 1 a law failed, 2 the run could not give a verdict."
 

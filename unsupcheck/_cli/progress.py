@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from unsupcheck._model.text import printable
+from unsupcheck._messages import printable
 
 Advance = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
 _PAUSE = 5.0  # seconds between plain lines

@@ -6,15 +6,12 @@ from dataclasses import replace
 
 from unsupcheck._cli.check import source
 from unsupcheck._cli.output import show
-from unsupcheck._engine.replay import replay
-from unsupcheck._model.config import configured
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.options import Options
-from unsupcheck._model.saved import Saved, describe, params_of, read_case, replay_flags
-from unsupcheck._model.source import Source
-from unsupcheck._model.text import printable
-from unsupcheck._model.verdict import Verdict
-from unsupcheck._reports.failure import failure_text
+from unsupcheck._messages import UsageError, printable
+from unsupcheck._report.failure import failure_text
+from unsupcheck._run.driver import replay
+from unsupcheck._run.saved import Saved, describe, params_of, read_case, replay_flags
+from unsupcheck._run.verdict import Verdict
+from unsupcheck._settings import Options, Source, configured
 
 
 def _from_the_file(saved: Saved, arguments: Namespace) -> Source:

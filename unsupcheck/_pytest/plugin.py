@@ -56,8 +56,8 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     cases = [value for name, value in report.user_properties if name == CASE]
     report.user_properties = [entry for entry in report.user_properties if entry[0] != CASE]
     for text in cases if report.when == "call" else ():
-        from unsupcheck._model.errors import UsageError
-        from unsupcheck._model.saved import from_json, write_case
+        from unsupcheck._messages import UsageError
+        from unsupcheck._run.saved import from_json, write_case
 
         try:
             write_case(from_json(json.loads(str(text)), Path(report.nodeid)))
@@ -67,7 +67,7 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
 
 def warn(message: str) -> None:
     """Shown in pytest's summary. As on the command line it fails nothing, even under `-W error`."""
-    from unsupcheck._model.text import printable
+    from unsupcheck._messages import printable
 
     with warnings.catch_warnings(action="always"):
         warnings.warn(f"unsupcheck: {printable(message)}", stacklevel=1)

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
 from unsupcheck._tables.cells import Cells, Sheet
 from unsupcheck._tables.limits import check_shape
 

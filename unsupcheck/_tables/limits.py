@@ -1,8 +1,12 @@
 """Tables are held in memory. These limits are checked before a file's cells are read, or while they are."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
+
+# ---- Tables are held in memory. These limits are checked before a file's cells are read, or while they are.
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_CELLS = 250_000_000
@@ -25,3 +29,22 @@ def check_shape(path: Path, rows: int, columns: int) -> None:
             f"{path} has {columns:,} columns and {rows * columns:,} cells or more, and the limits are "
             f"{MAX_COLUMNS:,} and {MAX_CELLS:,}. Save a part of it."
         )
+
+
+# ---- The sizes of numbers that can be judged: sums of their squares must neither overflow nor vanish.
+
+LIMITS = {"float64": 1e140, "float32": 1e15}
+
+
+def check_magnitudes(X: Any, columns: Sequence[str] = (), precision: str | None = None) -> None:
+    """`precision` is the one that X is worked on in, if that is not its own."""
+    precision = precision or X.dtype.name
+    limit = LIMITS[precision]
+    for j, (low, high) in enumerate(zip(X.min(axis=0), X.max(axis=0))):
+        largest = max(-float(low), float(high))
+        if largest and not 1 / limit <= largest <= limit:
+            raise UsageError(
+                f"column {repr(columns[j]) if columns else j + 1} holds {largest:.3g} as its largest "
+                f"magnitude, and the limit is {limit if largest > 1 else 1 / limit:g}, because squares must "
+                f"fit in {precision}. Rescale it."
+            )

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unsupcheck._model.errors import UsageError
-from unsupcheck._model.table_options import TableOptions
-from unsupcheck._tables.cells import MISSING, Cells, Sheet, counted, holds_numbers, is_empty
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import TableOptions
+from unsupcheck._tables.cells import MISSING, Cells, Sheet, counted, holds_numbers, is_empty, refuse_totals
 from unsupcheck._tables.limits import check_shape
-from unsupcheck._tables.totals import refuse_totals
 
 _DEFAULTS = TableOptions()
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".npz", ".json", ".pkl", ".feather", ".h5", ".gz", ".zip"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from unsupcheck._model.errors import UsageError
+from unsupcheck._messages import UsageError
 from unsupcheck.subjects import INSTALL
 
 

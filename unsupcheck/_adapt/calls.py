@@ -1,0 +1,213 @@
+"""Which argument is which, and which calls train the code."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from unsupcheck._adapt.reading import DATA, Call, Callee, Parameter, Reading, Unclear
+from unsupcheck._messages import UsageError, suggestion
+from unsupcheck.properties.fields import Choice, Points
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.names import (
+    CLUSTER_COUNT,
+    DATA_NAMES,
+    METRIC_NAMES,
+    RENUMBERING,
+    START,
+    STOPPING,
+    fits,
+)
+
+# ---- Which of a callee's parameters are the data, k and the controls, going by their names.
+
+# Roles besides the contract's fields, with what a parameter in each role is given.
+_DERIVED = {
+    "X": DATA,
+    "pairwise": "cdist(X, X)",
+    "clusters": CLUSTER_COUNT,
+    "columns": "X.shape[1]",
+    "rows": "len(X)",
+    "quiet": "False",
+    "unused": "None",
+}
+_COMMON = {
+    "X": DATA_NAMES,
+    "columns": "(n|num)(features|feats|cols|columns|dims?)|dim|inputdim",
+    "rows": "(n|num)(samples|rows|points)",
+    "quiet": "verbose|debug|(show|do)?(plot|draw|show|display|visuali[sz]e|animate)(s|ting|steps)?",
+    "unused": "y",
+}
+
+
+def role_of(function: Function, parameter: Parameter) -> str | None:
+    patterns = {**function.names.arguments, **_COMMON}
+    if str(parameter.default).isdigit():  # `centers=3` is a count, and no start
+        patterns = {role: p for role, p in patterns.items() if not isinstance(function.form[role], Points)}
+    role = next((role for role, pattern in patterns.items() if fits(pattern, parameter.name)), None)
+    helpful = parameter.required or (role == "quiet" and parameter.default in ("True", "1"))
+    return role if helpful or role == "X" or role in function.form.inputs else None
+
+
+def roles_in(function: Function, callee: Callee) -> set[str]:
+    return {role for parameter in callee.parameters if (role := role_of(function, parameter))}
+
+
+def check_metric(callee: Callee, params: Mapping[str, Any]) -> None:
+    for name, _, default, _ in callee.parameters:
+        other = str(default).startswith('"') and not any(
+            word in str(default).lower() for word in ("eucl", "l2")
+        )
+        if other and name not in params and fits(METRIC_NAMES, name):
+            raise Unclear(f"Which value of {name} means Euclidean? Give it with --param {name}=VALUE.")
+
+
+def bind(
+    function: Function, callee: Callee, prefix: str, params: Mapping[str, Any], lacking: list[str]
+) -> Call:
+    """Required parameters whose names say nothing take the `lacking` roles, in order.
+
+    Failing that, k is the one whose default is a small number. The probes must then bear it out.
+    """
+    free = [parameter for parameter in callee.parameters if parameter.name not in params]
+    roles: dict[str, Parameter] = {}
+    for parameter in sorted(free, key=lambda parameter: not parameter.required):
+        if role := role_of(function, parameter):
+            roles.setdefault(role, parameter)
+    unknown = [parameter for parameter in free if parameter.required and parameter not in roles.values()]
+    open_roles = [role for role in lacking if role not in roles and not (role == "X" and "pairwise" in roles)]
+    if len(unknown) <= len(open_roles):
+        roles, unknown = roles | dict(zip(open_roles, unknown)), []
+    counts = [
+        p
+        for p in free
+        if p not in roles.values() and str(p.default).isdigit() and 2 <= int(str(p.default)) <= 10
+    ]
+    if "k" in lacking and "k" not in roles and len(counts) == 1:
+        roles["k"] = counts[0]
+    derived = {name: name for name in function.arguments} | _DERIVED
+    arguments = {parameter.name: derived[role] for role, parameter in roles.items() if role in derived}
+    arguments |= {p.name: repr(params[p.name]) for p in callee.parameters if p.name in params}
+    arguments |= {parameter.name: "..." for parameter in unknown}
+    for given in (p for p in callee.parameters if p.name in params):
+        if (role := role_of(function, given)) in STOPPING and type(params[given.name]) in (int, float):
+            roles.setdefault(role, given._replace(required=False, default=arguments[given.name]))
+    return Call(callee, prefix, arguments, {role: p for role, p in roles.items() if role not in derived})
+
+
+def unknown_in(call: Call) -> list[str]:
+    return [name for name, value in call.arguments.items() if value == "..."]
+
+
+def supplied_by(call: Call) -> set[str]:
+    """The contract's inputs that reach it."""
+    values = set(call.arguments.values())
+    return {*values, *call.controls, *["X"] * bool(values & {DATA, _DERIVED["pairwise"]})}
+
+
+# ---- The calls that train the code, and those that only read its results.
+
+
+def _essential(function: Function) -> list[str]:
+    return [name for name, field in function.arguments.items() if not isinstance(field, Choice)]
+
+
+def training_methods(function: Function, target: Callee) -> list[Callee]:
+    patterns = function.names.training.split()
+    found = {m.name: m for pattern in patterns for m in target.methods if fits(pattern, m.name)}
+    return list(found.values())
+
+
+def first_call(function: Function, target: Callee, params: Mapping[str, Any], lacking: list[str]) -> Call:
+    """It takes each `--param` that no method of the model names."""
+    check_metric(target, params)
+    call = bind(function, target, "theirs", params, lacking)
+    named = {p.name for callee in (target, *training_methods(function, target)) for p in callee.parameters}
+    for name in sorted(params.keys() - named) if not target.takes_any else ():
+        if name not in function.form.inputs or not isinstance(function.form[name], Choice):
+            raise UsageError(f"it has no parameter {name!r}. {suggestion(name, named, '')}".strip())
+    for parameter in target.parameters:
+        if parameter.name in params and role_of(function, parameter) == "k":
+            raise UsageError(f"--param cannot fix {parameter.name}, because the checks choose k")
+    extra = {name: repr(params[name]) for name in params.keys() - named if target.takes_any}
+    return replace(call, arguments={**call.arguments, **dict(sorted(extra.items()))})
+
+
+def with_calls(reading: Reading, *calls: Call) -> Reading:
+    """Only the controls that the code cannot do without are used so far."""
+    required = {
+        name: None for call in calls for name, p in call.controls.items() if p.required or name == "k"
+    }
+    counted = any(CLUSTER_COUNT in call.arguments.values() for call in calls)
+    before = (*reading.before, *[RENUMBERING] * counted)
+    return replace(
+        reading, calls=(*reading.calls, *calls), controls={**reading.controls, **required}, before=before
+    )
+
+
+def _complete(reading: Reading) -> Reading:
+    name = reading.target.name
+    supplied = {given for call in reading.calls for given in supplied_by(call)}
+    supplied |= {"k"} if START in reading.controls else set()  # a start says how many there are
+    missing = [
+        {"X": "the data", "k": "k"}.get(role, f"the {role}")
+        for role in _essential(reading.function)
+        if role not in supplied
+    ]
+    for call in filter(unknown_in, reading.calls):
+        unknown, callee = unknown_in(call), call.callee.name
+        if missing and len(unknown) > len(missing):  # no plain value would do for those
+            question = f"Which of {', '.join(unknown)} does {callee} take as {' and '.join(missing)}?"
+            raise Unclear(
+                f"{question} Give each other one a value, as in --param {unknown[-1]}=VALUE.", reading
+            )
+        question = f"What should {callee} get for {unknown[0]}?"
+        raise Unclear(f"{question} A plain value can be given with --param {unknown[0]}=VALUE.", reading)
+    if missing:
+        raise Unclear(f"How is {name} given {missing[0]}?", reading)
+    return reading
+
+
+def ways_to_train(reading: Reading, params: Mapping[str, Any]) -> Iterator[Reading]:
+    """The likeliest first. Raises `Unclear` if there is none."""
+    function, target, essential = reading.function, reading.target, _essential(reading.function)
+    if not reading.has_model:
+        yield _complete(with_calls(reading, first_call(function, target, params, essential)))
+        return
+    doubts, methods = [], training_methods(function, target)
+    # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`.
+    pairs = [
+        [one, other]
+        for one in methods[:2]
+        for other in methods
+        if "k" in roles_in(function, other) - roles_in(function, one)
+    ]
+    orders = [*pairs, *([method] for method in methods), []]
+    for order in orders:
+        later = {role for method in order for role in roles_in(function, method)}
+        later |= {"X" for method in order for parameter in method.parameters if parameter.required}
+        calls = [first_call(function, target, params, [role for role in essential if role not in later])]
+        for method in order:
+            lacking = [role for role in essential if role not in supplied_by(calls[0])]
+            check_metric(method, params)
+            calls.append(bind(function, method, "model", params, lacking))
+        try:
+            yield _complete(with_calls(reading, *calls))
+        except Unclear as doubt:
+            doubts.append(doubt)
+    if len(doubts) == len(orders):
+        raise doubts[0]
+
+
+def readers(reading: Reading) -> list[Call]:
+    """The model's methods that are named for an output: first those that take the rows, then the getters."""
+    function, found = reading.function, []
+    outputs, trained = function.names.outputs.values(), {call.callee.name for call in reading.calls}
+    for method in reading.target.methods:
+        call = bind(function, method, "model", {}, ["X"])
+        takes_data = "X" in supplied_by(call)
+        patterns = [o.methods for o in outputs]
+        patterns += [] if takes_data else [p for o in outputs for p in (o.names, o.doubtful, o.getters)]
+        refits = method.name.lower().startswith("fit") or method.name in trained
+        if any(p != ".*" and fits(p, method.name) for p in patterns) and not (refits or unknown_in(call)):
+            found.append(call)
+    return sorted(found, key=lambda call: "X" not in supplied_by(call))

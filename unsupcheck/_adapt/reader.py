@@ -1,0 +1,286 @@
+"""From one class or function to its one reading."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from unsupcheck._adapt import estimators
+from unsupcheck._adapt.calls import (
+    first_call,
+    readers,
+    role_of,
+    roles_in,
+    supplied_by,
+    ways_to_train,
+    with_calls,
+)
+from unsupcheck._adapt.outputs import (
+    Result,
+    alike,
+    match,
+    misshapen,
+    outputs_on,
+    results_of,
+    same,
+    unread,
+    with_controls,
+    with_methods,
+)
+from unsupcheck._adapt.reading import (
+    FORMS,
+    NARROW,
+    WIDE,
+    Callee,
+    Explorer,
+    Probe,
+    Reading,
+    Survey,
+    Trial,
+    Unclear,
+    arguments,
+    attempt,
+    code_of,
+)
+from unsupcheck._adapt.variants import in_its_words, with_choices, with_first_choices, with_mentioned_choices
+from unsupcheck._messages import UsageError
+from unsupcheck._subject import Reply
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.function import BARE, Function
+from unsupcheck.properties.names import NEW_ROWS, OTHER_MODEL, START, fits, plain
+
+_PREPARES = re.compile(
+    r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
+)
+_MOST_UNREAD = 8
+
+
+class _WentWrong(Exception):
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+@dataclass(frozen=True)
+class Reader:
+    explorer: Explorer
+    survey: Survey
+    params: Mapping[str, Any]
+    file: str  # its name, without folder or suffix
+    chosen: bool  # the user named the function
+    pointed_at: bool  # and the class too
+
+    def read(self, function: Function, target: Callee) -> Reading:
+        """The first way to call it whose results have an output's shape. Raises `Unclear`."""
+        start = self._start(function, target)
+        params = in_its_words(start, self.params)
+        if params != self.params:
+            return replace(self, params=params).read(function, target)
+        words = self.survey.words | start.target.words
+        ways = [with_first_choices(way, params, words, self.file) for way in ways_to_train(start, params)]
+        shapes = [WIDE, *[NARROW] * all(probe.k <= function.most_k(probe.m, probe.d) for probe in NARROW)]
+        problems, returned = [], []
+        for way, probes, form in product(ways, shapes, FORMS):
+            try:
+                reading = self._with_outputs(replace(way, form=form), probes)
+            except _WentWrong as problem:
+                problems.append(problem.reply)
+                continue
+            if self._says_enough(reading):
+                return self._finished(reading, probes[0])
+            returned.append(reading)
+        if returned and not (problems and returned[0].calls != ways[0].calls):
+            wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
+            draft = replace(returned[0], outputs={})
+            question = draft.doubts[0] if draft.doubts else f"Where does {target.name} leave the {wanted}?"
+            raise Unclear(" ".join([question, *draft.notes]), draft)
+        return with_mentioned_choices(self._never_returning(ways[0], problems[0]), words)
+
+    def _start(self, function: Function, target: Callee) -> Reading:
+        """A function that takes k and no data builds a model, as a class does."""
+        roles, required = roles_in(function, target), [p for p in target.parameters if p.required]
+        if target.is_class or "k" not in roles or roles & {"X", "pairwise"} or len(required) > 1:
+            return Reading(function, target, has_model=target.is_class)
+        call = first_call(function, target, self.params, [])
+        try:
+            built = self.explorer.describe(call.text(dict.fromkeys(["k"]), "X"), k=2)
+        except UsageError:
+            return Reading(function, target)
+        return Reading(function, target._replace(methods=built.methods), has_model=True)
+
+    def _trials(self, reading: Reading, expressions: list[str], probes: Sequence[Probe]) -> list[Trial]:
+        trials = []
+        for probe in probes:
+            trials.append(attempt(self.explorer, reading, expressions, arguments(reading, probe)))
+            if not trials[-1].ok:
+                raise _WentWrong(trials[-1].reply)
+        return trials
+
+    def _with_outputs(self, reading: Reading, probes: Sequence[Probe]) -> Reading:
+        calls, sizes = readers(reading), [probe.sizes for probe in probes]
+        trials = self._trials(reading, ["result", "model", *map(reading.text_of, calls), "model"], probes)
+        sources: list[tuple[str, Callee | None]] = [("returned", reading.calls[-1].callee), ("kept", None)]
+        sources += [("computed" if "X" in supplied_by(call) else "getter", call.callee) for call in calls]
+        results = results_of(trials, sources)
+        found = match(reading, results, sizes)
+        later = match(
+            reading, results_of([t._replace(found=t.found[-1:]) for t in trials], sources[1:2]), sizes
+        )
+        if calls and self._retrained(reading, found, later, results):
+            return self._with_outputs(with_calls(reading, calls[0]), probes)
+        order = sorted(
+            found, key=lambda name: [r.expression for r in results].index(found[name][0].expression)
+        )
+        order = order if any(result.origin == "getter" for result, _ in found.values()) else list(found)
+        reading = replace(reading, outputs={n: found[n][1].format(found[n][0].expression) for n in order})
+        reading = replace(reading, doubts=tuple(misshapen(reading, results, sizes)))
+        if "X" in trials[0].reply.overwritten:  # a later method must get the rows as they were
+            outputs = {name: re.sub(r"(?<=[(=])X\b", "rows", text) for name, text in reading.outputs.items()}
+            before = ("rows = X.copy()",) * (outputs != reading.outputs)
+            reading = replace(reading, outputs=outputs, before=(*reading.before, *before))
+        settings = {parameter.name for call in reading.calls for parameter in call.callee.parameters}
+        answering = [
+            o.methods
+            for n, o in reading.function.names.outputs.items()
+            if reading.function.outputs[n].answers == NEW_ROWS
+        ]
+        left = unread(
+            [r for r in results if r.origin != "computed" or not fits("|".join(answering), r.method)],
+            [r for r, _ in found.values()],
+            [arguments(reading, p) for p in probes],
+            settings,
+        )
+        more = f" and {len(left) - _MOST_UNREAD} more" * (len(left) > _MOST_UNREAD)
+        return reading.noting(f"Left unread: {', '.join(left[:_MOST_UNREAD])}{more}.") if left else reading
+
+    @staticmethod
+    def _retrained(
+        reading: Reading, found: dict[str, Any], later: dict[str, Any], results: list[Result]
+    ) -> bool:
+        """Whether a method that seemed only to read has changed the fitted parameters."""
+        parameters = [name for name in later if "d" in reading.function.outputs[name].axes]
+        before = {result.expression: result.values for result in results}
+        return any(
+            name not in found
+            or not same(before.get(later[name][0].expression, [np.zeros(0)]), later[name][0].values)
+            for name in parameters
+        )
+
+    @staticmethod
+    def _says_enough(reading: Reading) -> bool:
+        """Whether the shapes show that the data was taken the right way round, and that k was taken as k."""
+        axes = {axis for name in reading.outputs for axis in reading.function.outputs[name].axes}
+        function, calls = reading.function, reading.calls
+        guessed = "k" in function.arguments and not any(
+            "k" in roles_in(function, call.callee) for call in calls
+        )
+        return BARE in reading.outputs or (bool(axes & {"m", "m-1", "d"}) and ("k" in axes or not guessed))
+
+    def _finished(self, reading: Reading, probe: Probe) -> Reading:
+        names, values, words = (
+            reading.function.names,
+            arguments(reading, probe),
+            self.survey.words | reading.target.words,
+        )
+        if re.search(OTHER_MODEL, plain(reading.target.name) + plain(reading.target.estimator)):
+            return with_choices(self.explorer, self._of_another_model(reading, probe), probe, words)
+        declared = {
+            convention: value
+            for name, value in self.params.items()
+            for role, convention in names.declaring.items()
+            if fits(names.arguments[role], name) and isinstance(value, int | float) and value > 0
+        }
+        reading = replace(reading, conventions={**reading.conventions, **declared})
+        reading, outputs = self._with_what_getters_need(reading, values)
+        for name in (name for name, output in names.outputs.items() if output.needed and name not in outputs):
+            draft = replace(reading, outputs={**reading.outputs, name: "..."})
+            raise Unclear(f"Where does {reading.target.name} leave the {name}, and in what form?", draft)
+        if question := outputs and not reading.fixed and names.doubt(outputs):
+            raise Unclear(question, reading)
+        if names.standardized:
+            reading = self._by_its_units(reading, probe, outputs)
+        reading = with_choices(self.explorer, with_controls(self.explorer, reading, probe), probe, words)
+        reading = estimators.in_its_style(with_methods(self.explorer, reading, probe), self.params)
+        return self._with_its_promises(reading, values)
+
+    def _with_what_getters_need(self, reading: Reading, values: Values) -> tuple[Reading, Values]:
+        """With its outputs. A getter may answer only once a method such as `predict` has run."""
+        for call in readers(reading):
+            outputs = outputs_on(self.explorer, reading, values) or {}
+            if not outputs or outputs.keys() == reading.outputs.keys():
+                return reading, outputs
+            prepared = replace(reading, after=(*reading.after, reading.text_of(call)))
+            if len(outputs_on(self.explorer, prepared, values) or {}) > len(outputs):
+                reading = prepared
+        return reading, outputs_on(self.explorer, reading, values) or {}
+
+    def _with_its_promises(self, reading: Reading, values: Values) -> Reading:
+        """What the code calls itself counts as declared. A function that does not run says nothing."""
+        promising = reading.function.names.promising
+        if not promising or reading.conventions.keys() & {"approximate", "algorithm"}:
+            return reading
+        starts = [
+            str(self.params.get(p.name, p.default))
+            for call in reading.calls
+            for p in call.callee.parameters
+            if role_of(reading.function, p) == START and p.default != "None"
+        ]
+        names = [*(starts or [reading.target.name]), *self.explorer.called(code_of(reading, values), values)]
+        for pattern, conventions in promising.items():
+            if name := next((name for name in names if re.search(pattern, plain(name))), ""):
+                reading = replace(reading, conventions={**reading.conventions, **conventions})
+                reading = reading.noting(f"By the name {name}, it is held to {json.dumps(conventions)}.")
+        return reading
+
+    def _of_another_model(self, reading: Reading, probe: Probe) -> Reading:
+        name, function = reading.target.name, reading.function
+        outputs = {key: text for key, text in reading.outputs.items() if key in function.names.unlike}
+        if not outputs:
+            raise UsageError(f"{name} fits another model than {function.name}, and none of its laws apply")
+        reading = with_controls(self.explorer, replace(reading, outputs=outputs, notes=()), probe)
+        note = f"{name} fits another model, so it is held only to valid outputs and to finding clear groups."
+        return replace(reading, conventions={"approximate": True}).noting(note)
+
+    def _by_its_units(self, reading: Reading, probe: Probe, outputs: dict[str, Any]) -> Reading:
+        """Whether it standardizes the columns, or leaves it to its caller even to center them."""
+        values = arguments(reading, probe)
+
+        def unchanged_on(X: Any) -> bool:
+            changed = outputs_on(self.explorer, reading, values | {"X": X}) or {}
+            unsigned = [{name: np.abs(array) for name, array in one.items()} for one in (outputs, changed)]
+            return alike(unsigned[0], unsigned[1], digits=3)
+
+        used = reading.target.words.union(
+            *(c.words for c in self.survey.callees if c.name in reading.target.words)
+        )
+        helpers = sorted(
+            word for word in self.survey.words - used if word.isidentifier() and _PREPARES.search(word)
+        )
+        if helpers and not unchanged_on(values["X"] + values["X"].std()):
+            raise Unclear(f"Must the rows go through {helpers[0]} first?", reading)
+        if self.chosen or not unchanged_on(values["X"] * 2.0 ** np.arange(probe.d)):
+            return reading
+        standardizing = replace(reading, function=FUNCTIONS[reading.function.names.standardized])
+        return standardizing.noting("The columns' units change nothing, so it standardizes them.")
+
+    def _never_returning(self, reading: Reading, reply: Reply) -> Reading:
+        """It is read only where the fault is surely its own, and not in how it was called."""
+        function, name = reading.function, reading.target.name
+        if reply.message.startswith("InvalidParameterError"):  # scikit-learn's, for a mistyped --param
+            raise UsageError(reply.message.partition(": ")[2])
+        missing = re.match(r"NameError: name '(\w+)' is not defined", reply.message)
+        if missing and missing[1] in self.survey.unset:
+            reason = self.survey.unset[missing[1]]
+            raise Unclear(f"What is {missing[1]}? {name} uses it, but it is not set: {reason}.", reading)
+        usual = {n: output.usual for n, output in function.names.outputs.items() if output.usual}
+        an_estimator = self.pointed_at and reading.calls[-1].callee.name.startswith("fit")
+        if not (missing or an_estimator or (self.pointed_at and function.bare)):
+            place = "".join(f" ({line})" for line in reply.where.splitlines()[-2:-1])
+            raise Unclear(f"How must {name} be called? This way ends in {reply.message}{place}", reading)
+        outputs = {n: f'getattr(model, "{a}", None)' for n, a in usual.items() if reading.has_model}
+        reading = replace(reading, outputs=outputs or {next(iter(function.outputs)): "result"})
+        return reading.noting("No probe returned, so its results could not be looked at.")

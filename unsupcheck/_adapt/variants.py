@@ -1,0 +1,297 @@
+"""The choices that the code offers, and the variants that they make."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from unsupcheck._adapt.calls import role_of, training_methods
+from unsupcheck._adapt.outputs import alike, outputs_on
+from unsupcheck._adapt.reading import (
+    DATA,
+    FORMS,
+    WIDE,
+    Explorer,
+    Parameter,
+    Probe,
+    Reading,
+    Unclear,
+    arguments,
+    attempt,
+)
+from unsupcheck._messages import UsageError
+from unsupcheck._settings import Source
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.fields import Choice, Option
+from unsupcheck.properties.names import FOREIGN_METRICS, METRIC_NAMES, PIECES, SPELLINGS, fits, plain
+from unsupcheck.properties.scores import METRIC
+
+# ---- The arguments that choose what is computed, such as a linkage's method and its metric.
+
+_NO_VALUE = "nosuchthing"
+
+
+def _meant(given: Any, field: Choice) -> str | None:
+    """The contract's word for a value."""
+    word = str(given).lower()
+    return next((v for v in field.every if word == v or re.fullmatch(SPELLINGS.get(v, v), word)), None)
+
+
+def in_its_words(reading: Reading, params: Mapping[str, Any]) -> dict[str, Any]:
+    """A --param under the contract's name goes to the parameter that the code has for it."""
+    function, target = reading.function, reading.target
+    parameters = [p for callee in (target, *training_methods(function, target)) for p in callee.parameters]
+    free = [p for p in parameters if p.name not in params]
+    own = {role_of(function, p): p.name for p in free}
+    metrics = [p.name for p in free if fits(METRIC_NAMES, p.name) and not p.required]
+    if metrics and function.form.option:
+        own.setdefault(function.form.option[0], metrics[0])
+    foreign = params.keys() & function.form.inputs.keys() - {p.name for p in parameters}
+    return {own.get(name, name) if name in foreign else name: value for name, value in params.items()}
+
+
+def _offering(reading: Reading, name: str, offered: Sequence[str], field: Choice) -> Reading:
+    """The other values are declined."""
+    declining = (f"if {name} not in {json.dumps(list(offered))}:", "    raise NotImplementedError")
+    before = (*declining * (set(offered) != set(field.values)), *reading.before)
+    default = field.values[0] if isinstance(field, Option) else offered[0]  # the usual option is not passed
+    return replace(reading, controls={**reading.controls, name: json.dumps(default)}, before=before)
+
+
+def _fixing(reading: Reading, name: str, value: str, field: Choice) -> Reading:
+    listed = {field.declared_as: [value]} if value in field.on_request else {}
+    reading = replace(reading, conventions={**reading.conventions, **listed})
+    return _offering(replace(reading, fixed={**reading.fixed, name: value}), name, [value], field)
+
+
+def _with_fixed_metric(reading: Reading, params: Mapping[str, Any]) -> Reading:
+    """A word that names no other metric is the code's own for the Euclidean."""
+    function, option = reading.function, reading.function.form.option
+    for name, given in ((name, given) for name, given in params.items() if fits(METRIC_NAMES, name)):
+        metric = _meant(given, METRIC) or METRIC.values[0]
+        known = METRIC.values if option else (METRIC.values[0], *function.names.by_metric)
+        squared = option and given == "sqeuclidean"
+        if metric not in known or squared or re.fullmatch(FOREIGN_METRICS, str(given).lower()):
+            raise UsageError(f"{function.name} has no laws for {name}={given}, only for: {', '.join(known)}")
+        if option and metric != known[0]:
+            return _fixing(reading, option[0], metric, option[1])
+        declared = function.names.by_metric.get(metric, {})
+        reading = replace(reading, conventions={**reading.conventions, **declared})
+    return reading
+
+
+def _taking(reading: Reading, name: str) -> list[Parameter]:
+    parameters = (parameter for call in reading.calls for parameter in call.callee.parameters)
+    return [parameter for parameter in parameters if role_of(reading.function, parameter) == name]
+
+
+def _which(reading: Reading, name: str, field: Choice) -> Unclear:
+    values = ", ".join(field.values)
+    return Unclear(f"Which {name} is it: {values}? Say so with --param {name}=VALUE.", reading)
+
+
+def with_first_choices(
+    reading: Reading, params: Mapping[str, Any], words: frozenset[str], file: str
+) -> Reading:
+    """What --param or a name fixes, or else the value that the code is likeliest to know."""
+    reading, form = _with_fixed_metric(reading, params), reading.function.form
+    if not form.choice:
+        return reading
+    (name, field), taking = form.choice, _taking(reading, form.choice[0])
+    if given := [params[key] for key in (name, *(p.name for p in taking)) if key in params]:
+        meant = [value for one in given if (value := _meant(one, field))][:1]
+    elif taking:
+        default = [value for value in field.values if json.dumps(value) == taking[0].default]
+        likely = [
+            *default,
+            *(v for among in (reading.target.words, words) for v in field.values if v in among),
+        ]
+        metric = form.option and reading.fixed.get(form.option[0])
+        first = next(v for v in (*likely, *field.values) if not metric or METRIC.suits(metric, v))
+        return replace(reading, controls={**reading.controls, name: json.dumps(first)})
+    elif name in reading.function.arguments:
+        meant = [value for value in field.values if value in plain(f"{reading.target.name}_{file}")]
+    else:
+        return reading
+    if len(meant) != 1:
+        raise _which(reading, name, field)
+    return _fixing(reading, name, meant[0], field)
+
+
+def _outcome(explorer: Explorer, reading: Reading, values: Values, name: str, word: str) -> Values | str:
+    """The outputs, or else the error."""
+    if outputs := outputs_on(explorer, reading, values | {name: word}):
+        return outputs
+    return attempt(explorer, reading, [], values | {name: word}).reply.message
+
+
+def _known(explorer: Explorer, reading: Reading, probe: Probe, name: str, field: Choice) -> list[str]:
+    """The values that the code treats otherwise than a word that means nothing.
+
+    Where any word gives a result, a value that gives the same one counts only if the code itself names it.
+    """
+    values = arguments(reading, probe)
+    unclustered = np.random.default_rng(0).uniform(size=(probe.m, probe.d))  # all methods find clear groups
+    values = reading.function.form.sent(values | {"X": unclustered})
+    unknown, again = (_outcome(explorer, reading, values, name, _NO_VALUE) for _ in range(2))
+
+    def is_known(value: str) -> bool:
+        found = _outcome(explorer, reading, values, name, value)
+        if isinstance(found, str) and isinstance(unknown, str):
+            return found.lower() != unknown.lower().replace(_NO_VALUE, value)
+        if isinstance(found, str) or isinstance(unknown, str) or isinstance(again, str):
+            return True
+        named = value in reading.target.words or json.dumps(value) == _taking(reading, name)[0].default
+        return named or (alike(unknown, again) and not alike(found, unknown))
+
+    return list(filter(is_known, field.values))
+
+
+def _with_option(reading: Reading, name: str, option: Option, words: frozenset[str]) -> Reading:
+    """The values that the code mentions, or hands on to a library."""
+    handed_on = words & {"cdist", "pdist", "pairwise_distances"}
+    offered = [
+        v
+        for v in option.values
+        if v in words or reading.target.estimator or (handed_on and v != option.values[-1])
+    ]
+    if len(offered) < 2 or offered[0] != option.values[0]:
+        return reading
+    return _offering(reading, name, offered, option)
+
+
+def _open_choice(reading: Reading) -> tuple[str, Choice] | None:
+    choice = reading.function.form.choice
+    return choice if choice and choice[0] in reading.controls.keys() - reading.fixed.keys() else None
+
+
+def with_mentioned_choices(reading: Reading, words: frozenset[str]) -> Reading:
+    """For code that never returns, so that no value can be tried."""
+    if not (choice := _open_choice(reading)):
+        return reading
+    name, field = choice
+    return _offering(
+        reading, name, [value for value in field.values if value in words] or field.values, field
+    )
+
+
+def with_choices(explorer: Explorer, reading: Reading, probe: Probe, words: frozenset[str]) -> Reading:
+    """Each value is tried, and those that the code lacks are declined."""
+    if choice := _open_choice(reading):
+        name, field = choice
+        known = field.values if reading.target.estimator else _known(explorer, reading, probe, name, field)
+        if not known:
+            raise _which(reading, name, field)
+        reading = _offering(reading, name, known, field)
+        if lacking := [value for value in field.values if value not in known]:
+            note = f"It takes {' or '.join(lacking)} as it takes any unknown word, so that is not checked."
+            reading = reading.noting(
+                f"{note} If it is meant to be one of them, say --param {name}={lacking[0]}."
+            )
+    option = reading.function.form.option
+    if (
+        option
+        and option[0] not in reading.fixed
+        and any(option[0] in call.controls for call in reading.calls)
+    ):
+        return _with_option(reading, *option, words)
+    return reading
+
+
+# ---- Variants: one for each value of a repeated --param, one fed in chunks, and one given a sparse matrix.
+
+_FEEDING = ("for rows in np.split(X, np.cumsum(chunks)[:-1]):", "    model.partial_fit(rows)")
+
+
+def settings(source: Source) -> dict[str, dict[str, Any]]:
+    """Each combination of the values of --param, by its variant's suffix."""
+    given, found = source.values, dict[str, dict[str, Any]]()
+    for values in product(*given.values()):
+        params = dict(zip(given, values))
+        words = [v if isinstance(v, str) else f"{n}_{v}" for n, v in params.items() if len(given[n]) > 1]
+        suffix = "".join("__" + re.sub(r"[^A-Za-z0-9]+", "_", word).strip("_") for word in words)
+        while suffix in found or suffix.endswith("_"):  # as for -1 and 1
+            suffix += str(len(found) + 1)
+        found[suffix] = params
+    return found
+
+
+def _in_chunks(reading: Reading) -> Reading | None:
+    function, target = reading.function, reading.target
+    feeding = [method for method in target.methods if method.name == "partial_fit"]
+    if PIECES not in function.controls or not feeding or sum(p.required for p in feeding[0].parameters) != 1:
+        return None
+    # What an estimator keeps of its rows, or of its steps, is of the last chunk alone.
+    outputs = {
+        name: text
+        for name, text in reading.outputs.items()
+        if "k" in function.outputs[name].axes and "m" not in function.outputs[name].axes
+    }
+    controls = {
+        name: default for name, default in reading.controls.items() if name not in reading.calls[-1].controls
+    }
+    if (
+        reading.calls[-1].controls.keys() & function.arguments.keys()
+        or "k" in reading.calls[-1].arguments.values()
+    ):
+        return None  # it is told k only by the method that partial_fit stands in for
+    still = ["model.reassignment_ratio = 0  # or centers are moved at random"] * any(
+        p.name == "reassignment_ratio" for p in target.parameters
+    )
+    return replace(
+        reading,
+        calls=reading.calls[:1],
+        between=(*still, *_FEEDING),
+        after=(),
+        controls={**controls, PIECES: None},
+        outputs=outputs,
+        conventions={**reading.conventions, "approximate": True},
+        notes=("The rows go to partial_fit in chunks.",),
+        suffix=f"{reading.suffix}__partial_fit",
+    )
+
+
+def _sparse(reading: Reading) -> Reading | None:
+    """Only where the estimator says that it takes such input."""
+    if "csr" not in reading.target.words and "accept_sparse" not in reading.target.words:
+        return None
+    before = (
+        "if k == min(X.shape):",
+        '    raise NotImplementedError("sparse solvers need k below min(m, d)")',
+    )
+    limited = reading.function.most_k(2, 1) == 1
+    return replace(
+        reading,
+        form="csr_matrix({})",
+        before=(*before * limited, *reading.before),
+        notes=(),
+        suffix=f"{reading.suffix}__sparse",
+    )
+
+
+def _answered(explorer: Explorer, variant: Reading) -> Reading | None:
+    """With the outputs that its probe gave, since some are only kept by `fit`."""
+    found = outputs_on(explorer, variant, arguments(variant, WIDE[0])) or {}
+    fields = variant.function.outputs
+    outputs = {name: text for name, text in variant.outputs.items() if name in found or fields[name].answers}
+    return replace(variant, outputs=outputs) if found else None
+
+
+def with_variants(explorer: Explorer, reading: Reading) -> list[Reading]:
+    """A `partial_fit` that goes wrong is kept, and fails. Sparse input was only a guess from the source."""
+    if not (reading.has_model and reading.form == FORMS[0] and len(reading.calls) == 2):
+        return [reading]
+    chunked, sparse = _in_chunks(reading), _sparse(reading)
+    if DATA in reading.calls[1].arguments.values() and DATA not in reading.calls[0].arguments.values():
+        reading = replace(reading, controls={**reading.controls, "X_before": "None"})
+    found = [reading]
+    if chunked and chunked.outputs:
+        raises = not attempt(explorer, chunked, [], arguments(chunked, WIDE[0])).ok
+        unread = reading.noting("partial_fit is not checked: it leaves none of these results.")
+        answered = chunked if raises else _answered(explorer, chunked)
+        found = [reading, answered] if answered else [unread]
+    return [*found, *filter(None, [sparse and _answered(explorer, sparse)])]

@@ -1,1 +1,0 @@
-"""Whether two subjects behave the same. `comparison.py` is the way in."""

@@ -1,1 +1,0 @@
-"""Options, verdicts and stored files, as plain data."""

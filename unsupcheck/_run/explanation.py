@@ -1,0 +1,609 @@
+"""From a law's failures to one that reads at a glance: small, confirmed, and with its cause."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._run.cases import Cases
+from unsupcheck._run.judge import Accepted, Outcome, as_drawn, examine, judge, observe, reexamine
+from unsupcheck._run.saved import Saved
+from unsupcheck._run.shrink import BUDGET, Shrinker
+from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge, probe
+from unsupcheck._run.verdict import (
+    DECLINED,
+    NOT_DECIDED,
+    OUT_OF_TIME,
+    REFUSED,
+    TOO_SLOW,
+    WENT_WRONG,
+    Coverage,
+    Declaring,
+    Failure,
+    Shape,
+    Verdict,
+)
+from unsupcheck._settings import Source
+from unsupcheck.fixtures.case import SMALL, TIERS, Case, Values
+from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.common import (
+    START_IGNORED,
+    common_conditions,
+    has_a_start,
+    past_a_size,
+    same_without_start,
+)
+from unsupcheck.properties.evidence import (
+    LIMIT,
+    Declined,
+    Evidence,
+    Misbehaved,
+    Refused,
+    WrongType,
+    allowed_misses,
+)
+from unsupcheck.properties.fields import Clusters
+from unsupcheck.properties.fit import HALF, Observation
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.law import Law, by_experiment
+from unsupcheck.properties.mistake import Condition, instead
+
+# ---- Where a fault lies, when no known mistake fits: on which inputs, and with which other laws.
+
+_EXAMPLES = 4
+_BY_CHANCE = 1e-3
+
+
+class Features(NamedTuple):
+    shape: Shape
+    names: tuple[str, ...]  # of the case's values
+
+
+def _phrases(function: Function, features: Features) -> list[tuple[str, str]]:
+    """What a case has, each under its topic. Within a topic the narrowest comes first."""
+    rows, columns, k, dtype = features.shape
+    return [
+        *(("d", f"{n} or more columns") for n in (4, 3, 2) if columns >= n),
+        *[("d", "one column")] * (columns == 1),
+        *(("k", f"k of {n} or more") for n in (5, 4, 3, 2) if k >= n),
+        *[("k", "k = 1")] * (k == 1),
+        *[("m", "no more rows than columns")] * (rows <= columns),
+        *[("dtype", f"{dtype} input")] * (dtype != "float64"),
+        *((name, name) for name in features.names if name in function.controls),
+    ]
+
+
+def shared_inputs(function: Function, failures: list[Failure], held: list[Features]) -> str:
+    """What all the failing cases have, and too few of the others for that to be chance."""
+    cases = (failure.case for failure in failures)
+    failing = [
+        Features(Shape(*function.form.shape(c.values), c.X.dtype.name), tuple(c.values)) for c in cases
+    ]
+    among_failing, among_held = (
+        Counter(p for one in some for p in _phrases(function, one)) for some in (failing, held)
+    )
+    found: dict[str, str] = {}
+    for (topic, phrase), count in among_failing.items():
+        usual = (among_held[topic, phrase] + count) / (len(held) + len(failing))
+        if count == len(failing) and usual**count < _BY_CHANCE:
+            found.setdefault(topic, phrase)
+    return " and ".join(found.values())
+
+
+def _calls(observed: Any) -> Iterator[Observation]:
+    if isinstance(observed, Observation):
+        yield observed
+    elif isinstance(observed, list | tuple):
+        for part in observed:
+            yield from _calls(part)
+
+
+def _broken_by(subject: LiveSubject, failure: Failure) -> Iterator[str]:
+    for fit in list(_calls(failure.observed))[:2]:
+        for laws in by_experiment(subject.function.laws):
+            on, laws = laws[0].on, [law for law in laws if not law.lacks(subject.traits)]
+            values = (
+                fit.arguments
+                if on is subject.function.single
+                else on.from_call and on.from_call(fit.arguments)
+            )
+            if laws and values:
+                case = failure.case.having(values)
+                observed = fit if on is subject.function.single else observe(subject, on, case)
+                outcomes = ((law, judge(law, case, observed).failure) for law in laws)
+                yield from (law.id for law, broken in outcomes if broken and broken.evidence)
+
+
+def laws_on_the_same_calls(subject: LiveSubject, failures: list[Failure]) -> list[str]:
+    """The laws on a single call that the calls of most of these failing cases break too."""
+    examples = failures[:_EXAMPLES]
+    counts = Counter(law_id for failure in examples for law_id in set(_broken_by(subject, failure)))
+    return sorted(law_id for law_id, count in counts.items() if 2 * count >= len(examples))
+
+
+# ---- One law's outcomes over its cases, in memory that does not grow with them.
+
+_KEPT = 24  # failures of each tier and kind: enough to test a hint on
+
+
+_HELD = 200
+
+
+def _in_words(undecided: Exception | None) -> str:
+    if isinstance(undecided, Misbehaved):
+        return "the call went wrong"
+    how = "the subject refused: " * isinstance(undecided, Refused) + "the subject declined: " * isinstance(
+        undecided, Declined
+    )
+    return how + (str(undecided or "") or "more than one result is right, or a control was left out")
+
+
+def _larger(current: float | None, new: float | None) -> float | None:
+    return new if current is None or (new is not None and new > current) else current
+
+
+def _why_not(undecided: Exception | None) -> str:
+    reasons = {
+        Declined: DECLINED,
+        WrongType: REFUSED,
+        TooLarge: TOO_SLOW,
+        OutOfTime: OUT_OF_TIME,
+        Misbehaved: WENT_WRONG,
+    }
+    return reasons.get(type(undecided), NOT_DECIDED)
+
+
+@dataclass(eq=False)
+class Outcomes:
+    law: Law
+    decided: int = 0
+    broken: int = 0
+    extreme: int = 0
+    broken_extreme: int = 0
+    refused: int = 0
+    declined: int = 0
+    wrong: int = 0  # of the broken cases, those with a wrong value
+    ordinary: int = 0  # of the decided cases, those that are no edge cases
+    broken_ordinary: int = 0
+    held: list[Features] = field(default_factory=list)  # of the first cases on which it held
+    why_undecided: Counter[str] = field(default_factory=Counter)
+    coverage: Coverage = field(default_factory=Coverage)
+    warnings: list[str] = field(default_factory=list)
+    worst: float | None = None
+    margin: float | None = None
+    failures: dict[tuple[object, ...], list[Failure]] = field(default_factory=lambda: defaultdict(list))
+    known: list[Accepted] = field(default_factory=list)  # entries that still fail
+    known_elsewhere: list[Accepted] = field(default_factory=list)  # crashes, accepted under any law
+    fixed: list[Saved] = field(default_factory=list)
+    saved: Failure | None = None  # the last run's counterexample, if it still fails
+
+    def record(self, case: Case, shape: Shape, outcome: Outcome, *, counted: bool = True) -> None:
+        """Large cases are not counted, because how many there are depends on the clock."""
+        failure = outcome.failure
+        if counted and case.tier == "extreme":
+            self.extreme += outcome.trials
+            self.broken_extreme += failure is not None
+        elif counted:
+            self.decided += outcome.trials
+            self.broken += failure is not None
+            self.wrong += failure is not None and failure.kind == "wrong"
+            self.refused += isinstance(outcome.undecided, Refused)
+            self.declined += isinstance(outcome.undecided, Declined)
+            self.margin = _larger(self.margin, outcome.ratio)
+            # Finding a case degenerate by chance takes time, which is spent only once a value was wrong.
+            edge = failure.edge if failure else (case.classified() if self.wrong else case).edge
+            ordinary = bool(outcome.trials) and not edge
+            self.ordinary += ordinary
+            self.broken_ordinary += ordinary and failure is not None
+            if not outcome.trials:
+                self.why_undecided[_in_words(outcome.undecided)] += 1
+            elif not failure and len(self.held) < _HELD:
+                self.held.append(Features(shape, tuple(case.values)))
+        if counted or failure:
+            self.worst = _larger(self.worst, outcome.ratio)
+        if case.tier != "extreme" and outcome.trials:
+            self.coverage.decided.add(shape)
+        elif case.tier != "extreme":
+            self.coverage.missed.add((shape, _why_not(outcome.undecided)))
+        self.warnings += outcome.warnings
+        if failure:
+            # Excused failures must not crowd out one that is not.
+            kept = self.failures[
+                failure.case.tier, failure.kind, failure.symptom, failure.edge, self.excused(failure)
+            ]
+            kept += [failure] * (len(kept) < _KEPT)
+
+    def recall(self, entry: Saved, now: Accepted | Outcome) -> None:
+        """A known case that goes wrong in another way is a new failure, and deciding nothing is no fix."""
+        if isinstance(now, Accepted):
+            self.known.append(now)
+        elif now.failure:
+            self.saved = self.saved or as_drawn(now.failure, entry)
+        elif now.trials or isinstance(now.undecided, Refused):
+            self.fixed.append(entry)
+
+    def excused(self, failure: Failure) -> bool:
+        known = self.known if failure.fragile else self.known + self.known_elsewhere
+        return any(one.excuses(failure) and not self._outgrown(one) for one in known)
+
+    def excusing(self) -> list[tuple[Saved, Failure]]:
+        """The entries that make this law known, each with a failure of the law to show for it."""
+        found = [failure for kept in self.failures.values() for failure in kept if not failure.fragile]
+        borrowed = [(known.entry, f) for known in self.known_elsewhere for f in found if known.excuses(f)]
+        return [(known.entry, known.failure) for known in self.known] or borrowed
+
+    def _outgrown(self, known: Accepted) -> bool:
+        """Whether far more values are wrong than when the fault was accepted."""
+        share = known.entry.pin.share
+        return share is not None and self.wrong > allowed_misses(self.decided, share)
+
+    def open_failures(self) -> list[Failure]:
+        """Those that no known failure covers, the most telling first: a wrong value on ordinary data."""
+        found = [failure for kept in self.failures.values() for failure in kept]
+        found = [failure for failure in (*filter(None, [self.saved]), *found) if not self.excused(failure)]
+
+        def order(failure: Failure) -> tuple[object, ...]:
+            kinds = (failure.kind != "wrong", failure.kind == "slight", failure.kind)
+            return (
+                failure.fragile,
+                TIERS.index(failure.case.tier) if failure.fragile else 0,
+                failure.edge,
+                kinds,
+                TIERS.index(failure.case.tier),
+            )
+
+        return sorted(found, key=order)
+
+    def failed(self, *, edges_too: bool = False) -> bool:
+        return any(not f.fragile and (edges_too or not f.edge) for f in self.open_failures())
+
+
+# ---- Name the mistake: from the numbers that it would have produced, or from what the failing cases share.
+
+_AGREEMENT = 0.85  # of the cases on which a mistake can be tested: a tie may have been broken otherwise
+_CONFIRMATIONS = 4  # cases on which the law must hold once a condition is removed
+_BEYOND_CHANCE = 5  # failing cases: fewer could share a common condition by chance
+
+
+class Hint(NamedTuple):
+    name: str
+    text: str
+    declare: dict[str, Any] | None = None  # what would make it legitimate
+
+
+def _on_labels(function: Function, failure: Failure) -> bool:
+    return bool(failure.evidence) and isinstance(function.field_of(failure.evidence[0]), Clusters)
+
+
+def _factor(evidence: Evidence) -> float:
+    """What the right values were multiplied by, or NaN if that is not what happened."""
+    if evidence.yes_or_no or evidence.relation != "=":
+        return np.nan
+    got, right = np.broadcast_arrays(evidence.got, evidence.expected)
+    factor = (got * right).sum() / (right * right).sum()
+    return float(factor) if factor and instead(got, factor * right, right) else np.nan
+
+
+def _by_a_factor(failures: Sequence[Failure]) -> Hint | None:
+    """The right values times one constant, or times one of the sizes."""
+    what = failures[0].evidence[0].what if failures[0].evidence else None
+    single = [failure for failure in failures if isinstance(failure.observed, Observation)]
+    seen = [(failure.case.values, e) for failure in single for e in failure.evidence if e.what == what]
+    if len(seen) < 5:
+        return None
+    with np.errstate(all="ignore"):
+        factors = np.array([_factor(evidence) for _, evidence in seen])
+        m, d, k = np.array([(*values["X"].shape[-2:], values.get("k", 1)) for values, _ in seen], float).T
+        sizes = {"m": m, "m - 1": m - 1, "sqrt(m)": m**0.5, "m / (m - 1)": m / (m - 1), "d": d, "k": k}
+        usual = np.sort(factors)[len(factors) // 2]
+        guesses = {f"multiplied by {usual:.6g}": np.full(len(m), usual)}
+        guesses |= {f"multiplied by {name}": size for name, size in sizes.items()}
+        guesses |= {f"divided by {name}": 1 / size for name, size in sizes.items()}
+        for text, guess in guesses.items():
+            if np.mean(np.abs(factors - guess) < 1e-3 * np.abs(factors - 1)) >= _AGREEMENT:
+                return Hint("constant_factor", f"{what}: the right value, {text}.")
+    return None
+
+
+def hint_from_values(law: Law, failures: Sequence[Failure]) -> Hint | None:
+    """The known mistake that explains most failing cases. A single case will do where it holds many
+    values."""
+    function, scored = FUNCTIONS[law.function], []
+    for mistake in function.mistakes:
+        votes = []
+        for failure in failures:
+            with np.errstate(all="ignore"):
+                found = {
+                    mistake.explains(failure.observed, evidence) for evidence in failure.evidence or [None]
+                }
+            votes += [True in found] if found != {None} else []
+        if sum(votes) >= min(3, len(failures)) and sum(votes) >= _AGREEMENT * len(votes):
+            scored.append((sum(votes), mistake))
+    if not scored:
+        return None if _on_labels(function, failures[0]) else _by_a_factor(failures)
+    most, best = max(scored, key=lambda entry: entry[0])
+    if _on_labels(function, failures[0]) and [n for n, _ in scored].count(most) > 1:
+        return None  # labels are too coarse to choose between two mistakes
+    return Hint(best.name, best.text, best.declare)
+
+
+def _from_conditions(
+    subject: LiveSubject, law: Law, failures: list[Failure], conditions: list[Condition]
+) -> Hint | None:
+    """The first that all the failing cases share, and without which the law holds."""
+    for condition in conditions:
+        if all(condition.present(failure.case.values) for failure in failures):
+            cases = [
+                failure.case.having(condition.removed(failure.case.values))
+                for failure in failures[:_CONFIRMATIONS]
+            ]
+            outcomes = [examine(subject, law, case) for case in cases]
+            if not any(outcome.failure for outcome in outcomes) and sum(o.trials for o in outcomes) >= 2:
+                return Hint(condition.name, condition.text)
+    return None
+
+
+def _from_the_calls(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+    """From what changes nothing in the mathematics, and so is settled before any value is compared."""
+    if shown.case.alone().values.keys() != shown.case.values.keys():
+        subject.restart()
+        alone = examine(subject, law, shown.case.alone())
+        if alone.trials and not alone.failure:
+            return Hint("state_kept", "something is kept from an earlier call.")
+    started = [failure for failure in failures if has_a_start(subject, failure.observed)]
+    unchanged = (same_without_start(subject.on(f.case), f.case.values, f.observed) for f in started)
+    if len(started) >= _BEYOND_CHANCE and all(unchanged):
+        return Hint(*START_IGNORED)
+    conditions = [*common_conditions(subject.form), *subject.function.conditions]
+    return _from_conditions(subject, law, failures, [c for c in conditions if c.decisive])
+
+
+def _from_the_data(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+    conditions = list(
+        past_a_size(subject.form, shown.case.values, half=subject.probed.conventions.get("dtype") in HALF)
+    )
+    if len(failures) >= _BEYOND_CHANCE:
+        conditions += [
+            c for c in (*subject.function.conditions, *common_conditions(subject.form)) if not c.decisive
+        ]
+    return _from_conditions(subject, law, failures, conditions)
+
+
+def hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+    """`failures` are of one kind, and `shown` is the smallest of them, shrunk."""
+    if not failures or (len(failures) < 2 and shown.evidence and not law.on.repeated):
+        return None
+    if shown.kind == "slight":
+        return Hint(
+            "small_guard", "a small constant guards a division or a logarithm, or one step loses precision."
+        )
+    can_vary = not law.on.planted and shown.kind not in ("hung", "crashed", "exhausted")
+    if can_vary and (hint := _from_the_calls(subject, law, failures, shown)):
+        return hint
+    if hint := hint_from_values(law, failures):
+        return hint
+    return _from_the_data(subject, law, failures, shown) if can_vary else None
+
+
+def hint_from_stress(kinds: set[str]) -> Hint | None:
+    """From the kinds of extreme data on which a law broke."""
+    if "offset" in kinds and kinds <= {"offset", "float32"}:
+        text = "squares are expanded without centering first, or a tolerance grows with the offset."
+        return Hint("far_from_the_origin", text)
+    if "small" in kinds and kinds <= {"small", "conditioning"}:
+        return Hint(
+            "absolute_constant", "a tolerance, guard or floor is absolute, and so ignores the data's scale."
+        )
+    return None
+
+
+# ---- Advice to declare a convention. It is given only after a trial under that declaration.
+
+_TRIED = 6  # failing cases
+_FEWEST = 3  # of them, for a guess: on fewer, any declaration may hold by chance
+
+
+def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: list[Failure]) -> bool:
+    """Whether the law then holds on these cases, and no other law of its experiment breaks instead."""
+    variant = replace(subject.variant, declared=subject.variant.declared | conventions)
+    declared = LiveSubject(probe(subject.connection, variant), subject.connection)
+    laws = [
+        other for other in subject.function.laws if other.on is law.on and not other.lacks(declared.traits)
+    ]
+    held = 0
+    for case in (failure.case for failure in failures[:_TRIED]):
+        observed = observe(declared, law.on, case)
+        if any(judge(other, case, observed).failure for other in laws if not other.stands_alone):
+            return False
+        held += law in laws and bool(judge(law, case, observed).trials)
+    return 2 * held >= len(failures[:_TRIED])
+
+
+def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: list[Failure]) -> Hint | None:
+    """The hint, with its declaration if that works. Without a hint, any declaration that does."""
+    if not failures or failures[0].kind not in ("wrong", "invalid") or law.file:
+        return hint and hint._replace(declare=None)
+    if hint:
+        works = hint.declare and _explains(hint.declare, subject, law, failures)
+        return hint if works else hint._replace(declare=None)
+    for convention in subject.function.conventions if len(failures) >= _FEWEST else ():
+        for declare in ({convention.name: value} for value in convention.suggested):
+            if _explains(declare, subject, law, failures):
+                text = (
+                    convention.signs.get(declare[convention.name])
+                    or convention.meaning[0].lower() + convention.meaning[1:]
+                )
+                return Hint(convention.name, text, declare)
+    return None
+
+
+def declaring_for(subject: Source | Any, own: Values, declared: Values, *, from_python: bool) -> Declaring:
+    """`own` are the subject's CONVENTIONS. That line is read only from a wrapper that the user wrote."""
+    if isinstance(subject, Source):
+        wrapped = not (subject.wrapper or subject.builtin or subject.command)
+    else:
+        wrapped = isinstance(subject, ModuleType)
+    if wrapped:
+        return Declaring("line", own)
+    return Declaring("argument", declared) if from_python else Declaring("flag")
+
+
+def advise(verdict: Verdict, declaring: Declaring) -> None:
+    verdict.declaring = declaring
+    if verdict.hint and verdict.declare:
+        verdict.hint = (
+            f"{verdict.cause} If that is meant, add: {declaring.text(verdict.key, verdict.declare)}"
+        )
+
+
+# ---- From a law's failures to one that reads at a glance: small, confirmed, and with its cause.
+
+_APPROXIMATE = 0.25
+_STARTS = 4
+_FURTHER = 2  # kinds of misbehavior that are shown beside the first
+_FEW_ROWS = 6  # enough to follow by hand
+
+
+def _like_an_approximation(failures: list[Failure]) -> bool:
+    """Whether, on most of the failing cases, few labels are wrong or the values are not far off."""
+
+    def near(evidence: Evidence) -> bool:
+        broken = np.asarray(evidence.ratios) > LIMIT
+        if evidence.yes_or_no:
+            return bool(broken.mean() <= _APPROXIMATE)
+        return bool(
+            np.nanmax(np.abs(evidence.got - evidence.expected))
+            <= _APPROXIMATE * np.abs(evidence.expected).max()
+        )
+
+    return 2 * sum(bool(f.evidence) and near(f.evidence[0]) for f in failures) > len(failures)
+
+
+@dataclass
+class Explainer:
+    subject: LiveSubject
+    cases: Cases
+    # A call that misbehaves is shrunk once, even where it is a failure of several laws.
+    shrunk: dict[tuple[int, str], Failure] = field(default_factory=dict)
+
+    def explain(self, verdict: Verdict, outcomes: Outcomes) -> None:
+        """The most telling kind of failure goes into the verdict, and other misbehavior beside it."""
+        kinds = defaultdict(list)
+        for failure in outcomes.open_failures():
+            kinds[failure.kind, failure.fragile, failure.symptom].append(failure)
+        first, *rest = kinds.values()
+        others = [alike for alike in rest if not (alike[0].evidence or alike[0].fragile)][:_FURTHER]
+        further = [
+            replace(verdict, broken=0) for _ in others if outcomes.law is self.subject.function.valid_outputs
+        ]
+        for one, alike in zip([verdict, *further], [first, *others]):
+            self._explain(one, outcomes, alike)
+        verdict.further = further
+
+    def _explain(self, verdict: Verdict, outcomes: Outcomes, alike: list[Failure]) -> None:
+        law, first, hint = outcomes.law, alike[0], None
+        fresh = [other for other in alike if other is not outcomes.saved]
+        if first.case.tier == "extreme":
+            verdict.broken = outcomes.broken_extreme
+            if stressed := [failure for failure in outcomes.open_failures() if failure.case.stressed]:
+                verdict.breaking_point, at_the_point = self._breaking_point(law, stressed)
+                first, alike = at_the_point[0], at_the_point
+            if len(stressed) >= 2:
+                hint = hint_from_stress({failure.case.stressed.stress.kind for failure in stressed})
+        shown = first if first is outcomes.saved else self._smallest(law, alike)
+        if first.case.tier != "extreme":
+            # The sizes stop growing at the first failure, so the shrunk case serves as a second.
+            hint = hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
+            hint = with_advice(hint, self.subject, law, fresh)
+        verdict.status, verdict.edge = first.status, first.edge
+        verdict.failure = replace(
+            shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
+        )
+        verdict.slight_errors = _like_an_approximation(alike)
+        verdict.mistake, verdict.hint, verdict.declare = hint or (None, None, None)
+        if verdict.status == "failed":
+            self._narrow(verdict, outcomes, fresh)
+
+    def _narrow(self, verdict: Verdict, outcomes: Outcomes, failures: list[Failure]) -> None:
+        ordinary = [failure for failure in outcomes.open_failures() if not (failure.edge or failure.fragile)]
+        of_this_kind = sum(not failure.edge for failure in failures) / max(len(ordinary), 1)
+        verdict.share = of_this_kind * outcomes.broken_ordinary / max(outcomes.ordinary, 1)
+        if failures and not outcomes.law.on.planted:
+            verdict.inputs = shared_inputs(self.subject.function, failures, outcomes.held)
+        if failures and failures[0].evidence:
+            verdict.same_calls_break = laws_on_the_same_calls(self.subject, failures)
+
+    def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
+        """Shrinking can stall where every single edit hides the fault. Another start may get further."""
+        same_tier = (failure for failure in failures if failure.case.tier == failures[0].case.tier)
+        found = []
+        for start in sorted(same_tier, key=lambda failure: failure.case.X.size)[:_STARTS]:
+            found.append(self._shrunk_from(law, start))
+            if law.on.planted or not start.evidence or not _FEW_ROWS < len(found[-1].case.X) <= SMALL:
+                break
+        return min(found, key=lambda failure: len(failure.case.X))
+
+    def _shrunk_from(self, law: Law, start: Failure) -> Failure:
+        key = id(start.case.values), law.id if start.evidence else ""
+        if key not in self.shrunk:
+            small = self._shrink(law, start, BUDGET / 16 if start.fragile else BUDGET)
+            self.shrunk[key] = small if start.fragile else self._confirmed(law, small)
+        return self.shrunk[key]
+
+    def _shrink(self, law: Law, failure: Failure, budget: float, *, fresh: bool = False) -> Failure:
+        def retry(case: Case) -> Failure | None:
+            if fresh:
+                self.subject.restart()
+            return examine(self.subject, law, case).failure
+
+        function, required = self.subject.function, self.subject.variant.signature.required
+        # Each crash or hang costs a new process, and the plain call mostly shows the same one.
+        if law.on.planted or (
+            failure.kind in ("crashed", "hung") and self.cases.experiment is not function.single
+        ):
+            return failure
+        spare = function.form.spare(failure.case.values, in_one_call=law.on is function.single)
+        with np.errstate(all="ignore"):
+            return Shrinker(failure, function, retry, budget).shrunk([n for n in spare if n not in required])
+
+    def _in_a_fresh_process(self, law: Law, case: Case) -> Failure | None:
+        self.subject.restart()
+        return reexamine(self.subject, law, case).failure
+
+    def _confirmed(self, law: Law, failure: Failure) -> Failure:
+        """A fault that needs an earlier call keeps that call in its case."""
+        case, key, stateless = failure.case, self.subject.variant.key, self.subject.connection.stateless
+        if key in stateless or failure.kind in ("hung", "crashed") or case.X.ndim > 2:
+            return failure
+        if self._in_a_fresh_process(law, case):
+            if not case.earlier:
+                stateless.add(key)
+            return failure
+        if again := self._in_a_fresh_process(law, case.after(np.roll(case.X, 1, axis=0) * 2 + 1)):
+            return self._shrink(law, again, budget=6, fresh=True)
+        return replace(failure, detail=f"{failure.detail}\nIt did not fail again in a fresh process.".strip())
+
+    def _breaking_point(self, law: Law, failures: list[Failure]) -> tuple[str, list[Failure]]:
+        """Lower the first kind of stress that broke cases, until none is more than slightly off.
+
+        The failures under that kind of stress come with it.
+        """
+        serious = [failure for failure in failures if failure.kind != "slight"] or failures
+        kind = serious[0].case.stressed.stress.kind
+        shown = [failure for failure in serious if failure.case.stressed.stress.kind == kind]
+        same = [failure.case.stressed for failure in shown]
+        if law.on is not self.cases.experiment:  # a call went wrong in this one, and only that is looked for
+            law = replace(law, on=self.cases.experiment, check=lambda observed: ())
+        stress = same[0].stress
+        for other in same:
+            stress = other.stress if other.stress.milder_than(stress) else stress
+        while milder := stress.milder():
+            cases = (self.cases.made_from(stressed.choices, milder) for stressed in same[:3])
+            kinds = {failure.kind for case in cases if (failure := examine(self.subject, law, case).failure)}
+            if kinds <= {"slight"} - {serious[0].kind}:
+                return f"right up to {milder}{' (to 7 digits)' if kinds else ''}, broken at {stress}", shown
+            stress = milder
+        return f"right on ordinary data, broken at {stress}", shown

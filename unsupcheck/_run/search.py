@@ -1,0 +1,287 @@
+"""One experiment on one variant: all its cases, through all its selected laws."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from unsupcheck._run.cases import Cases, Pace, jump
+from unsupcheck._run.explanation import Explainer, Outcomes
+from unsupcheck._run.judge import Accepted, Outcome, judge, observe, recall, reexamine
+from unsupcheck._run.saved import Saved
+from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge
+from unsupcheck._run.verdict import OUT_OF_TIME, TOO_SLOW, Failure, Shape, Verdict
+from unsupcheck._settings import Options
+from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.extremes import Size
+from unsupcheck.properties.evidence import Misbehaved
+from unsupcheck.properties.law import Law
+
+_FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
+# Each of these costs a new process, and a hang the timeout too. After so many, a region is given up.
+_MOST_DEATHS = {"hung": 3, "exhausted": 1, "crashed": 3}
+_ORDINARY = 50  # cases that must hold before a wrong value is put down to edge cases
+_RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the region up
+
+
+def _region(case: Case) -> str:
+    case = case.classified()
+    return "edge" if case.edge else case.tier
+
+
+class _Found(Exception):
+    """Carries the verdict that a search was waiting for."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """The plan of a check: look for a failure of each law, and explain those that turn up."""
+
+    options: Options
+    known: Sequence[tuple[Law, Saved]] = ()
+    saved: Sequence[Saved] = ()  # by the last run
+    until: Callable[[Failure], bool] | None = None  # end with the first such failure, as it was found
+    share: float = 1.0  # of what is left of --max-time
+    calls_apart: bool = False  # a call that goes wrong breaks valid-outputs alone, which is being checked too
+
+    def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
+        search = _Searching(
+            self, subject, Cases(subject.probed, laws[0].on, self.options), list(map(Outcomes, laws))
+        )
+        connection, started = subject.connection, time.time()
+        seconds = self.share * (connection.end - started)
+        try:
+            search.repeat_earlier_failures()
+            for stage, share in ((search.generate, 0.7), (search.grow, 0.8), (search.stress, 1.0)):
+                connection.deadline = started + share * seconds
+                stage()
+        except _Found as found:
+            yield found.args[0]
+            return
+        finally:
+            connection.postponed.clear()
+            connection.deadline = connection.end
+        verdicts = list(map(search.verdict, search.laws))
+        if (
+            search.calls not in search.laws
+            and search.calls
+            and (calls := search.verdict(search.calls)).failure
+        ):
+            verdicts[0].further, calls.further = [calls, *calls.further], []
+        yield from verdicts
+
+
+@dataclass
+class _Searching:
+    plan: Search
+    subject: LiveSubject
+    cases: Cases
+    laws: list[Outcomes]
+    deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # kinds, by region
+    tried: int = 0
+    out_of_time: bool = False
+
+    def __post_init__(self) -> None:
+        self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
+        valid = self.subject.function.valid_outputs
+        own = next((outcomes for outcomes in self.laws if outcomes.law.id == valid.id), None)
+        # What takes the calls that go wrong. Without it, they break every law that was waiting.
+        self.calls = own or (Outcomes(valid) if self.plan.calls_apart else None)
+
+    def _owner(self, outcomes: Outcomes, failure: Failure | None) -> Outcomes:
+        return self.calls if self.calls and failure and not failure.evidence else outcomes
+
+    def repeat_earlier_failures(self) -> None:
+        """They are not counted, so that a second run reports what the first did."""
+        own = {outcomes.law.id: outcomes for outcomes in self.laws}
+        for entry in (entry for entry in self.plan.saved if entry.law in own):  # its law may be skipped now
+            if failure := reexamine(self.subject, own[entry.law].law, entry.case).failure:
+                self._recall(own[entry.law], entry, Outcome(1, failure=failure))
+        for law, entry in self.plan.known:
+            now = recall(self.subject, law, entry)
+            if law.id in own:
+                self._recall(own[law.id], entry, now)
+            if (
+                isinstance(now, Accepted) and not now.failure.evidence
+            ):  # a call that goes wrong does so under any law
+                for outcomes in [self.calls] if self.calls else self.laws:
+                    outcomes.known_elsewhere.append(now)
+
+    def _recall(self, outcomes: Outcomes, entry: Saved, now: Accepted | Outcome) -> None:
+        owner = self._owner(outcomes, now.failure)
+        if owner is not outcomes and now.failure:
+            call = now.failure.of_the_call()
+            now = replace(now, failure=call) if isinstance(now, Accepted) else now._replace(failure=call)
+        owner.recall(entry, now)
+
+    def generate(self) -> None:
+        """While the subject works on one case, the last is judged and the next is made."""
+        for case in self.cases.fixed():
+            self._try(case, self.laws)
+        connection, cases = self.subject.connection, self.cases.generated()
+        upcoming = [next(cases, None)]
+        while (
+            (wanted := self._most_wanted()) > 0
+            and not (self._given_up("ordinary") or self.out_of_time)
+            and (drawn := upcoming.pop())
+        ):
+            # The last case, or one that holds all the trials, decides whether there is a next.
+            overlap = wanted > 1 and not self.cases.experiment.repeated
+            if overlap:
+                connection.postponed.append(lambda: upcoming.append(next(cases, None)))
+            observed = self._observe(drawn, self.subject)
+            connection.catch_up()
+            connection.postponed.append(partial(self._record_where_wanted, drawn, observed))
+            if not overlap or isinstance(observed, Misbehaved):
+                connection.catch_up()
+            if not upcoming and self._most_wanted() > 0:
+                upcoming.append(next(cases, None))
+        connection.catch_up()
+
+    def stress(self) -> None:
+        standing = [outcomes for outcomes in self.laws if not outcomes.failed(edges_too=True)]
+        for stressed in self.cases.extreme() if standing else ():
+            self._try(self.cases.made_from(*stressed), standing)
+
+    def grow(self) -> None:
+        """The large cases that the subject is fast enough for."""
+        connection, patience = self.subject.connection, self.plan.options.patience
+        patient = replace(self.subject, timeout=min(2 * patience, max(connection.timeout, patience)))
+        pace = Pace(power=1 + self.subject.function.quadratic)
+        for size in self.cases.sizes():
+            if not (standing := self._standing()):
+                return
+            if pace.expected(size) > patience and not size.far:
+                self._leave_out(size, standing)
+            elif pace.expected(size) <= patience:
+                for case in self.cases.of_size(size):
+                    failures = self._try_large(case, size, patient, pace, standing)
+                    if any(not failure.edge and failure.kind in _MOST_DEATHS for failure in failures):
+                        return
+                    if not any(failure.edge for failure in failures):
+                        break
+
+    def _try_large(
+        self, case: Case, size: Size, patient: LiveSubject, pace: Pace, laws: list[Outcomes]
+    ) -> list[Failure]:
+        connection, started = self.subject.connection, time.time()
+        before, observed = connection.seconds, self._observe(case, patient)
+        pace.note(size, connection.seconds - before)
+        if isinstance(observed, TooLarge):
+            pace.note(size, max(time.time() - started, 2 * self.plan.options.patience))
+            case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
+        return self._record(case, observed, laws, counted=False)
+
+    def _leave_out(self, size: Size, laws: list[Outcomes]) -> None:
+        k = (size.k or 0) * any(shape.k for outcomes in laws for shape in outcomes.coverage.decided)
+        shape = Shape(size.rows, size.columns, k, "float32" if size.float32 else "float64")
+        for outcomes in laws:
+            outcomes.coverage.missed.add((shape, TOO_SLOW))
+
+    def _try(self, case: Case, laws: list[Outcomes]) -> None:
+        self._record(case, self._observe(case, self.subject), laws)
+
+    def _observe(self, case: Case, subject: LiveSubject) -> Any:
+        """None where the case's region has been given up."""
+        if self.deaths and self._given_up(_region(case)):
+            return None
+        observed = observe(subject, self.cases.experiment, case)
+        self.tried += 1
+        self.out_of_time |= isinstance(observed, OutOfTime)
+        if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
+            self.deaths[_region(case)].append(observed.kind)
+        return observed
+
+    def _record_where_wanted(self, case: Case, observed: Any) -> None:
+        """Each law stops at its own goal, so its counts do not depend on which laws are selected."""
+        self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
+
+    def _record(
+        self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True
+    ) -> list[Failure]:
+        shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
+        if observed is None:
+            return []
+        judged = [
+            (outcomes, judge(outcomes.law, case, observed)) for outcomes in laws if outcomes is not self.calls
+        ]
+        if self.calls:
+            returned = self._of_the_call(case, observed)
+            if isinstance(observed, Misbehaved):
+                judged = [(outcomes, Outcome(undecided=observed)) for outcomes, _ in judged]
+            if returned.failure or self.calls in laws or self.calls not in self.laws:
+                judged.insert(0, (self.calls, returned))
+        for outcomes, outcome in judged:
+            if (failure := outcome.failure) and self.plan.until and self.plan.until(failure):
+                label = self.subject.variant.label
+                raise _Found(Verdict(outcomes.law.id, label, failure.status, failure=failure))
+            outcomes.record(case, shape, outcome, counted=counted)
+        return [outcome.failure for _, outcome in judged if outcome.failure]
+
+    def _of_the_call(self, case: Case, observed: Any) -> Outcome:
+        if not isinstance(observed, Misbehaved):
+            return Outcome(undecided=observed) if isinstance(observed, Exception) else Outcome(1)
+        failure = Failure.of(case.classified(), observed)
+        plain = self.cases.experiment is self.subject.function.single
+        return Outcome(1, math.inf, failure if plain else failure.of_the_call())
+
+    def _wanted(self, outcomes: Outcomes) -> int:
+        on_edges = outcomes.wrong and any(failure.edge for failure in outcomes.open_failures()[:1])
+        return max(
+            self.goal - outcomes.decided, min(self.goal, _ORDINARY) - outcomes.ordinary if on_edges else 0
+        )
+
+    def _most_wanted(self) -> int:
+        return max(map(self._wanted, self.laws))
+
+    def _standing(self) -> list[Outcomes]:
+        """A failure on an edge case ends nothing."""
+        return [outcomes for outcomes in self.laws if not outcomes.failed()]
+
+    def _given_up(self, region: str) -> bool:
+        def too_many(region: str) -> bool:
+            deaths = Counter(self.deaths.get(region, ()))
+            often_hung = deaths["hung"] * _RARE_HANG > self.tried
+            return often_hung or any(deaths[kind] >= most for kind, most in _MOST_DEATHS.items())
+
+        return bool(self.deaths) and (too_many("ordinary") or too_many(region))
+
+    def _enough(self) -> float:
+        """Decided cases for a pass. Settings that decide nothing show as gaps instead."""
+        experiment = self.cases.experiment
+        return 1 if experiment.settings else self.goal // experiment.effort / 2
+
+    def verdict(self, outcomes: Outcomes) -> Verdict:
+        verdict = Verdict(
+            outcomes.law.id,
+            self.subject.variant.label,
+            "passed",
+            decided=outcomes.decided,
+            worst_ratio=outcomes.worst,
+            broken=outcomes.broken,
+            extreme=outcomes.extreme,
+            margin=outcomes.margin,
+            refused=outcomes.refused,
+            declined=outcomes.declined,
+            coverage=outcomes.coverage,
+            out_of_time=self.out_of_time,
+            warnings=outcomes.warnings,
+            fixed=[entry.reason for entry in outcomes.fixed],
+        )
+        if outcomes.open_failures():
+            self.explainer.explain(verdict, outcomes)
+        elif known := outcomes.excusing():
+            verdict.status, verdict.failure = "known", known[0][1].plain()
+            verdict.edge = all(failure.edge for _, failure in known)
+            verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in known))
+        elif self.out_of_time and outcomes.decided < min(_FEWEST_CASES, self.goal):
+            verdict.status, verdict.reason = "undecided", OUT_OF_TIME
+        elif not self.out_of_time and outcomes.decided < self._enough():
+            verdict.status = "undecided"
+            why = "".join(f": {reason}" for reason, _ in outcomes.why_undecided.most_common(1))
+            why = ": too many calls crashed or hung" if self.deaths else why
+            verdict.reason = f"only {outcomes.decided} of {self.goal} cases could be decided{why}"
+        return verdict

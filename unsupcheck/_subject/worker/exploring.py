@@ -1,0 +1,208 @@
+"""A subject through which unsupcheck looks at code that has no wrapper, and tries ways to call it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .calling import INFERRED
+from .definitions import statements
+from .wire import as_array
+
+_MOST_ITEMS = 12  # of a tuple or a dict of results
+_MOST_NUMBERS = 100_000  # in one result: the probes are small
+
+
+class Explorer:
+    """Its public methods are the subject's functions. Their texts are Python, written by unsupcheck."""
+
+    def __init__(self, opening: str) -> None:
+        """`opening` is the top of the wrapper, which makes the code available as `theirs`."""
+        self._names: dict[str, Any] = {"__file__": str(Path.cwd() / INFERRED)}
+        exec(compile(opening, INFERRED, "exec"), self._names)
+
+    def survey(self) -> np.ndarray:
+        module = self._names["theirs"]
+        own = {
+            name: value
+            for name, value in vars(module).items()
+            if callable(value) and name[:1] != "_" and getattr(value, "__module__", "") == module.__name__
+        }
+        package = sys.modules[module.__name__.partition(".")[0]]
+        version = vars(package).get("__version__")
+        return _as_bytes(
+            {
+                "callees": [_callee(name, value) for name, value in own.items()],
+                "words": _words_of(module),
+                "unset": vars(module).get("__unset__", {}),
+                "versions": {package.__name__: str(version)} if version else {},
+            }
+        )
+
+    def describe(self, expression: str, **values: Any) -> np.ndarray:
+        value = eval(compile(expression, INFERRED, "eval"), {**self._names, **values})
+        return _as_bytes(_callee(expression.rpartition(".")[2], value))
+
+    def trial(self, code: str, expressions: list[str], **values: Any) -> dict[str, Any]:
+        """Run the code, and then find the arrays in each expression. Each key starts with its position."""
+        names, found = {**self._names, **values}, {}
+        exec(compile(code, INFERRED, "exec"), names)
+        for position, expression in enumerate(expressions):
+            with suppress(Exception):
+                value = eval(compile(expression, INFERRED, "eval"), names)
+                if expression == "model" or value is not names.get("model"):
+                    found.update({f"{position} {e}": a for e, a in _arrays(expression, value, names, 2)})
+        return found
+
+    def called(self, code: str, **values: Any) -> np.ndarray:
+        """The names of the Python functions that run when the code does, up to where it may raise."""
+        names, earlier = set(), sys.getprofile()
+        sys.setprofile(lambda frame, event, argument: names.add(frame.f_code.co_name))
+        with suppress(Exception):
+            exec(compile(code, INFERRED, "exec"), {**self._names, **values})
+        sys.setprofile(earlier)
+        return _as_bytes(sorted(names))
+
+
+def _as_bytes(document: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(document).encode(), np.uint8)
+
+
+def _words(nodes: list[ast.AST]) -> list[str]:
+    """Its names and its short strings."""
+    parts = (part for node in nodes for part in ast.walk(node))
+    words = (getattr(part, key, None) for part in parts for key in ("id", "attr", "name", "value"))
+    return sorted({word for word in words if isinstance(word, str) and len(word) < 40})
+
+
+def _words_of(module: Any) -> list[str]:
+    if "__unset__" not in vars(module):
+        return []
+    return _words([node for _, node in statements(Path(module.__file__))])
+
+
+def _tree(value: Any) -> ast.AST:
+    with suppress(Exception):  # compiled code has no source
+        return ast.parse(textwrap.dedent(inspect.getsource(value)))
+    return ast.Pass()
+
+
+def _callee(name: str, value: Any) -> dict[str, Any]:
+    """A function, a class, or an object that a function has built."""
+    is_class, built = inspect.isclass(value), not callable(value)
+    members = _public(value) if is_class or built else {}
+    methods = {name: member for name, member in members.items() if inspect.isroutine(member)}
+    trees = [_tree(type(value) if built else value), *map(_tree, methods.values())]
+    return {
+        **_signature(name, value, skip=0),
+        "estimator": _estimator(value),
+        "properties": [name for name, member in members.items() if isinstance(member, property)],
+        "is_class": is_class,
+        "declares": is_class and hasattr(value, "CONVENTIONS"),
+        "words": _words(trees),
+        "methods": [
+            _signature(name, method, skip=int(is_class and _takes_self(value, name)))
+            for name, method in methods.items()
+        ],
+    }
+
+
+def _estimator(value: Any) -> str:
+    """The name that it has in scikit-learn, or that the estimator has which it inherits from."""
+    parents = [one for one in inspect.getmro(value) if hasattr(one, "fit")] if inspect.isclass(value) else []
+    for one in (value, *parents):
+        if (getattr(one, "__module__", None) or "").partition(".")[0] == "sklearn":
+            return getattr(one, "__name__", "")
+    return ""
+
+
+def _takes_self(owner: type, name: str) -> bool:
+    return not isinstance(inspect.getattr_static(owner, name, None), (staticmethod, classmethod))
+
+
+def _signature(name: str, value: Any, skip: int) -> dict[str, Any]:
+    try:
+        parameters = list(inspect.signature(value).parameters.values())[skip:]
+    except (TypeError, ValueError):
+        parameters = []
+    return {
+        "name": name,
+        "parameters": [
+            [p.name, p.default is p.empty, _literal(p.default), p.kind is not p.KEYWORD_ONLY]
+            for p in parameters
+            if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        ],
+        "takes_any": any(p.kind is p.VAR_KEYWORD for p in parameters),
+        "returns": [] if inspect.isclass(value) else _returned_names(_tree(value)),
+    }
+
+
+def _literal(default: Any) -> str | None:
+    plain = type(default) in (bool, int, str, type(None)) or (type(default) is float and np.isfinite(default))
+    return json.dumps(default) if isinstance(default, str) else repr(default) if plain else None
+
+
+def _returned_names(tree: ast.AST) -> list[str]:
+    """What the last `return` calls each of its values."""
+    returns = [node for node in ast.walk(tree) if isinstance(node, ast.Return) and node.value]
+    if not returns:
+        return []
+    value = max(returns, key=lambda node: node.lineno).value
+    return [_name_of(item) for item in (value.elts if isinstance(value, ast.Tuple) else [value])]
+
+
+def _name_of(node: Any) -> str:
+    """Looks through `.T`, a slice and `np.array(...)`."""
+    if isinstance(node, ast.Subscript) or getattr(node, "attr", "") in ("T", "real"):
+        return _name_of(node.value)
+    if isinstance(node, ast.Call) and node.args and re.search("array$", getattr(node.func, "attr", "")):
+        return _name_of(node.args[0])
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _public(owner: Any, private: bool = False) -> dict[str, Any]:
+    members = {}
+    for name in dir(owner):
+        if name.isidentifier() and not name.startswith("__" if private else "_"):
+            with suppress(Exception):
+                members[name] = getattr(owner, name)
+    return members
+
+
+def _parts(expression: str, value: Any) -> dict[str, Any]:
+    if hasattr(value, "named_steps"):  # a pipeline
+        return _parts(f"{expression}[-1]", value[-1])
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return {f"{expression}.{name}": item for name, item in zip(value._fields, value)}
+    if isinstance(value, tuple) or (isinstance(value, list) and as_array(value).dtype == object):
+        return {f"{expression}[{index}]": item for index, item in enumerate(value[:_MOST_ITEMS])}
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {f"{expression}[{json.dumps(key)}]": value[key] for key in list(value)[:_MOST_ITEMS]}
+    if expression in ("model", "model[-1]", "result") and not isinstance(value, str):
+        members = _public(value, private=True).items()
+        return {f"{expression}.{name}": member for name, member in members if not callable(member)}
+    return {}
+
+
+def _arrays(expression: str, value: Any, names: dict[str, Any], depth: int) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping) and value and all(isinstance(key, (int, np.integer)) for key in value):
+        expression, value = f"in_order({expression})", names["in_order"](value)
+    array = as_array(value)
+    if array.dtype != object and not isinstance(value, tuple) and expression != "model":
+        yield from [(expression, array)] * (array.size <= _MOST_NUMBERS)
+        return
+    with suppress(Exception):
+        yield f"labels_of({expression})", as_array(names["labels_of"](value))
+        return
+    for part, item in _parts(expression, value).items() if depth and value is not None else ():
+        yield from _arrays(part, item, names, depth - 1)
