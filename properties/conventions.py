@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.law import Need
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ class Facts(NamedTuple):
     never_zero: frozenset[str] = frozenset()  # the controls for which it rejects 0
 
 
-@dataclass(frozen=True)
-class Trait:
+@dataclass(eq=False)
+class Trait(Need):
     """What a law may need besides controls and outputs."""
 
     name: str
@@ -79,6 +80,9 @@ class Trait:
     wanted: str = ""  # what a subject without it could add
     reason: str = ""  # or else, why the law does not apply to it
     waiver: tuple[str, Values] | None = None  # what a method without it is called, and what to declare
+
+    def __post_init__(self) -> None:
+        super().__init__((self.name,))
 
 
 def is_exact(conventions: Mapping[str, Any]) -> bool:
@@ -97,37 +101,36 @@ def _euclidean(facts: Facts) -> bool:
     )
 
 
-TRAITS = (
-    Trait(
-        "exact",
-        "Not declared `approximate`.",
-        _exact,
-        reason="the method is approximate",
-        waiver=("approximate", {"approximate": True}),
-    ),
-    Trait(
-        "textbook",
-        'Exact, and not declared `algorithm: "other"`.',
-        lambda facts: _exact(facts) and facts.conventions.get("algorithm") != "other",
-        reason="the method is another algorithm than the textbook one",
-        waiver=("another algorithm", {"algorithm": "other"}),
-    ),
-    Trait(
-        "euclidean",
-        "No other metric is chosen or declared.",
-        _euclidean,
-        reason="its distance is not Euclidean",
-    ),
-    Trait(
-        "own-start",
-        "It can run without `init`.",
-        lambda facts: "init" not in facts.required,
-        wanted="a default for init",
-    ),
-    Trait(
-        "repeatable",
-        "A probe got the same result twice from the same seed.",
-        lambda facts: False,  # until that probe has run
-        wanted="the same result from the same seed",
-    ),
+EXACT = Trait(
+    "exact",
+    "Not declared `approximate`.",
+    _exact,
+    reason="the method is approximate",
+    waiver=("approximate", {"approximate": True}),
 )
+TEXTBOOK = Trait(
+    "textbook",
+    'Exact, and not declared `algorithm: "other"`.',
+    lambda facts: _exact(facts) and facts.conventions.get("algorithm") != "other",
+    reason="the method is another algorithm than the textbook one",
+    waiver=("another algorithm", {"algorithm": "other"}),
+)
+EUCLIDEAN = Trait(
+    "euclidean",
+    "No other metric is chosen or declared.",
+    _euclidean,
+    reason="its distance is not Euclidean",
+)
+OWN_START = Trait(
+    "own-start",
+    "It can run without `init`.",
+    lambda facts: "init" not in facts.required,
+    wanted="a default for init",
+)
+REPEATABLE = Trait(
+    "repeatable",
+    "A probe got the same result twice from the same seed.",
+    lambda facts: False,  # until that probe has run
+    wanted="the same result from the same seed",
+)
+TRAITS = (EXACT, TEXTBOOK, EUCLIDEAN, OWN_START, REPEATABLE)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import bdtrc
 
 from unsupcheck.oracle._inputs import InvalidInput
+from unsupcheck.properties.quantity import Allowance, Quantity, Range, quantity
 
 T = TypeVar("T")
 LIMIT = 30.0  # the engine's limit on a ratio; laws use it only to tell what rounding could have done
@@ -69,11 +70,11 @@ class Evidence:
     yes_or_no: bool = False  # it holds or not: the ratio is 0 or infinite
     trials: int = 1
     excess: Any = 0.0  # the errors in the values' own units
-    can_fail: bool = True  # if not, that it holds decides nothing
+    cannot_fail: str = ""  # why not, if so. That it holds then decides nothing
     warning: str = ""  # of something that correct code may do, and that the user would still want to know
     sizes: Any = None  # each entry's own, where they differ in scale
 
-    def sized(self, sizes: Any) -> "Evidence":
+    def sized(self, sizes: Any) -> "Evidence":  # TRANSITION
         return replace(self, sizes=sizes)
 
     @property
@@ -90,68 +91,91 @@ class Evidence:
 Findings = Iterator[Evidence]  # a law that yields nothing leaves its case undecided
 
 
-class Range(NamedTuple):
-    """An allowance that differs by side. An infinite side leaves only a bound."""
-
-    under: Any
-    over: Any
-
-
 def _measured(
-    what: str, got: Any, expected: Any, excess: Any, unit: Any, relation: str, allowance: Any, size: Any
+    what: str,
+    got: Quantity,
+    expected: Quantity,
+    excess: Any,
+    unit: Any,
+    relation: str,
+    allow: Allowance | None,
 ) -> Evidence:
+    unit, sizes = unit + got.error + expected.error, got.size if expected.size is None else expected.size
     ratios = np.asarray(np.maximum(excess, 0) / (unit + 1e-300))[()]
     if not ratios.size:
-        return Evidence(what, got, expected, ratios, np.nan, relation)
+        return Evidence(what, got.value, expected.value, ratios, np.nan, relation)
     if (ratio := float(ratios.max())) != ratio and not np.isnan(ratios).all():
         ratios = np.where(np.isnan(ratios), 0, ratios)  # an entry that decides nothing hides no other
         ratio = float(ratios.max())
-    can_fail = _can_fail(expected, unit, allowance, size)
-    return Evidence(what, got, expected, ratios, ratio, relation, excess=excess, can_fail=can_fail)
+    why = _why_it_cannot_fail(expected.value, unit, sizes, allow) if ratio <= LIMIT else ""
+    return Evidence(
+        what, got.value, expected.value, ratios, ratio, relation, excess=excess, cannot_fail=why, sizes=sizes
+    )
 
 
-def _can_fail(expected: Any, unit: Any, allowance: Any, size: Any) -> bool:
-    """Whether some entry has a finite unit, and an allowance that is smaller than the quantity."""
-    if not np.any(allowance):
-        return bool(np.isfinite(unit).any())
-    if size is None:  # where 0 is expected, the value says nothing of its scale
-        size = np.abs(expected) if np.any(expected) else np.inf
-    return bool(np.any(np.isfinite(unit) & (allowance < size)))
+def _why_it_cannot_fail(expected: Any, unit: Any, sizes: Any, allow: Allowance | None) -> str:
+    """It can where some entry has a finite unit, and an allowance that is smaller than the quantity."""
+    if not np.isfinite(unit).any():
+        return "rounding could give any value"
+    if allow is None or not np.any(amount := np.minimum(allow.under, allow.over)):
+        return ""
+    if sizes is None:  # where 0 is expected, the value says nothing of its scale
+        sizes = np.abs(expected) if np.any(expected) else np.inf
+    return "" if np.any(amount < sizes) else f"the allowance for {allow.name} is as large as the value itself"
+
+
+def _named(allow: Any) -> Allowance | None:
+    """A user's law may give a plain amount."""
+    if allow is None or isinstance(allow, Allowance):
+        return allow
+    return Allowance("this law", *allow) if isinstance(allow, Range) else Allowance("this law", allow, allow)
 
 
 def compare(
-    what: str, got: Any, expected: Any, unit: Any, allowance: Any = 0.0, size: Any = None
+    what: str, got: Any, expected: Any, unit: Any = 0.0, allow: Any = None, size: Any = None
 ) -> Evidence:
-    """`unit` is the rounding error. `allowance` is what else may differ, as under a stopping tolerance.
+    """Equal within the errors that the two quantities carry. For plain numbers, `unit` is that error.
 
-    An allowance as large as the quantity decides nothing. Its `size` is that of `expected`, unless given.
+    `allow` is what else may differ. An allowance that is as large as the quantity decides nothing.
     """
-    if not isinstance(allowance, Range):
-        return _measured(what, got, expected, np.abs(got - expected) - allowance, unit, "=", allowance, size)
-    excess = np.maximum(got - expected - allowance.over, expected - got - allowance.under)
-    under, over = (np.isinf(side).all() for side in allowance)
-    relation = "<=" if under else ">=" if over else "="
-    return _measured(what, got, expected, excess, unit, relation, np.minimum(*allowance), size)
+    got, expected, allow = quantity(got), quantity(expected), _named(allow)
+    if size is not None:  # TRANSITION
+        return replace(compare(what, got, replace(expected, size=size), unit, allow), sizes=None)
+    if allow is None:
+        return _measured(what, got, expected, np.abs(got.value - expected.value), unit, "=", allow)
+    above = got.value - expected.value
+    excess = np.maximum(above - allow.over, -above - allow.under)
+    relation = "<=" if np.isinf(allow.under).all() else ">=" if np.isinf(allow.over).all() else "="
+    return _measured(what, got, expected, excess, unit, relation, allow)
 
 
-def at_most(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0, size: Any = None) -> Evidence:
-    return _measured(what, got, bound, got - bound - allowance, unit, "<=", allowance, size)
+def at_most(what: str, got: Any, bound: Any, unit: Any = 0.0, allow: Any = None) -> Evidence:
+    got, bound, allow = quantity(got), quantity(bound), _named(allow)
+    excess = got.value - bound.value - (allow.over if allow else 0)
+    return _measured(what, got, bound, excess, unit, "<=", allow)
 
 
-def at_least(what: str, got: Any, bound: Any, unit: Any, allowance: Any = 0.0, size: Any = None) -> Evidence:
-    return _measured(what, got, bound, bound - got - allowance, unit, ">=", allowance, size)
+def at_least(what: str, got: Any, bound: Any, unit: Any = 0.0, allow: Any = None) -> Evidence:
+    got, bound, allow = quantity(got), quantity(bound), _named(allow)
+    excess = bound.value - got.value - (allow.under if allow else 0)
+    return _measured(what, got, bound, excess, unit, ">=", allow)
 
 
 def choice(
-    what: str, got: Any, best: Any, regret: Any, unit: Any, allowance: Any = 0.0, size: Any = np.inf
+    what: str, got: Any, best: Any, regret: Any, unit: Any = 0.0, allow: Any = None, size: Any = np.inf
 ) -> Evidence:
     """Labels, judged by how much worse each is than the best, so that any tie-break passes.
 
-    `size` is the regret of the worst label.
+    The size of the `regret` is that of the worst label.
     """
-    excess = regret - allowance
-    expected = np.where(excess > LIMIT * unit, best, got)
-    return _measured(what, got, expected, excess, unit, "=", allowance, size)
+    regret, allow = quantity(regret), _named(allow)
+    unit, size = (
+        unit + regret.error,
+        size if regret.size is None else regret.size,
+    )  # TRANSITION: unit and size
+    excess = regret.value - (allow.over if allow else 0)
+    expected = Quantity(np.where(excess > LIMIT * unit, best, got), size=size)
+    return replace(_measured(what, Quantity(got), expected, excess, unit, "=", allow), sizes=None)
 
 
 def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:

@@ -16,7 +16,7 @@ from unsupcheck.properties.conventions import APPROXIMATE, DTYPE, TRAITS, Conven
 from unsupcheck.properties.evidence import Evidence
 from unsupcheck.properties.fields import INPUT_FORMS, Clusters, Field, Form, Numbers, Points
 from unsupcheck.properties.fit import HALF, Observation
-from unsupcheck.properties.law import Experiment, Law, Subject, in_words
+from unsupcheck.properties.law import Experiment, Law, Subject
 from unsupcheck.properties.mistake import Condition, Mistake, Step
 from unsupcheck.properties.names import Names
 
@@ -108,7 +108,14 @@ class Function:
         """Laws that share an experiment stand together, and the statistical ones last."""
         names = [law.on.name for law in self.laws]
         ordered = sorted(self.laws, key=lambda law: (law.on.planted, names.index(law.on.name)))
+        ordered = [
+            replace(law, minor=True) if law.name in self.auditing.minor else law for law in ordered
+        ]  # TRANSITION
         object.__setattr__(self, "laws", ordered)
+        known = {*self.form.inputs, *self.outputs, *self.all_traits}
+        for law in self.laws:
+            unknown = {name for need in law.needs for way in need.ways for name in way} - known
+            assert not unknown, f"{law.id} needs {unknown}, which {self.name} does not declare"
 
     @cached_property
     def form(self) -> Form:
@@ -142,11 +149,11 @@ class Function:
     def why_skipped(self, law: Law, traits: frozenset[str]) -> str:
         """Why the law does not apply to a subject with these traits, or what the subject could add."""
         lacking, known = law.lacks(traits), self.all_traits
-        for need in lacking:
-            if need in known and known[need].reason:
-                return known["exact" if need == "textbook" and "exact" not in traits else need].reason
+        for name in (need.in_words() for need in lacking):
+            if name in known and known[name].reason:
+                return known["exact" if name == "textbook" and "exact" not in traits else name].reason
         wanted = {name: trait.wanted for name, trait in known.items() if trait.wanted}
-        return f"needs {in_words(lacking, wanted)}"
+        return f"needs {'; '.join(need.in_words(wanted) for need in lacking)}"
 
     def field_of(self, evidence: Evidence) -> Numbers:
         """The kind of value that the evidence compares."""

@@ -1,19 +1,21 @@
 """An experiment calls a subject on a case. A law turns what it observed into evidence."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from inspect import cleandoc
+from functools import cached_property, wraps
+from inspect import cleandoc, signature
 from itertools import groupby
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
-from unsupcheck.properties.evidence import Evidence
+from unsupcheck.properties.evidence import Evidence, Undecided
 from unsupcheck.properties.fields import Form
 
 T = TypeVar("T")
-Check = Callable[[Any], Evidence | Iterable[Evidence]]
+F = TypeVar("F", bound=Callable[..., Any])
+Check = Callable[..., Evidence | Iterable[Evidence]]
+Premise = Callable[..., Any]  # its docstring says what is assumed
 
 
 class Subject(Protocol):
@@ -61,19 +63,54 @@ class Experiment:
         return self.repeated or self.grows
 
 
+class Need:
+    """A field or a trait that a subject must have. `a | b` is either one, and `a & b` both."""
+
+    def __init__(self, *ways: tuple[str, ...]) -> None:
+        self.ways = ways  # all the names of any one way meet it
+
+    def __or__(self, other: "Need") -> "Need":
+        return Need(*self.ways, *other.ways)
+
+    def __and__(self, other: "Need") -> "Need":
+        return Need(*(mine + theirs for mine in self.ways for theirs in other.ways))
+
+    def met_by(self, traits: frozenset[str]) -> bool:
+        return any(map(traits.issuperset, self.ways))
+
+    def in_words(self, spelled: Mapping[str, str] | None = None) -> str:
+        phrases = (" with ".join(way) for way in self.ways)
+        return " or ".join((spelled or {}).get(phrase, phrase) for phrase in phrases)
+
+
+class _Fields:
+    """`has.centers` is the need for that field. A function checks the names when it is declared."""
+
+    def __getattr__(self, name: str) -> Need:
+        return Need((name,))
+
+
+has = _Fields()
+
+
 @dataclass(frozen=True, repr=False)
 class Law:
     id: str
     on: Experiment
     check: Check
-    needs: str = ""  # all of these fields and traits; "a|b" is either, and "a+b" both
+    needs: Sequence[Need] = ()
     stands_alone: bool = False  # a report never groups it with others
     on_values: bool = True  # it judges the results, so that its cases count as covered
-    audited: bool = (
-        False  # it judges a saved result too, though not on the experiment that makes a plain call
-    )
+    minor: bool = False  # that it holds says little of the main outputs
+    audited: bool = False  # it also judges a saved result, though its experiment is not the plain call
     shows: tuple[str, ...] = ()  # outputs that its counterexample always shows
     file: str | None = None  # where a user wrote it
+
+    def __post_init__(self) -> None:  # TRANSITION
+        if isinstance(self.needs, str):
+            ways = (Need(*(tuple(o.split("+")) for o in n.split("|"))) for n in self.needs.split())
+            object.__setattr__(self, "needs", tuple(ways))
+        object.__setattr__(self, "needs", tuple(self.needs))
 
     def __repr__(self) -> str:
         return f"Law({self.id!r})"
@@ -90,29 +127,60 @@ class Law:
     def statement(self) -> str:
         return sentence(self.check)
 
+    @property
+    def premises(self) -> list[str]:
+        return list(map(_assumed, getattr(self.check, "premises", ())))
+
+    @property
+    def needed(self) -> list[str]:
+        """The fields and traits that it cannot do without."""
+        return [name for need in self.needs if len(need.ways) == 1 for name in need.ways[0]]
+
+    @cached_property
+    def _spreads(self) -> bool:
+        return len(signature(self.check).parameters) > 1
+
     def __call__(self, observed: Any) -> Iterable[Evidence]:
-        found = self.check(observed)
+        """A law on several calls takes each as a parameter of its own."""
+        found = (
+            self.check(*observed) if self._spreads and isinstance(observed, tuple) else self.check(observed)
+        )
         return [found] if isinstance(found, Evidence) else found
 
-    def lacks(self, traits: frozenset[str]) -> list[str]:
-        """The needs that a subject with these traits does not meet."""
-        return [
-            need
-            for need in self.needs.split()
-            if not any(traits.issuperset(option.split("+")) for option in need.split("|"))
-        ]
+    def lacks(self, traits: frozenset[str]) -> list[Need]:
+        return [need for need in self.needs if not need.met_by(traits)]
 
 
-def law(law_id: str, *, on: Experiment, needs: str = "", audited: bool = False) -> Callable[[Check], Law]:
+def law(law_id: str, *, on: Experiment, needs: Sequence[Need] = (), **options: Any) -> Callable[[Check], Law]:
     """Make a law of a function. Its docstring is the law's statement everywhere."""
-    return lambda check: Law(law_id, on, check, needs, audited=audited)
+    return lambda check: Law(law_id, on, check, needs, **options)
 
 
-def in_words(needs: Iterable[str], names: Mapping[str, str] | None = None) -> str:
-    """A law's needs as a phrase."""
-    spelled = names or {}
-    named = (" or ".join(spelled.get(o, o.replace("+", " with ")) for o in need.split("|")) for need in needs)
-    return "; ".join(named)
+def assuming(*premises: Premise) -> Callable[[F], F]:
+    """A case on which a premise does not hold is undecided, and the report can say which it was.
+
+    A premise takes the law's parameters, or as many of the first as it names.
+    """
+    counts = [len(signature(premise).parameters) for premise in premises]
+
+    def declare(check: F) -> F:
+        @wraps(check)
+        def checked(*observed: Any) -> Any:
+            for premise, count in zip(premises, counts):
+                if not premise(*observed[:count]):
+                    raise Undecided(f"it assumes that {_assumed(premise)}")
+            return check(*observed)
+
+        vars(checked)["premises"] = premises
+        return cast(F, checked)
+
+    return declare
+
+
+def _assumed(premise: Premise) -> str:
+    """The first sentence of its docstring, as a clause. The rest gives the reason."""
+    first = sentence(premise).partition(". ")[0].removesuffix(".")
+    return first[0].lower() + first[1:] if first[1].islower() or first[:2] == "A " else first
 
 
 def sentence(function: Callable[..., Any]) -> str:

@@ -103,8 +103,8 @@ def test_only_the_adapters_name_a_function_or_a_field():
     files = [path for path in (ROOT / "unsupcheck").rglob("*.py") if "subjects" not in path.parts]
     files = [path for path in files if "_tables" not in path.parts]  # there, "labels" is a table's heading
     assert {path.name: named(path) for path in files if named(path)}.keys() <= {
-        "scikit_learn.py",  # it knows what that library's names do not say
-        *("_explore.py", "explore_page.py"),  # it runs the oracle, not a subject
+        "estimators.py",  # it knows what that library's names do not say
+        *("_explore.py", "pages.py"),  # it runs the oracle, not a subject
     }
 
 
@@ -137,7 +137,12 @@ def names_in(code):
 
 
 def test_no_law_reads_a_convention():
-    assert readers_of_conventions(law.check for law in LAWS.values()) == set()
+    assert (
+        readers_of_conventions(
+            f for law in LAWS.values() for f in (law.check, *getattr(law.check, "premises", ()))
+        )
+        == set()
+    )
 
 
 def test_a_convention_is_seen_however_a_law_reaches_it():

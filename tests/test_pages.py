@@ -18,7 +18,7 @@ from unsupcheck._report import plots as counterexample_plot
 from unsupcheck._report.pages import check_page, explore_page
 from unsupcheck._report.plots import MOST_DRAWN
 from unsupcheck._report.rendering import BLUE, RED
-from unsupcheck._report.text import Report
+from unsupcheck._report.report import Report
 from unsupcheck._run.verdict import Failure, Verdict
 from unsupcheck._settings import Options
 from unsupcheck._tables import Table

@@ -67,7 +67,7 @@ def test_a_wrong_option_is_explained(draw, message):
 
 def _subject_for(law):
     """The oracle or, where that lacks a control or a declaration, the code under the law's planted fault."""
-    function, needs = LAWS[law].function, LAWS[law].needs.split()
+    function, needs = LAWS[law].function, LAWS[law].needed
     if {"chunks", "sketched", "randomized"} & {*needs} or (
         function == "standardized_pca" and LAWS[law].name in _PAST_FIT
     ):

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from unsupcheck._audit.objects import audit
     from unsupcheck._messages import UsageError
     from unsupcheck._pytest.items import as_tests
-    from unsupcheck._report.text import Report
+    from unsupcheck._report.report import Report
     from unsupcheck._run.own_laws import law
     from unsupcheck._subject.worker.definitions import load_definitions
 else:
     # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the engine.
     _HOMES = {
-        "Report": "_report.text",
+        "Report": "_report.report",
         "UsageError": "_messages",
         "as_tests": "_pytest.items",
         "audit": "_audit.objects",

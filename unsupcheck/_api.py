@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from unsupcheck._messages import UsageError, suggestion
 from unsupcheck._report.failure import failure_text
-from unsupcheck._report.text import Report
+from unsupcheck._report.report import Report
 from unsupcheck._run.driver import Check, Engine, OneCase, verdicts
 from unsupcheck._run.subject import LiveSubject
 from unsupcheck._run.verdict import Verdict

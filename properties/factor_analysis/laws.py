@@ -21,11 +21,12 @@ from unsupcheck.properties.common import (
     planned_trials,
     sometimes,
 )
-from unsupcheck.properties.evidence import Findings, Range, Undecided, at_least, at_most, compare, either
+from unsupcheck.properties.evidence import Findings, Undecided, at_least, at_most, compare, either
 from unsupcheck.properties.factor_analysis.model import Assessed, FactorFit
 from unsupcheck.properties.fields import TINY_TOL, UNCAPPED
 from unsupcheck.properties.fit import MODEST_GAIN, small_move
 from unsupcheck.properties.law import Experiment, Law, Subject, law
+from unsupcheck.properties.quantity import Range
 
 # ---- Certificates on a single factor analysis.
 

@@ -30,7 +30,6 @@ from unsupcheck.properties.evidence import (
     UNDECIDABLE,
     Evidence,
     Findings,
-    Range,
     Undecided,
     at_least,
     at_most,
@@ -63,6 +62,7 @@ from unsupcheck.properties.gmm.model import (
     start,
 )
 from unsupcheck.properties.law import Experiment, Subject, law
+from unsupcheck.properties.quantity import Range
 
 # ---- Certificates on a single mixture.
 

@@ -14,9 +14,10 @@ from unsupcheck.oracle import gmm
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common import STEP_BACK, LikelihoodFit, last_gain, sometimes
-from unsupcheck.properties.evidence import LIMIT, Range, Undecided
+from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.fields import Edit, Motion, Numbers, Setting, one_digit
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE, InBlocks, Observation, blocks, small_move
+from unsupcheck.properties.quantity import Range
 
 # ---- The kinds of fields that only a mixture has.
 

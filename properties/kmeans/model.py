@@ -15,7 +15,6 @@ from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
     Findings,
-    Range,
     Undecided,
     compare,
     either,
@@ -24,6 +23,7 @@ from unsupcheck.properties.evidence import (
 )
 from unsupcheck.properties.fields import UNCAPPED, Numbers
 from unsupcheck.properties.fit import Observation, OnSparseRows, blocks, roundings, small_move
+from unsupcheck.properties.quantity import Range
 
 # ---- Each row's squared distance to its own center and to the nearest other one, at any size.
 

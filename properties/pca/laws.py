@@ -21,7 +21,6 @@ from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
     Findings,
-    Range,
     Undecided,
     at_least,
     compare,
@@ -32,6 +31,7 @@ from unsupcheck.properties.function import as_returned, fixed_signs
 from unsupcheck.properties.law import Experiment, Law, Subject, law
 from unsupcheck.properties.pca import laws
 from unsupcheck.properties.pca.model import PCAFit
+from unsupcheck.properties.quantity import Range
 
 # ---- Certificates on a single PCA result. Vectors are never compared where eigenvalues leave them free.
 

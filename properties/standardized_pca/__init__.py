@@ -42,7 +42,7 @@ FUNCTION = PCA.like(
     ],
     refusals=f"a constant column; {PCA.refusals}",
     # Turning the data mixes the columns' deviations.
-    laws=[*(law for law in PCA.laws if law is not invariance), *declared_in(Law, laws)],
+    laws=[*(law for law in PCA.laws if law.id != invariance.id), *declared_in(Law, laws)],
     mistakes=[
         *(known for known in PCA.mistakes if known is not standardized),
         *declared_in(Mistake, mistakes),

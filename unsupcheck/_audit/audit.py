@@ -93,7 +93,7 @@ def explain(judged: Settled, *, from_estimator: bool) -> list[str]:
     if from_estimator or any(verdict.hint for verdict in broken.values()):
         return []
     auditing = record.function.auditing
-    main = {law.id for law in judged.laws if law.on_values and law.name not in auditing.minor}
+    main = {law.id for law in judged.laws if law.on_values and not law.minor}
     return [
         f"if the job is {method}, add --declare {name}={value}. That skips the laws on exact values."
         for method, name, value in auditing.methods
@@ -141,7 +141,7 @@ _MOST_COPIED = 10_000  # cells of the data in a JSON counterexample
 _LONG = 2000  # rows: fewer need no progress
 
 
-def audit(
+def fill_report(
     record: Record,
     report: Results,
     sample: int | None = None,
@@ -268,7 +268,7 @@ def _in_the_users_terms(verdict: Verdict, judged: Settled) -> None:
     )
     if LABELS in values:
         values = values | {LABELS: numbers[values[LABELS]]}
-    asked = {field.answers for field in record.function.outputs.values()} - {*LAWS[verdict.id].needs.split()}
+    asked = {field.answers for field in record.function.outputs.values()} - {*LAWS[verdict.id].needed}
     values = {name: value for name, value in values.items() if name not in asked or not np.ndim(value)}
     verdict.failure = replace(failure.plain(), evidence=evidence, case=failure.case.having(values))
     verdict.counterexample = values if record.X.size <= _MOST_COPIED and record.plain else None
@@ -277,7 +277,7 @@ def _in_the_users_terms(verdict: Verdict, judged: Settled) -> None:
 def _why_no_verdict(judged: Settled, found: list[Verdict]) -> str | None:
     """That the outputs are finite, well shaped and right in small things is not yet an audit."""
     rest = [verdict for verdict in found if verdict.id != judged.record.function.valid_outputs.id]
-    main = [verdict for verdict in rest if LAWS[verdict.id].name not in judged.record.function.auditing.minor]
+    main = [verdict for verdict in rest if not LAWS[verdict.id].minor]
     unsure = [verdict for verdict in (*main, *rest) if verdict.status == "undecided"]
     if not rest or any(verdict.status == "failed" for verdict in found):
         return None

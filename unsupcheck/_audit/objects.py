@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from unsupcheck._audit.audit import audited, standardized, with_either_divisor
+from unsupcheck._audit.audit import fill_report, standardized, with_either_divisor
 from unsupcheck._audit.judge import undecided
 from unsupcheck._audit.record import record_of
 from unsupcheck._messages import UsageError, suggestion
-from unsupcheck._report.text import Report
+from unsupcheck._report.report import Report
 from unsupcheck._run.results import Results
 from unsupcheck._run.verdict import selected
 from unsupcheck._settings import Options
@@ -337,9 +337,9 @@ class Request:
         }
         record = record_of(function, X, saved | arrays_of(arrays), plain)
         if stage:
-            audited(replace(record, blur=stage.blur), report, self.sample, spared=stage.fitted.spared)
+            fill_report(replace(record, blur=stage.blur), report, self.sample, spared=stage.fitted.spared)
         else:
-            audited(record, report, self.sample)
+            fill_report(record, report, self.sample)
 
     def _judge_stages(self, found: list[Stage], asked: Function | None) -> None:
         report, known = self.report, [stage.function for stage in found if stage.function]

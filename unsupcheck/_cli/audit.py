@@ -7,7 +7,7 @@ from copy import deepcopy
 from pathlib import Path
 from time import perf_counter
 
-from unsupcheck._audit.audit import audit, standardized, with_either_divisor
+from unsupcheck._audit.audit import fill_report, standardized, with_either_divisor
 from unsupcheck._audit.record import LABELS, SUFFIXES, labels_for, read_result, record_of
 from unsupcheck._cli.output import deliver
 from unsupcheck._cli.progress import progress
@@ -54,7 +54,7 @@ def _audited(arguments: Namespace, report: Results, advance: Callable[[str, int,
 
     def on(rows: Array, filled: Results) -> Results:
         record = record_of(FUNCTIONS[arguments.function], rows, saved, dict(arguments.param or ()))
-        audit(record, filled, arguments.sample, advance)
+        fill_report(record, filled, arguments.sample, advance)
         return filled
 
     if arguments.standardize:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from unsupcheck._messages import UsageError, printable, suggestion
 from unsupcheck._report.failure import wrapped
-from unsupcheck._report.manual import laws_page, needs_text
+from unsupcheck._report.manual import laws_page, needs_text, premises_text
 from unsupcheck._run.own_laws import all_laws
 from unsupcheck._run.verdict import selected
 
@@ -19,6 +19,6 @@ def run(arguments: Namespace) -> int:
         print(printable(laws_page(laws)))
         return 0
     for law in laws:
-        needs = wrapped(f"Needs: {needs_text(law)}.") if arguments.id else []
+        needs = [*wrapped(premises_text(law)), *wrapped(f"Needs: {needs_text(law)}.")] if arguments.id else []
         print(printable("\n".join([law.id, *wrapped(law.statement), *needs])))
     return 0

@@ -252,7 +252,7 @@ def summary(verdict: Verdict) -> str:
 def _excuse(verdict: Verdict) -> list[str]:
     """The declaration under which this law would not apply."""
     needs, traits = (
-        LAWS[verdict.id].needs.split() if verdict.id in LAWS else [],
+        LAWS[verdict.id].needed if verdict.id in LAWS else [],
         FUNCTIONS[verdict.function].all_traits,
     )
     waivers = [waiver for need in needs if need in traits and (waiver := traits[need].waiver)]

@@ -7,7 +7,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conventions import Convention
 from unsupcheck.properties.fields import Field
 from unsupcheck.properties.function import BARE, Function
-from unsupcheck.properties.law import Law, in_words
+from unsupcheck.properties.law import Law
 
 _PREFACE = """# Functions and their laws
 
@@ -17,7 +17,11 @@ function names, the outputs that it returns, and these traits."""
 
 
 def needs_text(law: Law) -> str:
-    return in_words(law.needs.split()) or "nothing"
+    return "; ".join(need.in_words() for need in law.needs) or "nothing"
+
+
+def premises_text(law: Law) -> str:
+    return f"It assumes that {'; that '.join(law.premises)}." if law.premises else ""
 
 
 def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
@@ -61,6 +65,9 @@ def laws_page(laws: list[Law]) -> str:
         _table(("Trait", "Meaning"), ((name, trait.meaning) for name, trait in traits.items())),
     ]
     for name, own in groupby(laws, lambda law: law.function):
-        rows = ((f"`{law.id}`", law.statement, needs_text(law)) for law in own)
+        rows = (
+            (f"`{law.id}`", " ".join([law.statement, premises_text(law)]).strip(), needs_text(law))
+            for law in own
+        )
         blocks += [f"## {name}", *_contract(FUNCTIONS[name]), _table(("Law", "Statement", "Needs"), rows)]
     return "\n\n".join(blocks)

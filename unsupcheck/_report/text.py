@@ -141,21 +141,3 @@ def report_text(report: Results, *, verbose: bool = False) -> str:
         "\n".join(wrapped(unlock_text(report), 0)),
     ]
     return printable("\n\n".join([*filter(None, blocks), conclusion(report)]))
-
-
-# ---- What `unsupcheck.check` and `unsupcheck.audit` return.
-
-
-class Report(Results):
-    """True when the gate is green. `print(report)` reads as the command line does."""
-
-    def __str__(self) -> str:
-        return report_text(self) + (printable(f"\n{self.error}") if self.error else "")
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        """What a notebook shows."""
-        from unsupcheck._report.pages import notebook_view
-
-        return notebook_view(self)

@@ -62,8 +62,9 @@ def judge(law: Law, case: Case, observed: Any) -> Outcome:
             findings.extend(law(observed))
         except UNDECIDABLE as error:  # what a law found before it gave up still stands
             reason = error
-        if not all(e.can_fail for e in findings) and not any(e.ratio > LIMIT for e in findings):
-            return Outcome(undecided=Undecided("correct code may differ by as much as the value itself"))
+        vacuous = next((evidence.cannot_fail for evidence in findings if evidence.cannot_fail), "")
+        if vacuous and not any(evidence.ratio > LIMIT for evidence in findings):
+            return Outcome(undecided=Undecided(vacuous))
         findings = [evidence for evidence in findings if evidence.ratio == evidence.ratio]
         if not findings:
             return Outcome(undecided=reason)

@@ -161,9 +161,8 @@ def coverage_of(verdicts: list[Verdict]) -> Coverage:
 
 def covered(verdicts: list[Verdict]) -> dict[str, int | None]:
     """The largest sizes that the laws behind the grade reached: those that failed, or else the main ones."""
-    minor = FUNCTIONS[verdicts[0].function].auditing.minor
     failed = [verdict for verdict in verdicts if verdict.status == "failed" and not verdict.edge]
-    main = [v for v in verdicts if v.decided and on_values(v) and v.id.partition(".")[2] not in minor]
+    main = [v for v in verdicts if v.decided and on_values(v) and not (v.id in LAWS and LAWS[v.id].minor)]
     return coverage_of(failed or main or verdicts).largest
 
 
@@ -181,7 +180,7 @@ def _waivable(verdicts: list[Verdict]) -> bool:
     """Whether the failures are all of laws that a method of another kind is spared, and look like its own."""
     traits = FUNCTIONS[verdicts[0].function].all_traits
     for verdict in (verdict for verdict in verdicts if verdict.status == "failed"):
-        needs = LAWS[verdict.id].needs.split() if verdict.id in LAWS else []
+        needs = LAWS[verdict.id].needed if verdict.id in LAWS else []
         waived = [need for need in needs if need in traits and traits[need].waiver]
         if not waived or verdict.share < _OFTEN or ("exact" in waived and not verdict.slight_errors):
             return False
