@@ -19,13 +19,14 @@ __all__ = [
 
 if TYPE_CHECKING:
     from unsupcheck import evidence, strategies
-    from unsupcheck._api import check, verify
+    from unsupcheck._api import check
     from unsupcheck._audit.objects import audit
     from unsupcheck._messages import UsageError
     from unsupcheck._pytest.items import as_tests
     from unsupcheck._report.report import Report
     from unsupcheck._run.own_laws import law
     from unsupcheck._subject.worker.definitions import load_definitions
+    from unsupcheck._verify import verify
 else:
     # Loaded on first use, so that `--help`, the oracle and every pytest start do not pay for the engine.
     _HOMES = {
@@ -36,7 +37,7 @@ else:
         "check": "_api",
         "law": "_run.own_laws",
         "load_definitions": "_subject.worker.definitions",
-        "verify": "_api",
+        "verify": "_verify",
     }
 
     def __getattr__(name):
