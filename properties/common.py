@@ -13,6 +13,7 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.families import Groups
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.conventions import EXACT, OWN_START, REPEATABLE
 from unsupcheck.properties.evidence import (
     FALSE_ALARM,
     LIMIT,
@@ -29,7 +30,7 @@ from unsupcheck.properties.evidence import (
 )
 from unsupcheck.properties.fields import Clusters, Form, Motion, Numbers
 from unsupcheck.properties.fit import MODEST_GAIN, Observation
-from unsupcheck.properties.law import Experiment, Law, Subject
+from unsupcheck.properties.law import Experiment, Law, Need, Subject, has
 from unsupcheck.properties.mistake import Condition, mistake
 
 # ---- What the probes for conventions share.
@@ -313,7 +314,12 @@ def seeded(function: str, cases: Callable[[Draw], Values]) -> Law:
 
     twice = Experiment("twice", with_seed, _twice, stressed=0)
     return Law(
-        f"{function}.seed-honored", twice, seed_honored, "seed own-start", stands_alone=True, on_values=False
+        f"{function}.seed-honored",
+        twice,
+        seed_honored,
+        [has.seed, OWN_START],
+        stands_alone=True,
+        on_values=False,
     )
 
 
@@ -350,7 +356,9 @@ def cap_honored(fits: list[tuple[Observation, Observation]]) -> Findings:
 
 def capped(function: str, cases: Callable[[Draw], Values]) -> Law:
     experiment = Experiment("capped", cases, _short_and_longer, planted=True, repeated=True, fewest_trials=50)
-    return Law(f"{function}.cap-honored", experiment, cap_honored, "max_iter own-start repeatable exact")
+    return Law(
+        f"{function}.cap-honored", experiment, cap_honored, [has.max_iter, OWN_START, REPEATABLE, EXACT]
+    )
 
 
 def one_start_and_six(subject: Subject, values: Values) -> list[tuple[Any, Any]]:
@@ -421,7 +429,7 @@ def in_most_trials(
     cases: Callable[[Draw], Values],
     settings: Sequence[Any],
     rate: Callable[[Values], float],
-    needs: str,
+    needs: Sequence[Need] = (),
     if_approximate: Sequence[Any] = (),
     refusal_misses: bool = True,
     call: Callable[..., Any] = lambda subject, values, **changes: subject(values, **changes),

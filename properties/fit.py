@@ -14,12 +14,16 @@ from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, Refused, Undecided, worst
 from unsupcheck.properties.fields import UNCAPPED, Clusters, Numbers, Sizes
 
-# ---- Rows in blocks, so that memory stays flat and whoever waits on a large table can see progress.
+EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+HALF = ("float16", "bfloat16")
+_HALF_LIMIT = 2  # in place of the engine's, which would leave nothing to check in so few digits
+MOST_CELLS = 2_000_000  # of an array that may be copied a few times
 
 watcher: ContextVar[Callable[[int, int], None] | None] = ContextVar("watcher", default=None)
 
 
 def blocks(rows: int, size: int) -> Iterator[slice]:
+    """Rows in blocks, so that memory stays flat and whoever waits on a large table can see progress."""
     report = watcher.get()
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
@@ -27,20 +31,34 @@ def blocks(rows: int, size: int) -> Iterator[slice]:
             report(min(start + size, rows), rows)
 
 
-# ---- What a law sees of one call: its arguments, its outputs, and the precision that it is held to.
+def is_sparse(X: Any) -> bool:
+    return hasattr(type(X), "tocsr")
 
-EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
-HALF = ("float16", "bfloat16")
-_HALF_LIMIT = 2  # in place of the engine's, which would leave nothing to check in so few digits
+
+def dense(rows: Any) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
+def roundings(terms: int) -> float:
+    """Those of a sum, as they come out in practice: errors of either sign grow with the root of their number.
+
+    The second part, times the limit, is the most that a plain running sum can lose.
+    """
+    return terms**0.5 + terms / (2 * LIMIT)
 
 
 class Observation:
     """Arguments and outputs read as attributes. Each function's subclass adds what its laws share.
 
     The subject's conventions end here: a law gets values in one form, and never asks for a convention.
+
+    An audit may bring data that is `sparse`, whose zeros nothing here fills in, or `large`: then X and the
+    large outputs keep their dtype, and only a block of rows at a time is taken to float64.
     """
 
     recorded = False  # it is the one result of an audit
+    takes_large = False  # its laws can work block by block
+    takes_sparse = False  # and on a SciPy array of compressed rows
 
     def __init__(
         self,
@@ -56,8 +74,8 @@ class Observation:
         self.controls = controls
         self.returned: Values = {}  # the outputs as they came
         self.overwritten: tuple[str, ...] = ()
-        self.X: Array = self._rows(arguments["X"])
-        self.m, self.d = self.X.shape
+        self.sparse = is_sparse(arguments["X"])
+        self.m, self.d = arguments["X"].shape
         dtype = conventions.get("dtype", "float64")
         self.half = dtype in HALF
         self.spacing = max(EPSILON[dtype], EPSILON["float32"] * (arguments["X"].dtype == np.float32))
@@ -66,8 +84,15 @@ class Observation:
         self.terms: float = 1 if self.half else self.m
         self.raw = raw and not self.half
 
-    def _rows(self, X: Any) -> Any:
-        return np.asarray(X, dtype=float)
+    @property
+    def large(self) -> bool:
+        """Whether it is judged block by block. Sparse rows are, where the laws can be."""
+        return self.takes_large and self.recorded and (self.sparse or self.m * self.d > MOST_CELLS)
+
+    @cached_property
+    def X(self) -> Any:
+        X = self.arguments["X"]
+        return X if self.large and not self.sparse else X.astype(float, copy=False)
 
     def hold_to(self, terms: float, finer: float) -> None:
         """Tighten the error units: so many roundings in a sum over the rows, each `finer` times smaller."""
@@ -75,10 +100,19 @@ class Observation:
 
     def by_rows(self, judge: Callable[[slice], Evidence]) -> Evidence:
         """Evidence on each row by itself, which large data gathers block by block."""
-        return judge(slice(None))
+        if not self.large:
+            return judge(slice(None))
+        found = max(map(judge, self.row_blocks()), key=lambda evidence: evidence.ratio)
+        if found.ratio <= LIMIT:
+            return found
+        parts = list(map(judge, self.row_blocks()))
+        sides = ("got", "expected", "ratios", "excess")
+        got, expected, ratios, excess = (np.concatenate([getattr(p, side) for p in parts]) for side in sides)
+        sizes = np.concatenate([part.sizes for part in parts]) if _one_for_each(found) else found.sizes
+        return replace(found, got=got, expected=expected, ratios=ratios, excess=excess, sizes=sizes)
 
     def row_blocks(self) -> Iterator[slice]:
-        return blocks(self.m, max(256, min(16_384, 2**19 // self.d)))
+        return blocks(self.m, 16_384 if self.sparse else max(256, min(16_384, 2**19 // self.d)))
 
     def __getattr__(self, name: str) -> Any:
         for values in (self.outputs, self.arguments):
@@ -139,7 +173,11 @@ class Observation:
             raise Misbehaved("invalid", flaw)
 
     def _output(self, name: str, value: Any, lengths: Sizes) -> Any:
-        return self.fields[name].shaped(name, value, lengths)
+        field = self.fields[name]
+        table = self.large and field.by_row and value.ndim == 2 and value.dtype == np.float32
+        if table and value.shape == field.expected_shape(value, lengths):
+            return value
+        return field.shaped(name, value, lengths)
 
     def _asked_for(self, name: str) -> bool:
         controls = self.fields[name].answers
@@ -203,7 +241,18 @@ class Observation:
 
     @cached_property
     def box(self) -> tuple[Array, Array]:
-        return self.X.min(axis=0).astype(float), self.X.max(axis=0).astype(float)
+        low, high = (dense(edge).ravel().astype(float) for edge in (self.X.min(axis=0), self.X.max(axis=0)))
+        return low, high
+
+    @cached_property
+    def squared_lengths(self) -> Array:
+        """Of sparse rows."""
+        return self.X.power(2).sum(axis=1)
+
+    @cached_property
+    def longest_row(self) -> int:
+        """The terms in a product of two rows. The zeros of sparse rows add no rounding, and do not count."""
+        return int(np.diff(self.X.indptr).max()) if self.sparse else self.d
 
     @cached_property
     def top(self) -> Array:
@@ -213,17 +262,21 @@ class Observation:
     @cached_property
     def magnitude(self) -> float:
         """M: no row is farther from the origin."""
-        return float(np.sqrt(self.top @ self.top))
+        return float(np.sqrt(self.squared_lengths.max() if self.sparse else self.top @ self.top))
 
     @cached_property
     def radius(self) -> float:
-        """R: no row is farther from the middle of the data."""
+        """R: no row is farther from the middle of the data, which for sparse rows is the origin."""
+        if self.sparse:
+            return self.magnitude
         extent = self.box[1] - self.box[0]
         return float(np.sqrt(extent @ extent)) / 2
 
     @cached_property
     def spread(self) -> float:
-        """The root of the total variance, from at most 10,000 rows."""
+        """The root of the total variance, from at most 10,000 rows if they are dense."""
+        if self.sparse:
+            return float(np.linalg.norm(self.deviations))
         return float(np.sqrt(self.X[:: 1 + self.m // 10_000].var(axis=0, dtype=float).sum()))
 
     @cached_property
@@ -233,20 +286,26 @@ class Observation:
 
     def centered(self, points: Array) -> Array:
         """Less the mean of the data, which is taken around the first row to keep every digit."""
+        if self.sparse:
+            return points - self.data_mean
         return (points - self.X[0].astype(float)) - self._first_row_to_mean
 
     @cached_property
     def data_mean(self) -> Array:
-        return self.X[0] + self._first_row_to_mean
+        return self.X.sum(axis=0) / self.m if self.sparse else self.X[0] + self._first_row_to_mean
 
     @cached_property
     def data_covariance(self) -> Array:
+        if self.sparse:
+            return dense(self.X.T @ self.X) / self.m - np.outer(self.data_mean, self.data_mean)
         parts = (self.centered(self.X[rows]) for rows in self.row_blocks())
         return sum((part.T @ part for part in parts), np.zeros((self.d, self.d))) / self.m
 
     @cached_property
     def deviations(self) -> Array:
         """The standard deviation of each column."""
+        if self.sparse:
+            return np.sqrt(np.maximum(self.X.power(2).sum(axis=0) / self.m - self.data_mean**2, 0))
         squares = [(self.centered(self.X[rows]) ** 2).sum(axis=0) for rows in self.row_blocks()]
         return np.sqrt(np.sum(squares, axis=0) / self.m)
 
@@ -258,8 +317,8 @@ class Observation:
     def squared_distance_error(self, reach: float = 0.0) -> float:
         """u: the rounding error of a squared distance between points within `reach` of the data."""
         R, M = self.radius + reach, self.magnitude + reach
-        if self.raw:
-            return self.eps * (self.d + 2) * M * M
+        if self.raw or self.sparse:
+            return self.eps * (self.longest_row + 2) * M * M
         return self.eps * ((self.d + 2) * R * R + M * R) + (self.eps * M) ** 2
 
     def reach(self, points: Array) -> float:
@@ -268,108 +327,26 @@ class Observation:
         return float(np.sqrt((outside**2).sum(axis=1).max()))
 
 
+def _one_for_each(evidence: Evidence) -> bool:
+    """Whether its sizes go by row."""
+    return np.ndim(evidence.sizes) == np.ndim(evidence.excess) and len(evidence.sizes) == len(evidence.excess)
+
+
 def _names(name: str, labels: Array) -> Any:
     if (labels % 1).any():
         raise Misbehaved("invalid", f"{name} must be whole numbers")
     return labels.astype(np.intp)
 
 
-# ---- Observations of data that is too large to copy, or that is sparse. Only audits meet them.
-
-MOST_CELLS = 2_000_000  # of an array that may be copied a few times
-
-
-def is_sparse(X: Any) -> bool:
-    return hasattr(type(X), "tocsr")
+class InBlocks(Observation):  # TRANSITION
+    takes_large = True
 
 
-def dense(rows: Any) -> Array:
-    return rows.toarray() if is_sparse(rows) else rows
+class OnSparseRows(Observation):  # TRANSITION
+    takes_sparse = True
 
 
-def roundings(terms: int) -> float:
-    """Those of a sum, as they come out in practice: errors of either sign grow with the root of their number.
-
-    The second part, times the limit, is the most that a plain running sum can lose.
-    """
-    return terms**0.5 + terms / (2 * LIMIT)
-
-
-class InBlocks(Observation):
-    """X and the large outputs keep their dtype, and only a block at a time is taken to float64."""
-
-    def _rows(self, X: Any) -> Any:
-        return X
-
-    def _output(self, name: str, value: Any, lengths: Sizes) -> Any:
-        field = self.fields[name]
-        table = field.by_row and value.ndim == 2 and value.shape == field.expected_shape(value, lengths)
-        return value if table and value.dtype == np.float32 else super()._output(name, value, lengths)
-
-    def by_rows(self, judge: Callable[[slice], Evidence]) -> Evidence:
-        worst = max(map(judge, self.row_blocks()), key=lambda evidence: evidence.ratio)
-        if worst.ratio <= LIMIT:
-            return worst
-        parts = list(map(judge, self.row_blocks()))
-        sides = ("got", "expected", "ratios", "excess")
-        got, expected, ratios, excess = (np.concatenate([getattr(p, side) for p in parts]) for side in sides)
-        return replace(worst, got=got, expected=expected, ratios=ratios, excess=excess)
-
-
-class OnSparseRows(Observation):
-    """X is a SciPy array of compressed rows. Nothing here fills in its zeros."""
-
-    X: Any
-
-    def _rows(self, X: Any) -> Any:
-        return X.astype(float, copy=False)
-
-    @cached_property
-    def squared_lengths(self) -> Array:
-        return self.X.power(2).sum(axis=1)
-
-    @cached_property
-    def longest_row(self) -> int:
-        """In entries that are not 0."""
-        return int(np.diff(self.X.indptr).max())
-
-    @cached_property
-    def box(self) -> tuple[Array, Array]:
-        return dense(self.X.min(axis=0)).ravel(), dense(self.X.max(axis=0)).ravel()
-
-    @cached_property
-    def magnitude(self) -> float:
-        return float(np.sqrt(self.squared_lengths.max()))
-
-    @cached_property
-    def radius(self) -> float:
-        return self.magnitude
-
-    @cached_property
-    def data_mean(self) -> Array:
-        return self.X.sum(axis=0) / self.m
-
-    def centered(self, points: Array) -> Array:
-        return points - self.data_mean
-
-    @cached_property
-    def data_covariance(self) -> Array:
-        return dense(self.X.T @ self.X) / self.m - np.outer(self.data_mean, self.data_mean)
-
-    @cached_property
-    def deviations(self) -> Array:
-        return np.sqrt(np.maximum(self.X.power(2).sum(axis=0) / self.m - self.data_mean**2, 0))
-
-    @cached_property
-    def spread(self) -> float:
-        return float(np.linalg.norm(self.deviations))
-
-    def squared_distance_error(self, reach: float = 0.0) -> float:
-        """Zeros add no rounding, so a product of two rows has no more terms than the longer one."""
-        return self.eps * (self.longest_row + 2) * (self.magnitude + reach) ** 2
-
-
-# ---- What correct code may differ by besides rounding, for several functions. Each allowance has its reason.
+# What correct code may differ by besides rounding, for several functions. Each allowance has its reason.
 
 MODEST_GAIN = 0.01  # a row: a stopping tolerance on the log-likelihood is taken to be no looser
 MOST_RIDGE = 1e-4  # the largest ridge or floor that code adds without being asked

@@ -82,7 +82,7 @@ class Function:
     name: str
     arguments: Mapping[str, Field]
     outputs: Mapping[str, Numbers]
-    observation: Callable[..., Observation]  # its class
+    observation: type[Observation]
     samples: Callable[[], list[Values]]  # ordinary calls, to learn the outputs and the dtype
     laws: Sequence[Law]  # the first is on the experiment that makes one plain call
     controls: Mapping[str, Field] = field(default_factory=dict)

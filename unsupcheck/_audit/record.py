@@ -89,7 +89,8 @@ class Record:
     @property
     def plain(self) -> bool:
         """Whether its observation is that of a check, which is all that the known mistakes can read."""
-        return _observation_for(self.function, self.X) is None
+        kind = _observation_for(self.function, self.X) or self.function.observation
+        return not (is_sparse(self.X) or (kind.takes_large and self.X.size > MOST_CELLS))
 
     def observed(self, conventions: Values) -> Observation:
         """Raises `Misbehaved` if the outputs are not valid."""
@@ -109,7 +110,7 @@ class Record:
         return fit
 
 
-def _observation_for(function: Function, X: Array) -> type[Observation] | None:
+def _observation_for(function: Function, X: Array) -> type[Observation] | None:  # TRANSITION
     if is_sparse(X):
         return function.auditing.sparse
     return function.auditing.large if X.size > MOST_CELLS else None
@@ -119,7 +120,7 @@ def record_of(function: Function, X: Array, saved: Values, params: Values) -> Re
     _check_data(X)
     if special := _observation_for(function, X):
         function = replace(function, observation=special)
-    elif is_sparse(X):
+    if is_sparse(X) and not function.observation.takes_sparse:
         raise UsageError(f"{function.name} is judged on dense data only. Pass X.toarray(), if that fits.")
     _check_keys(function, saved)
     outputs = {name: value for name, value in saved.items() if name in function.outputs}
