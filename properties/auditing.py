@@ -1,7 +1,7 @@
 """What a function declares for audits, where there is one recorded result and no way to call again."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,7 +66,6 @@ def some_rows(X: Any) -> Array:
 
 @dataclass(frozen=True)
 class Auditing:
-    estimators: Mapping[str, Reader] = field(default_factory=dict)  # by the name of the class
     implied: Callable[[Values, Values], Values] = lambda arguments, outputs: {}  # arguments that go unsaid
     probes: Sequence[Callable[[Any], Values]] = ()  # for conventions that otherwise take more calls
     parameters: tuple[str, ...] = ()  # the outputs that timings are relative to

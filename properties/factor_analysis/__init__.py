@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from unsupcheck.fixtures.extremes import Size, with_few_components
 from unsupcheck.oracle import factor_analysis, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
-from unsupcheck.properties.auditing import Auditing, Fitted, Timing
+from unsupcheck.properties.auditing import Auditing, Timing
+from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import (
     attempt,
     capped,
@@ -52,7 +52,8 @@ from unsupcheck.properties.fields import (
     log_likelihood,
     one_digit,
 )
-from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE
+from unsupcheck.properties.fit import MODEST_GAIN as MODEST_GAIN
+from unsupcheck.properties.fit import MOST_RIDGE
 from unsupcheck.properties.function import Comparing, Function, as_returned
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake, Step, cap_ignored, works_in_place
@@ -196,23 +197,7 @@ NAMES = Names(
 # ---- What it takes to judge a fitted factor analysis.
 
 
-def _fitted(model: Any, X: Any) -> Fitted:
-    """Its own trace ends at the likelihood only if it converged, on a whole SVD, with no factor cut to 0."""
-    loadings = model.components_.T
-    whole = model.svd_method == "lapack" or loadings.shape[1] + 10 >= min(X.shape)
-    traced = whole and model.n_iter_ < model.max_iter and loadings.any(axis=0).all() and not model.rotation
-    outputs = {"loadings": loadings, "noise": model.noise_variance_, "scores": model.transform(X)}
-    outputs["log_likelihood"] = model.loglike_[-1] / len(X) if traced else model.score(X)
-    final = {"assignments_at": "final", "objective_at": "final", "objective": "mean"}
-    at_rest = whole and model.n_iter_ < model.max_iter and model.tol <= MODEST_GAIN * len(X)
-    spared = (
-        {} if at_rest else {"converged": "its cap, its tolerance or its randomized SVD may stop it short"}
-    )
-    return Fitted(outputs, {}, final | {"algorithm": "other", "ddof": 0}, spared)
-
-
 AUDITING = Auditing(
-    estimators={"FactorAnalysis": _fitted},
     parameters=Factors._fields,
     timings=[
         Timing("assignments_at", "scores"),

@@ -1,14 +1,14 @@
 """The declaration of `gmm`: its fields, its conventions, and how other code is read."""
 
-from typing import Any
-
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.gmm import COVARIANCE_TYPES
-from unsupcheck.properties.auditing import Auditing, Fitted, Timing, Unsaid, by_blocks
+from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
+from unsupcheck.properties.auditing import Fitted as Fitted
+from unsupcheck.properties.auditing import by_blocks as by_blocks
 from unsupcheck.properties.common import (
     STEP_BACK,
     attempt,
@@ -55,7 +55,8 @@ from unsupcheck.properties.fields import (
     log_likelihood,
     predicted,
 )
-from unsupcheck.properties.fit import MODEST_GAIN, MOST_CELLS, MOST_RIDGE
+from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE
+from unsupcheck.properties.fit import MOST_CELLS as MOST_CELLS
 from unsupcheck.properties.function import Comparing, Function, in_a_fixed_order
 from unsupcheck.properties.gmm import laws, mistakes
 from unsupcheck.properties.gmm.laws import likeliest
@@ -315,30 +316,7 @@ def _from_these_responsibilities(fit: MixtureFit) -> bool:
     )
 
 
-def _fitted(model: Any, X: Any) -> Fitted:
-    """Its methods work from the precisions, so they are a second account of the covariances."""
-    (k, d), kind, S = model.means_.shape, model.covariance_type, model.covariances_
-    full = S.reshape(k, -1, 1) * np.eye(d, dtype=S.dtype) if kind in ("diag", "spherical") else S
-    outputs = {
-        "weights": model.weights_,
-        "means": model.means_,
-        "covariances": np.broadcast_to(full, (k, d, d)),
-        "labels": by_blocks(model.predict, X),
-        "log_densities": by_blocks(model.score_samples, X),
-        "converged": model.converged_,
-    }
-    if len(X) * max(k, d) <= MOST_CELLS:
-        outputs |= {"responsibilities": model.predict_proba(X), "bic": model.bic(X), "aic": model.aic(X)}
-    # The bound is from before the last step, which says something only if that step was small.
-    settled = bool(model.converged_ and model.tol <= MODEST_GAIN)
-    outputs["log_likelihood"] = model.lower_bound_ if settled else outputs["log_densities"].mean(dtype=float)
-    timing = {"assignments_at": "final", "objective_at": "previous" if settled else "final"}
-    arguments = {"covariance_type": kind, "ridge": float(model.reg_covar)}
-    return Fitted(outputs, arguments, timing | {"objective": "mean", "label_base": 0})
-
-
 AUDITING = Auditing(
-    estimators={"GaussianMixture": _fitted},
     minor=("valid-parameters", "moments", "labels", "reported-steps"),
     large=LargeMixtureFit,
     implied=_covariance_type,

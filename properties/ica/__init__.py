@@ -1,14 +1,13 @@
 """The declaration of `ica`: its fields, its conventions, and how other code is read."""
 
-from typing import Any
-
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.extremes import with_few_components
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.auditing import Auditing, Fitted
+from unsupcheck.properties.auditing import Auditing
+from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import nearest, sample, seeded, well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
 from unsupcheck.properties.evidence import Undecided
@@ -101,16 +100,7 @@ NAMES = Names(
 # ---- What it takes to judge a fitted ICA.
 
 
-def _fitted(model: Any, X: Any) -> Fitted:
-    outputs = {"sources": model.transform(X), "unmixing": model.components_, "mixing": model.mixing_}
-    if not model.whiten:  # it takes the rows to be white already, and does not center them
-        return Fitted(outputs, {}, {"centered": False, "white": False})
-    unit = {"source_variance": "unit", "ddof": 0} if model.whiten == "unit-variance" else {}
-    return Fitted(outputs, {}, {"white": True} | unit)
-
-
 AUDITING = Auditing(
-    estimators={"FastICA": _fitted},
     minor=("distinct-sources",),
     unjudged="whether the sources are independent",
 )

@@ -1,14 +1,16 @@
 """The declaration of `kmeans`: its fields, its conventions, and how other code is read."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.auditing import Auditing, Fitted, Timing, Unsaid, by_blocks, some_rows
+from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
+from unsupcheck.properties.auditing import Fitted as Fitted
+from unsupcheck.properties.auditing import by_blocks as by_blocks
+from unsupcheck.properties.auditing import some_rows as some_rows
 from unsupcheck.properties.common import (
     attempt,
     capped,
@@ -247,46 +249,7 @@ def _one_step_higher(fit: KMeansFit) -> bool:
     return bool(fit.objective(best if fit.exact else own) < fit.inertia <= most)
 
 
-def _dtype(model: Any) -> Any:
-    """`predict` takes no other than that of the centers."""
-    return np.float32 if "float32" in str(model.cluster_centers_.dtype) else np.float64
-
-
-def _fitted(model: Any, X: Any, conventions: Values, spared: dict[str, str]) -> Fitted:
-    rows = some_rows(X).astype(_dtype(model))
-    outputs = {"centers": model.cluster_centers_, "predicted": model.predict(rows)}
-    if hasattr(model, "labels_"):
-        outputs |= {"labels": model.labels_, "inertia": getattr(model, "inertia_", None)}
-    if hasattr(model, "transform"):
-        outputs["distances"] = model.transform(rows)
-    final = {"assignments_at": "final", "objective_at": "final", "objective": "sum", "label_base": 0}
-    return Fitted(outputs, {"X_new": rows}, final | conventions, spared)
-
-
-def _lloyd(model: Any, X: Any) -> Fitted:
-    """scikit-learn stops once the centers' squared move is under tol times the mean variance."""
-    capped = getattr(model, "n_iter_", 0) >= getattr(model, "max_iter", np.inf)
-    loose = getattr(model, "tol", 0) > 0.02**2 * X.shape[1]
-    reason = "it stopped at max_iter" if capped else "its tol lets it stop far from a fixed point"
-    return _fitted(model, X, {}, {"fixed-point": reason} if capped or loose else {})
-
-
-def _mini_batch(model: Any, X: Any) -> Fitted:
-    fitted = _fitted(model, X, {"approximate": True}, {})
-    if hasattr(model, "n_iter_") and model.compute_labels:
-        return fitted
-    # After partial_fit, or without compute_labels, what it keeps is of the last batch.
-    labels = by_blocks(lambda rows: model.predict(rows.astype(_dtype(model))), X)
-    caveat = "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
-    return fitted._replace(outputs=fitted.outputs | {"labels": labels, "inertia": None}, caveat=caveat)
-
-
 AUDITING = Auditing(
-    estimators={
-        "KMeans": _lloyd,
-        "MiniBatchKMeans": _mini_batch,
-        "BisectingKMeans": lambda model, X: _fitted(model, X, {"algorithm": "bisecting"}, {}),
-    },
     minor=("new-rows", "distances", "reported-steps"),
     methods=(("mini-batch k-means", "approximate", True), ("bisecting k-means", "algorithm", "bisecting")),
     sparse=SparseKMeansFit,

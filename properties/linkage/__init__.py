@@ -1,15 +1,15 @@
 """The declaration of `linkage`: its fields, its conventions, and how other code is read."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle._distances import METRICS
+from unsupcheck.oracle._distances import METRICS as METRICS
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.linkage import FURTHER_METHODS, METHODS
-from unsupcheck.properties.auditing import Auditing, Fitted, Sample
+from unsupcheck.properties.auditing import Auditing, Sample
+from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import nearest, sample, well_behaved
 from unsupcheck.properties.conventions import LABEL_BASE, Convention, Trait, declared
 from unsupcheck.properties.evidence import Undecided, first_seen
@@ -54,8 +54,6 @@ NAMES = Names(
 
 # ---- What it takes to judge a saved linkage.
 
-_METRICS = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock"}
-
 
 def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
     """A cluster's own merges are the linkage of its rows. One always has between size / 2 and size."""
@@ -76,34 +74,7 @@ def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
     return Sample(arguments, outputs, len(rows), note, rows)
 
 
-def _fitted(model: Any, X: Any) -> Fitted:
-    metric = _METRICS.get(model.metric, model.metric) if isinstance(model.metric, str) else None
-    if model.connectivity is not None:
-        raise Undecided("with a connectivity it is another algorithm")
-    if metric not in METRICS:
-        raise Undecided(f"its metric is none of {', '.join(METRICS)}")
-    arguments = {"method": model.linkage, "metric": None if metric == "euclidean" else metric}
-    arguments["threshold"] = model.distance_threshold
-    children, sizes = model.children_, [1] * len(model.labels_)
-    for left, right in children:
-        sizes.append(sizes[left] + sizes[right])
-    heights = getattr(model, "distances_", np.zeros(len(children)))
-    outputs = {
-        "merges": np.column_stack([children, heights, sizes[len(children) + 1 :]]),
-        "labels": model.labels_,
-    }
-    spared = {} if hasattr(model, "distances_") else {"heights": "it keeps none without compute_distances"}
-    if model.distance_threshold is not None:
-        spared["cut"] = spared["cluster-count"] = "it cuts at a height"
-    return Fitted(outputs, arguments, {"ward_height": "distance"} if model.linkage == "ward" else {}, spared)
-
-
-def _of_the_columns(model: Any, X: Any) -> Fitted:
-    raise Undecided("it clusters the columns")
-
-
 AUDITING = Auditing(
-    estimators={"AgglomerativeClustering": _fitted, "FeatureAgglomeration": _of_the_columns},
     minor=("cluster-count",),
     most_rows=12_000,
     sample=_subtree,

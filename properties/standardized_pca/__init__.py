@@ -34,7 +34,7 @@ FUNCTION = PCA.like(
     quantities=_standardized(PCA.quantities),
     names=replace(PCA.names, on_request=True, standardized=""),
     observation=StandardizedFit,
-    auditing=replace(PCA.auditing, estimators={}, large=LargeStandardizedFit, sparse=None),
+    auditing=replace(PCA.auditing, large=LargeStandardizedFit, sparse=None),
     probes=[scale_ddof, *PCA.probes],
     conventions=[
         *PCA.conventions,

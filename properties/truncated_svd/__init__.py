@@ -1,16 +1,16 @@
 """The declaration of `truncated_svd`: its fields, its conventions, and how other code is read."""
 
 from dataclasses import replace
-from typing import Any
 
-from unsupcheck.properties.auditing import Auditing, Fitted
+from unsupcheck.properties.auditing import Auditing
+from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import seeded, well_behaved
 from unsupcheck.properties.fields import SEED, X_NEW, Numbers
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place
 from unsupcheck.properties.names import STEP_NAMES, Output
 from unsupcheck.properties.pca import FUNCTION as PCA
-from unsupcheck.properties.pca import SOLVER, of_a_range_finder, projections
+from unsupcheck.properties.pca import SOLVER
 from unsupcheck.properties.pca.mistakes import rows_for_columns, unsorted
 from unsupcheck.properties.pca.model import LargePCAFit, SparsePCAFit
 from unsupcheck.properties.truncated_svd import laws, mistakes
@@ -27,16 +27,7 @@ class SparseSVDFit(SparsePCAFit, SVDFit):
     about_the_mean = False
 
 
-def _fitted(model: Any, X: Any) -> Fitted:
-    outputs, arguments = projections(model, X)
-    outputs |= {"components": model.components_, "singular_values": model.singular_values_}
-    if getattr(model, "algorithm", "") == "randomized":
-        return Fitted(outputs, arguments, of_a_range_finder(model, X, model.n_iter))
-    return Fitted(outputs, arguments, {"approximate": True} if getattr(model, "tol", 0) else {})
-
-
 AUDITING = Auditing(
-    estimators={"TruncatedSVD": _fitted},
     minor=("new-rows",),
     methods=(("a randomized solver", "solver", "randomized"),),
     large=LargeSVDFit,

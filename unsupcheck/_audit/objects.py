@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from unsupcheck._audit.audit import fill_report, standardized, with_either_divisor
+from unsupcheck._audit.estimators import READERS
 from unsupcheck._audit.judge import undecided
 from unsupcheck._audit.record import record_of
 from unsupcheck._messages import UsageError, suggestion
@@ -166,9 +167,9 @@ def _reader(step: Any, asked: Function | None) -> tuple[Function, Reader] | None
     """By the nearest class that is known. Any other is read as the usual one of the function asked for."""
     for ancestor in type(step).__mro__:
         for function in FUNCTIONS.values():
-            if read := function.auditing.estimators.get(ancestor.__name__):
+            if read := READERS.get(function.name, {}).get(ancestor.__name__):
                 return function, read
-    return next(((asked, read) for read in asked.auditing.estimators.values()), None) if asked else None
+    return next(((asked, read) for read in READERS.get(asked.name, {}).values()), None) if asked else None
 
 
 def _parts(step: Any) -> list[Any]:
@@ -419,7 +420,7 @@ def _require_takers(argument: str, given: Values, taken: list[Mapping[str, Any]]
 def _nothing_to_judge(found: list[Stage]) -> str:
     reasons = " ".join(f"{stage.title} is unchecked: {stage.unchecked}." for stage in found)
     classes = ", ".join(
-        name for function in FUNCTIONS.values() for name in [*function.auditing.estimators][:1]
+        name for function in FUNCTIONS.values() for name in [*READERS.get(function.name, {})][:1]
     )
     advice = f"Pass a dict of outputs with function=, or an estimator like these: {classes}."
     return f"there is nothing to judge. {reasons} {advice}"
