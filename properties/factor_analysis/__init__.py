@@ -11,7 +11,6 @@ from unsupcheck.oracle import factor_analysis, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.auditing import Auditing, Timing
-from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import (
     attempt,
     capped,
@@ -52,7 +51,6 @@ from unsupcheck.properties.fields import (
     log_likelihood,
     one_digit,
 )
-from unsupcheck.properties.fit import MODEST_GAIN as MODEST_GAIN
 from unsupcheck.properties.fit import MOST_RIDGE
 from unsupcheck.properties.function import Comparing, Function, as_returned
 from unsupcheck.properties.law import Law, Subject, declared_in

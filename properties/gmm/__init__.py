@@ -7,8 +7,6 @@ from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.gmm import COVARIANCE_TYPES
 from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
-from unsupcheck.properties.auditing import Fitted as Fitted
-from unsupcheck.properties.auditing import by_blocks as by_blocks
 from unsupcheck.properties.common import (
     STEP_BACK,
     attempt,
@@ -56,7 +54,6 @@ from unsupcheck.properties.fields import (
     predicted,
 )
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE
-from unsupcheck.properties.fit import MOST_CELLS as MOST_CELLS
 from unsupcheck.properties.function import Comparing, Function, in_a_fixed_order
 from unsupcheck.properties.gmm import laws, mistakes
 from unsupcheck.properties.gmm.laws import likeliest

@@ -7,7 +7,6 @@ from unsupcheck.fixtures.extremes import with_few_components
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
-from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import nearest, sample, seeded, well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
 from unsupcheck.properties.evidence import Undecided

@@ -8,9 +8,6 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
-from unsupcheck.properties.auditing import Fitted as Fitted
-from unsupcheck.properties.auditing import by_blocks as by_blocks
-from unsupcheck.properties.auditing import some_rows as some_rows
 from unsupcheck.properties.common import (
     attempt,
     capped,

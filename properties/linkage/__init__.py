@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle._distances import METRICS as METRICS
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.linkage import FURTHER_METHODS, METHODS
 from unsupcheck.properties.auditing import Auditing, Sample
-from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import nearest, sample, well_behaved
 from unsupcheck.properties.conventions import LABEL_BASE, Convention, Trait, declared
 from unsupcheck.properties.evidence import Undecided, first_seen

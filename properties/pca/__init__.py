@@ -7,17 +7,10 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.oracle._inputs import InvalidInput as InvalidInput
 from unsupcheck.properties.auditing import Auditing
-from unsupcheck.properties.auditing import Fitted as Fitted
-from unsupcheck.properties.auditing import by_blocks as by_blocks
-from unsupcheck.properties.auditing import some_rows as some_rows
 from unsupcheck.properties.common import attempt, nearest, sample, well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
-from unsupcheck.properties.evidence import LIMIT as LIMIT
 from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Switch
-from unsupcheck.properties.fit import MOST_CELLS as MOST_CELLS
-from unsupcheck.properties.fit import is_sparse as is_sparse
 from unsupcheck.properties.function import Comparing, Function
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake, Step, works_in_place

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from unsupcheck.properties.auditing import Auditing
-from unsupcheck.properties.auditing import Fitted as Fitted
 from unsupcheck.properties.common import seeded, well_behaved
 from unsupcheck.properties.fields import SEED, X_NEW, Numbers
 from unsupcheck.properties.law import Law, declared_in
