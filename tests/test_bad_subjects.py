@@ -70,13 +70,13 @@ def test_what_c_code_prints_harms_nothing():
 
 def test_a_subject_that_always_hangs_is_waited_for_less_than_a_minute(monkeypatch):
     """With the default timeout, on every variant. The waits are added up, and cut short."""
-    waits, exchange = [], process.Process.exchange
+    waits, receive = [], process.Remote._receive
 
-    def impatient(self, request, timeout, *meanwhile):
-        waits.append(timeout if request else 0)
-        return exchange(self, request, 0.01 if request else timeout, *meanwhile)
+    def impatient(self, timeout):
+        waits.append(timeout)
+        return receive(self, 0.01)
 
-    monkeypatch.setattr(process.Process, "exchange", impatient)
+    monkeypatch.setattr(process.Remote, "_receive", impatient)
     arguments = {name: ", ".join(function.arguments) for name, function in FUNCTIONS.items()}
     arguments["gmm"] += ", covariance_type"
     functions = (f"def {name}({names}): time.sleep(600)" for name, names in arguments.items())

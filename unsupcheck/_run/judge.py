@@ -1,6 +1,7 @@
 """One case through one experiment and its laws. Only here does a ratio meet the limit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,15 +10,14 @@ import numpy as np
 from unsupcheck._run.saved import Pin, Saved
 from unsupcheck._run.subject import BoundSubject, LiveSubject
 from unsupcheck._run.verdict import Failure, Verdict
+from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.common import common_conditions, may_vary
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Undecided
 from unsupcheck.properties.fit import EPSILON, Observation
-from unsupcheck.properties.law import Experiment, Law
+from unsupcheck.properties.law import Experiment, Law, one_call
 from unsupcheck.properties.mistake import Condition
-
-# ---- One case through one experiment and its laws. Only here does a ratio meet the limit.
 
 # 1e-7 of the scale. A unit is at least about 4.5 eps times the scale, as each includes the growth of a sum.
 SLIGHT = 1e8
@@ -49,6 +49,31 @@ def observe(subject: BoundSubject, experiment: Experiment, case: Case) -> Any:
             return experiment.perform(subject, case.values)
         except (Misbehaved, *UNDECIDABLE) as problem:
             return problem
+
+
+class _Rehearsed(BaseException):
+    """Carries an experiment's first calls. Not an Exception, so that no experiment goes on after it."""
+
+
+class _Rehearsal(BoundSubject):
+    def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
+        self.expect([(values | changes, entropy)])
+
+    def expect(self, calls: Iterable[tuple[Values, int]]) -> None:
+        raise _Rehearsed(*(self.as_call(*call) for call in calls))
+
+
+def first_calls(subject: BoundSubject, experiment: Experiment, case: Case) -> Sequence[Call]:
+    """The calls that `observe` will make whatever the replies are. For a plain call, that is all of them."""
+    rehearsal = _Rehearsal(subject.probed, case=case)
+    if experiment.perform is one_call:
+        with np.errstate(all="ignore"), suppress(*UNDECIDABLE):
+            return [rehearsal.as_call(values) for values in (case.earlier, case.values) if values]
+    try:
+        observe(rehearsal, experiment, case)
+    except _Rehearsed as rehearsed:
+        return rehearsed.args
+    return ()
 
 
 def judge(law: Law, case: Case, observed: Any) -> Outcome:
@@ -125,7 +150,7 @@ def reexamine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
     return outcome
 
 
-# ---- What a known entry excuses: the fault that was accepted, and no other.
+# What a known entry excuses: the fault that was accepted, and no other.
 
 _SAME_ERROR = 0.01  # relative. Another processor rounds otherwise, which moves a real error far less
 

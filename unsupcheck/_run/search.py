@@ -3,14 +3,14 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import islice
 from typing import Any
 
 from unsupcheck._run.cases import Cases, Pace, jump
 from unsupcheck._run.explanation import Explainer, Outcomes
-from unsupcheck._run.judge import Accepted, Outcome, judge, observe, recall, reexamine
+from unsupcheck._run.judge import Accepted, Outcome, first_calls, judge, observe, recall, reexamine
 from unsupcheck._run.saved import Saved
 from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge
 from unsupcheck._run.verdict import OUT_OF_TIME, TOO_SLOW, Failure, Shape, Verdict
@@ -18,7 +18,7 @@ from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.fixtures.extremes import Size
 from unsupcheck.properties.evidence import Misbehaved
-from unsupcheck.properties.law import Law
+from unsupcheck.properties.law import Law, one_call
 
 _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
 # Each of these costs a new process, and a hang the timeout too. After so many, a region is given up.
@@ -62,7 +62,6 @@ class Search:
             yield found.args[0]
             return
         finally:
-            connection.postponed.clear()
             connection.deadline = connection.end
         verdicts = list(map(search.verdict, search.laws))
         if (
@@ -118,33 +117,55 @@ class _Searching:
         owner.recall(entry, now)
 
     def generate(self) -> None:
-        """While the subject works on one case, the last is judged and the next is made."""
-        for case in self.cases.fixed():
-            self._try(case, self.laws)
-        connection, cases = self.subject.connection, self.cases.generated()
-        upcoming = [next(cases, None)]
-        while (
-            (wanted := self._most_wanted()) > 0
-            and not (self._given_up("ordinary") or self.out_of_time)
-            and (drawn := upcoming.pop())
-        ):
-            # The last case, or one that holds all the trials, decides whether there is a next.
-            overlap = wanted > 1 and not self.cases.experiment.repeated
-            if overlap:
-                connection.postponed.append(lambda: upcoming.append(next(cases, None)))
-            observed = self._observe(drawn, self.subject)
-            connection.catch_up()
-            connection.postponed.append(partial(self._record_where_wanted, drawn, observed))
-            if not overlap or isinstance(observed, Misbehaved):
-                connection.catch_up()
-            if not upcoming and self._most_wanted() > 0:
-                upcoming.append(next(cases, None))
-        connection.catch_up()
+        experiment = self.cases.experiment
+
+        def wanted() -> float:
+            most = 0 if self._given_up("ordinary") else max(map(self._wanted, self.laws))
+            # One case that holds all the trials may be enough.
+            return min(most, 1) if experiment.repeated and not experiment.settings else most
+
+        for case, observed in self._observed(self.cases.fixed()):
+            self._record(case, observed, self.laws)
+        for case, observed in self._observed(self.cases.generated(), wanted):
+            # Each law stops at its own goal, so its counts do not depend on which laws are selected.
+            self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
 
     def stress(self) -> None:
-        standing = [outcomes for outcomes in self.laws if not outcomes.failed(edges_too=True)]
-        for stressed in self.cases.extreme() if standing else ():
-            self._try(self.cases.made_from(*stressed), standing)
+        if standing := [outcomes for outcomes in self.laws if not outcomes.failed(edges_too=True)]:
+            cases = (self.cases.made_from(*stressed) for stressed in self.cases.extreme())
+            for case, observed in self._observed(cases):
+                self._record(case, observed, standing)
+
+    def _observed(
+        self, cases: Iterable[Case], wanted: Callable[[], float] = lambda: math.inf
+    ) -> Iterator[tuple[Case, Any]]:
+        """While the subject works on one batch of cases, the caller judges the last and the next is drawn.
+
+        `wanted` says how many more cases are sure to be needed. No more are begun, and the calls keep their
+        order, so that the size of the batches changes no result.
+        """
+        transport, experiment, source = self.subject.connection.transport, self.cases.experiment, iter(cases)
+        drawn, seen = list[Case](), list[tuple[Case, Any]]()
+        while True:
+            count = int(max(0, min(len(drawn), wanted() - len(seen))))
+            batch, drawn = drawn[:count], drawn[count:]
+            transport.forget()
+            live = (case for case in batch if not self._abandoned(case))
+            self.subject.connection.expect(
+                call for case in live for call in first_calls(self.subject, experiment, case)
+            )
+            yield from seen
+            # A case's calls must follow each other, since a fault may lie in what one leaves behind.
+            size = transport.batch_size if experiment.perform is one_call else 1
+            drawn += islice(source, int(max(0, min(size, wanted() - len(batch)) - len(drawn))))
+            if not batch and not (drawn and wanted() > 0):
+                return
+            seen = []
+            for case in batch:
+                seen.append((case, self._observe(case, self.subject)))
+                if isinstance(seen[-1][1], OutOfTime):
+                    yield from seen
+                    return
 
     def grow(self) -> None:
         """The large cases that the subject is fast enough for."""
@@ -181,12 +202,12 @@ class _Searching:
         for outcomes in laws:
             outcomes.coverage.missed.add((shape, TOO_SLOW))
 
-    def _try(self, case: Case, laws: list[Outcomes]) -> None:
-        self._record(case, self._observe(case, self.subject), laws)
+    def _abandoned(self, case: Case) -> bool:
+        return bool(self.deaths) and self._given_up(_region(case))
 
     def _observe(self, case: Case, subject: LiveSubject) -> Any:
         """None where the case's region has been given up."""
-        if self.deaths and self._given_up(_region(case)):
+        if self._abandoned(case):
             return None
         observed = observe(subject, self.cases.experiment, case)
         self.tried += 1
@@ -194,10 +215,6 @@ class _Searching:
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
             self.deaths[_region(case)].append(observed.kind)
         return observed
-
-    def _record_where_wanted(self, case: Case, observed: Any) -> None:
-        """Each law stops at its own goal, so its counts do not depend on which laws are selected."""
-        self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
 
     def _record(
         self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True
@@ -233,9 +250,6 @@ class _Searching:
         return max(
             self.goal - outcomes.decided, min(self.goal, _ORDINARY) - outcomes.ordinary if on_edges else 0
         )
-
-    def _most_wanted(self) -> int:
-        return max(map(self._wanted, self.laws))
 
     def _standing(self) -> list[Outcomes]:
         """A failure on an edge case ends nothing."""

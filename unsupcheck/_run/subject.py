@@ -5,7 +5,6 @@ import math
 import re
 import time
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from typing import Any, Self
 from unsupcheck._messages import UsageError, suggestion
 from unsupcheck._run.verdict import OUT_OF_TIME, Failure, selected
 from unsupcheck._subject import Hello, Reply, Signature, Transport
-from unsupcheck._subject.protocol import Work
+from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.common import all_labels, attempt, half_precision, repeatable, single_precision
@@ -29,7 +28,7 @@ from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Experiment, Law
 
-# ---- From what a subject offers to the variants that get verdicts, with the contract's names enforced.
+# From what a subject offers to the variants that get verdicts, with the contract's names enforced.
 
 _CONSTANTS = ("CONVENTIONS", "VERSIONS")
 
@@ -209,9 +208,6 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
     return found
 
 
-# ---- A subject as the engine holds it: one variant, what the probes found, and the case at hand.
-
-
 @dataclass(frozen=True)
 class Probed:
     """What is known of a variant before the laws run. Plain data, so that it can go to another process."""
@@ -235,12 +231,11 @@ class Probed:
 
 @dataclass(frozen=True)
 class BoundSubject(ABC):
-    """What experiments and probes call. It is live in `live.py`, and recorded in an audit."""
+    """What experiments and probes call. It is live in a check, and recorded in an audit."""
 
     probed: Probed
-    case: Case = dataclasses.field(
-        default_factory=lambda: Case({}), kw_only=True
-    )  # for its error budget and its seed
+    # For its error budget and its seed.
+    case: Case = dataclasses.field(default_factory=lambda: Case({}), kw_only=True)
 
     @property
     def variant(self) -> Variant:
@@ -261,16 +256,29 @@ class BoundSubject(ABC):
     def on(self, case: Case) -> Self:
         return replace(self, case=case)
 
+    def _arguments(self, values: Values) -> Values:
+        return self.function.call(values, self.variant.signature.arguments, self.probed.facts)
+
     def unanswered(self, values: Values) -> Observation:
         named = self.variant.signature.arguments
-        arguments = self.function.call(values, named, self.probed.facts)
-        return self.function.observe(arguments, self.probed.conventions, named, raw=self.case.raw)
+        return self.function.observe(
+            self._arguments(values), self.probed.conventions, named, raw=self.case.raw
+        )
+
+    def as_call(self, values: Values, entropy: int = 0) -> Call:
+        return Call(self.variant.name, self.form.sent(self._arguments(values)), self._seed(entropy))
+
+    def _seed(self, entropy: int) -> int:
+        return (self.case.seed + entropy) % 2**31
+
+    def expect(self, calls: Iterable[tuple[Values, int]]) -> None:  # noqa: B027
+        """The values and the entropy of the next calls. Only a live subject gains by knowing them."""
 
     @abstractmethod
     def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any: ...
 
 
-# ---- Calling a live subject: how long a call may take, and what its reply amounts to.
+# Calling a live subject: how long a call may take, and what its reply amounts to.
 
 # These come from a slip in the code, never from a case that has no answer.
 _PROGRAMMING_ERRORS = ("IndexError", "NameError", "UnboundLocalError", "TypeError")
@@ -297,17 +305,15 @@ class Connection:
     seconds: float = 0.0  # inside the subject
     slowest: float = 0.0  # of the calls on small data
     hung: set[str] = dataclasses.field(default_factory=set)
-    stateless: set[str] = dataclasses.field(
-        default_factory=set
-    )  # variants whose failure a fresh process repeated
-    garbled: dict[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # each variant's first reply that was not valid
+    # The variants whose failure a fresh process repeated, and each variant's first reply that was not valid.
+    stateless: set[str] = dataclasses.field(default_factory=set)
+    garbled: dict[str, str] = dataclasses.field(default_factory=dict)
     deadline: float = math.inf  # by time.time(), after which no call begins
     end: float = math.inf  # and after which none is waited for
-    postponed: deque[Work] = dataclasses.field(
-        default_factory=deque
-    )  # until the subject is busy with the next call
+
+    def expect(self, calls: Iterable[Call]) -> None:
+        if time.time() < self.deadline:
+            self.transport.expect(calls, timeout=self.timeout)
 
     def limit(self, key: str) -> float:
         """Once a variant has hung, or two others have, waiting as long again would tell nothing new."""
@@ -315,21 +321,18 @@ class Connection:
             return min(self.timeout, max(1.5, 20 * self.slowest))
         return self.timeout
 
-    def catch_up(self) -> None:
-        while self.postponed:
-            self.postponed.popleft()()
-
 
 @dataclass(frozen=True)
 class LiveSubject(BoundSubject):
     connection: Connection
     timeout: float | None = None  # in place of the connection's
-    seen: set[str] = dataclasses.field(
-        default_factory=set
-    )  # output keys, even of replies that were not valid
+    seen: set[str] = dataclasses.field(default_factory=set)  # output keys, even of invalid replies
 
     def restart(self) -> None:
         self.connection.transport.restart()
+
+    def expect(self, calls: Iterable[tuple[Values, int]]) -> None:
+        self.connection.expect(self.as_call(*call) for call in calls)
 
     def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
         values = values | changes
@@ -357,9 +360,8 @@ class LiveSubject(BoundSubject):
         reply = connection.transport.call(
             self.variant.name,
             self.form.sent(fit.arguments),
-            seed=(self.case.seed + entropy) % 2**31,
+            seed=self._seed(entropy),
             timeout=min(timeout, max(connection.end - now, 0.1)),
-            meanwhile=connection.catch_up,
         )
         connection.seconds += reply.seconds
         if reply.status == "hung" and connection.end - now < timeout:
@@ -428,7 +430,7 @@ def _refusal(fit: Observation, message: str) -> Refused | None:
     return None
 
 
-# ---- A few small calls that learn what a variant returns and which conventions it follows.
+# A few small calls that learn what a variant returns and which conventions it follows.
 
 
 def _unknown(connection: Connection, variant: Variant) -> LiveSubject:

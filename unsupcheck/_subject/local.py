@@ -18,11 +18,9 @@ import numpy as np
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import START_TIMEOUT
 from unsupcheck._subject.process import TICK, Clock, PrintedText, tail
-from unsupcheck._subject.protocol import Hello, ProtocolError, Reply, Transport, Work, idle, parse_hello
+from unsupcheck._subject.protocol import Hello, ProtocolError, Reply, Transport, parse_hello
 from unsupcheck._subject.worker.calling import invoke
 from unsupcheck._subject.worker.serving import describe
-
-# ---- A subject's function under pdb.
 
 
 class Quit(UsageError):
@@ -71,9 +69,6 @@ class _Debugger(pdb.Pdb):
         super().set_quit()
 
 
-# ---- The transport to a module in this process.
-
-
 class _Overdue(BaseException):
     """Not an Exception, so that the subject's own handlers let it through."""
 
@@ -95,10 +90,7 @@ class InProcess(Transport):
     def hello(self) -> Hello:
         return self._hello
 
-    def call(
-        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
-    ) -> Reply:
-        meanwhile()
+    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
         target = getattr(self._module, function)
         printed = PrintedText()
         try:

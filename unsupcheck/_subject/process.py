@@ -1,4 +1,4 @@
-"""A subject in a process of its own."""
+"""A subject in a process of its own, under limits on its time and memory."""
 
 import contextlib
 import io
@@ -12,19 +12,25 @@ import tempfile
 import threading
 import time
 import weakref
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import START_TIMEOUT, Source, usable_memory
 from unsupcheck._subject import protocol, sources
-from unsupcheck._subject.protocol import Hello, ProtocolError, Reply, Status, Transport, Work, idle
+from unsupcheck._subject.protocol import Call, Hello, ProtocolError, Reply, Status, Transport
 from unsupcheck._subject.worker import calling, wire
 from unsupcheck._subject.worker.definitions import OUR_PYTHON
-from unsupcheck._subject.worker.wire import MAX_LINE
+from unsupcheck._subject.worker.wire import MAX_LINE, NEXT_CALL
 
-# ---- The clock for time limits.
+if TYPE_CHECKING:
+    import psutil
 
 TICK = 0.05  # how often it should be read
 _LONGEST_GAP = 0.5
@@ -47,8 +53,6 @@ class Clock:
             self._wall, self._busy = wall, busy
             return self._seconds
 
-
-# ---- What a subject prints, kept only as far as a report can use it.
 
 _KEPT_CHARACTERS = 2000
 _KEPT_LINES = 20
@@ -80,8 +84,9 @@ class PrintedFile:
                 self._empty()
 
     def read(self) -> str:
+        """What the latest call printed."""
         with self._lock:
-            return (self._trimmed + self._end()).decode(errors="replace")
+            return (self._trimmed + self._end()).rpartition(NEXT_CALL)[2].decode(errors="replace")
 
     def _size(self) -> int:
         return self.file.seek(0, os.SEEK_END)
@@ -108,14 +113,10 @@ class PrintedText(io.StringIO):
         return super().write(text)
 
 
-# ---- A child process that answers in lines, under limits on its time and memory.
-
-if TYPE_CHECKING:
-    import psutil
-
 MEMORY_SHARE = 0.5
 _SLOW = 0.2
 _GRACE = 0.5
+_CENSUS = 0.5  # seconds between searches for a child's own children, which read every process's entry
 _WINDOWS_FAULTS = 0xC0000000  # from here up, exit codes stand for faults, and are looked up in hexadecimal
 THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
@@ -149,6 +150,7 @@ class Process:
         self._guard = _guard(self._child.pid)
         self._waiting: tuple[float, float] | None = None  # since when, and for how long at most
         self._killed = False
+        self._census: tuple[float, list[psutil.Process]] = (-math.inf, [])  # when, and who was found
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, name="unsupcheck watchdog", daemon=True)
@@ -158,20 +160,27 @@ class Process:
     def alive(self) -> bool:
         return not self._killed and self._child.poll() is None
 
-    def exchange(self, request: bytes, timeout: float, meanwhile: Work = idle) -> bytes:
-        """Send the request and return the next line, which is empty or partial if the child has ended."""
+    def send(self, request: bytes, timeout: float) -> None:
+        """From now until `rest`, the child's memory is watched. Its time runs only while we wait for it."""
         self._waiting = (self.clock.now(), timeout)
-        with contextlib.suppress(OSError):  # the read below finds out that it has ended
+        with contextlib.suppress(OSError):  # the next read finds out that it has ended
             self._stdin.write(request)
             self._stdin.flush()
-        self._waiting = (self.clock.now(), math.inf)  # our own work is not on the subject's time
-        meanwhile()
-        self._waiting = (self.clock.now(), timeout)
+        self._waiting = (self.clock.now(), math.inf)
+
+    def receive(self, timeout: float) -> tuple[bytes, float]:
+        """The next line, which is empty or partial if the child has ended, and the seconds it took."""
+        self._waiting = (start := self.clock.now(), timeout)
         while (line := self._stdout.readline(MAX_LINE + 1)).isspace():
             pass
         with self._lock:
+            self._waiting = (end := self.clock.now(), math.inf)
+        return line, end - start
+
+    def rest(self) -> None:
+        """The child owes no more lines."""
+        with self._lock:
             self._waiting = None
-        return line
 
     def ending(self) -> tuple[Status, str]:
         """Why the child gave no answer."""
@@ -222,9 +231,14 @@ class Process:
     def _limit_passed(self, elapsed: float, timeout: float) -> tuple[Status, str] | None:
         if elapsed > timeout:
             return "hung", f"no answer within {timeout:g} s"
-        if elapsed > _SLOW and _use_more(self._family(), MEMORY_SHARE * (memory := usable_memory())):
+        if elapsed > _SLOW and _use_more(self._recent_family(), MEMORY_SHARE * (memory := usable_memory())):
             return "exhausted", f"used more than {MEMORY_SHARE:.0%} of the {memory / 2**30:.3g} GiB here"
         return None
+
+    def _recent_family(self) -> "list[psutil.Process]":
+        if (now := self.clock.now()) > self._census[0] + _CENSUS:
+            self._census = now, self._family()
+        return self._census[1]
 
     def _family(self) -> "list[psutil.Process]":
         if self._child.poll() is not None:
@@ -261,9 +275,8 @@ def _use_more(family: "list[psutil.Process]", limit: float) -> bool:
     for member in family:
         with contextlib.suppress(psutil.Error):
             memory = member.memory_full_info()
-            own.append(
-                getattr(memory, "pss", memory.uss)
-            )  # only Linux divides shared pages among their users
+            # Only Linux divides shared pages among their users.
+            own.append(getattr(memory, "pss", memory.uss))
     return max(*resident, sum(own)) > limit
 
 
@@ -303,8 +316,9 @@ def _guard(group: int) -> subprocess.Popen[bytes] | None:
     )
 
 
-# ---- The transport to a living worker process.
-
+_BATCH_SECONDS = 0.1  # of the subject's work, which is the most that an unwanted batch should waste
+_BATCH_CALLS = 32
+_BATCH_BYTES = 2**20
 _DUMP = re.compile("Fatal Python error: |Windows fatal exception: ")
 _IF_SILENT = ". A worker speaks first, and must flush each line. If it is only slow, raise --start-timeout"
 
@@ -315,12 +329,20 @@ def connect(source: Source, start_timeout: float = START_TIMEOUT) -> Transport:
 
 
 class Remote(Transport):
+    """Expected calls go out in batches, one batch at a time, so that neither side blocks the other's pipe.
+
+    A batch ends with its first call that does not return. The rest go out again, to a new worker if need be.
+    """
+
     _hello: Hello | None  # read when it is first needed
 
     def __init__(self, source: Source, start_timeout: float) -> None:
         self._source, self._start_timeout = source, start_timeout
         self._command = sources.command_for(source)
         self._cwd = Path.cwd()
+        self._expected: deque[Call] = deque()
+        self._owed: deque[int] = deque()  # the ids of the first of them, which the worker has been sent
+        self._pace = _BATCH_SECONDS  # of a recent call
         self._start()
 
     @property
@@ -332,24 +354,49 @@ class Remote(Transport):
                 raise self._abandon(error, "The worker") from None
         return self._hello
 
-    def call(
-        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
-    ) -> Reply:
-        if not self._process.alive:
-            self.close()
+    @property
+    def batch_size(self) -> int:
+        fitting = int(_BATCH_SECONDS / max(self._pace, _BATCH_SECONDS / _BATCH_CALLS))
+        return max(fitting, 1) if self._batches else 1
+
+    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
+        call = Call(function, arguments, seed)
+        if not (self._expected and _same(self._expected[0], call)):
+            self.forget()
+            self._expected.append(call)
+        if not self._owed and not self._process.alive:
+            self._stop()
             self._start()
         _ = self.hello  # a new worker speaks first
-        self._calls += 1
-        request = {"id": self._calls, "function": function, "arguments": arguments, "seed": seed % 2**31}
         try:
-            return self._exchange(wire.to_line(request, binary=self._binary), timeout, meanwhile)
+            if not self._owed:
+                self._send(timeout)
+            reply = self._receive(timeout)
+            if reply.status == "ok":
+                self._send_ahead(timeout)
         except BaseException as error:
             raise self._abandon(error, f"In a call of {function}, the worker") from None
+        return reply
+
+    def expect(self, calls: Iterable[Call], *, timeout: float) -> None:
+        if not self._expected:
+            self._expected.extend(calls)
+            self._send_ahead(timeout)
+
+    def forget(self) -> None:
+        try:
+            while self._owed:
+                self._receive(_GRACE)  # a worker that takes longer is replaced
+        except BaseException as error:
+            raise self._abandon(error, "The worker") from None
+        self._expected.clear()
 
     def restart(self) -> None:
         self.close()
 
     def close(self) -> None:
+        self._expected.clear()
+        self._owed.clear()
         self._stop()
 
     def _start(self) -> None:
@@ -360,9 +407,11 @@ class Remote(Transport):
         self._stop = weakref.finalize(self, self._process.stop)  # also runs at exit
         self._calls = 0
         self._hello = None
+        self._binary = self._batches = False
 
     def _shake_hands(self) -> Hello:
-        line = self._process.exchange(b"", self._start_timeout)
+        line, _ = self._process.receive(self._start_timeout)
+        self._process.rest()
         if not line:
             status, reason = self._process.ending()
             advice = _IF_SILENT if status == "hung" else ""
@@ -371,21 +420,47 @@ class Remote(Transport):
         protocol.check_version(message)
         if "error" in message:
             raise sources.cannot_load(self._source, message)
-        self._binary = message.get("base64") is True
+        self._binary, self._batches = message.get("base64") is True, message.get("batches") is True
         return protocol.parse_hello(message)
 
-    def _exchange(self, request: bytes, timeout: float, meanwhile: Work) -> Reply:
+    def _send_ahead(self, timeout: float) -> None:
+        if self._expected and not self._owed and self._hello and self._process.alive:
+            self._send(timeout)
+
+    def _send(self, timeout: float) -> None:
+        lines, size = [], 0
+        for function, arguments, seed in islice(self._expected, self.batch_size):
+            self._calls += 1
+            request = {"id": self._calls, "function": function, "arguments": arguments, "seed": seed % 2**31}
+            lines.append(wire.to_line(request, binary=self._binary))
+            if (size := size + len(lines[-1])) > _BATCH_BYTES:
+                break
+        self._owed.extend(range(self._calls - len(lines) + 1, self._calls + 1))
+        self._process.printed.clear()
+        self._process.send(wire.as_batch(lines), timeout)
+
+    def _receive(self, timeout: float) -> Reply:
         process = self._process
-        process.printed.clear()
-        start = process.clock.now()
-        line = process.exchange(request, timeout, meanwhile)
-        seconds = process.clock.now() - start
-        if line and not process.overrun:
-            reply = protocol.parse_reply(protocol.parse_line(line), self._calls, seconds)
-            return reply if reply.status == "ok" else replace(reply, stderr=tail(process.printed.read()))
+        line, seconds = process.receive(timeout)
+        self._expected.popleft()
+        request_id = self._owed.popleft()
+        if not self._owed:
+            process.rest()
+        # The worker is ahead of us, so it may have run out of memory in a later call than this one.
+        later = self._owed and line.endswith(b"\n") and process.overrun and process.overrun[0] == "exhausted"
+        if line and (later or not process.overrun):
+            reply = protocol.parse_reply(protocol.parse_line(line), request_id, seconds)
+            self._pace = max(reply.seconds, self._pace / 2)
+            if reply.status == "ok":
+                return reply
+            self._owed.clear()
+            process.rest()
+            return replace(reply, stderr=tail(process.printed.read()))
+        process.rest()
         status, message = process.ending()
         stderr, where = _split_crash_dump(process.printed.read())
-        self.close()
+        self._owed.clear()
+        self._stop()
         return Reply(status, message=message, where=where, stderr=stderr, seconds=seconds)
 
     def _abandon(self, error: BaseException, who: str) -> BaseException:
@@ -396,6 +471,22 @@ class Remote(Transport):
             error = UsageError(f"cannot use {sources.name_of(self._source)}. {who} {error}{ending}")
         self.close()
         return error
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Whether two calls, or two of their parts, would be sent alike."""
+    if one is other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(_same(one[name], other[name]) for name in one)
+    if isinstance(one, tuple | list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if isinstance(one, np.ndarray):
+        alike = (one.dtype, one.shape, one.flags.fnc) == (other.dtype, other.shape, other.flags.fnc)
+        return alike and one.tobytes() == other.tobytes()
+    return bool(one == other)
 
 
 def _split_crash_dump(stderr: str) -> tuple[str, str]:

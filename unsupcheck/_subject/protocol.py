@@ -2,22 +2,15 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from unsupcheck._subject.worker import wire
 
-# ---- What the engine knows of a subject: what it offers and what it answers.
-
 Status = Literal["ok", "declined", "raised", "crashed", "hung", "exhausted"]
-Work = Callable[[], None]
-
-
-def idle() -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -31,9 +24,13 @@ class Hello:
     functions: dict[str, Signature]
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    unread: dict[str, str] = field(
-        default_factory=dict
-    )  # a Python module's other names: "imported" or "dict"
+    unread: dict[str, str] = field(default_factory=dict)  # a module's other names: "imported" or "dict"
+
+
+class Call(NamedTuple):
+    function: str
+    arguments: dict[str, Any]
+    seed: int  # for the subject's global generators
 
 
 @dataclass(frozen=True)
@@ -55,13 +52,22 @@ class Transport(ABC):
     def hello(self) -> Hello: ...
 
     @abstractmethod
-    def call(
-        self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float, meanwhile: Work = idle
-    ) -> Reply:
-        """Call one function, with the subject's global generators seeded by `seed`.
+    def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
+        """Call one function, with the subject's global generators seeded by `seed`."""
 
-        `meanwhile` is done once, while the subject is at work if it has a process of its own.
+    @property
+    def batch_size(self) -> int:
+        """How many calls are worth announcing at a time."""
+        return 1
+
+    def expect(self, calls: Iterable[Call], *, timeout: float) -> None:  # noqa: B027
+        """Announce the next calls in their order, so that a subject with a process of its own can begin.
+
+        Each must still be made with `call`. While earlier ones are still expected, `calls` is not read.
         """
+
+    def forget(self) -> None:  # noqa: B027
+        """The calls that are still expected will not be made. Any other call implies this."""
 
     @abstractmethod
     def restart(self) -> None:
@@ -77,7 +83,7 @@ class Transport(ABC):
         self.close()
 
 
-# ---- A worker's lines, checked and turned into a Hello or a Reply.
+# A worker's lines, checked and turned into a Hello or a Reply.
 
 _STATUSES = ("ok", "declined", "raised", "exhausted")
 

@@ -18,7 +18,7 @@ import numpy.random  # now, or a seeded first call would pay for the import
 
 from .wire import MAX_LINE, as_array
 
-# ---- Exceptions put into words that are the same from run to run.
+# Exceptions put into words that are the same from run to run.
 
 _FOLDER = os.path.dirname(__file__)
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,}\b")
@@ -94,7 +94,7 @@ def cannot_load(error: BaseException) -> dict[str, str]:
     return fields
 
 
-# ---- One call of a subject's function, the same in a worker and in the checker's own process.
+# The call itself.
 
 _MAX_OUTPUT_BYTES = MAX_LINE * 7 // 10  # base64 needs a third more
 # How to seed each array library that has a global generator.

@@ -24,7 +24,7 @@ from .calling import INFERRED, Unusable, cannot_load, invoke
 from .definitions import load_definitions
 from .wire import VERSION
 
-# ---- The handshake of a Python subject: its functions, conventions and versions.
+# The handshake of a Python subject: its functions, conventions and versions.
 
 
 def describe(subject: Any) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def _as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=lambda v: v.item() if isinstance(v, np.generic) else str(v)))
 
 
-# ---- Importing a subject from a file, a module name or an estimator's name.
+# Importing a subject from a file, a module name or an estimator's name.
 
 
 def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exploring: bool = False) -> Any:
@@ -211,12 +211,13 @@ class _Fresh(machinery.SourceFileLoader):
         return super().get_data(path)
 
 
-# ---- The worker's loop: shake hands, then answer each request with one line.
+# The worker's loop: shake hands, then answer each call with one line.
 
 
 def main() -> None:
     job = json.loads(sys.argv.pop())
     requests, replies = _take_over_streams()
+    printed = os.dup(2)
     _exit_with(job["parent"])
     faulthandler.enable(all_threads=False)
     warnings.simplefilter("ignore")
@@ -232,12 +233,17 @@ def main() -> None:
     except BaseException as error:
         send({"protocol": wire.VERSION, **cannot_load(error)})
     else:
-        send({**hello, "base64": True})
+        send({**hello, "base64": True, "batches": True})
         for line in requests:
             request = json.loads(line)
-            arguments = wire.decode_arguments(request["arguments"])
-            reply = invoke(getattr(subject, request["function"]), arguments, request["seed"])
-            send({"id": request["id"], **reply})
+            for index, call in enumerate(request.get("calls", [request])):
+                if index:
+                    os.write(printed, wire.NEXT_CALL)
+                arguments = wire.decode_arguments(call["arguments"])
+                reply = invoke(getattr(subject, call["function"]), arguments, call["seed"])
+                send({"id": call["id"], **reply})
+                if reply["status"] != "ok":
+                    break  # stderr now ends with this call's words, and the rest may no longer be wanted
     os._exit(0)  # a thread that the subject left running must not keep the worker alive
 
 

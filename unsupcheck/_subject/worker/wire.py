@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-# ---- Whatever a subject returns, as a NumPy array of its own.
-
 DTYPES = {
     name: np.dtype(name)
     for name in (
@@ -84,16 +82,22 @@ def _description(value: Any) -> str:
     return f"an object of type {name}"
 
 
-# ---- Messages as JSON lines. docs/protocol.md is the specification.
+# Messages as JSON lines. docs/protocol.md is the specification.
 
 VERSION = 1
 MAX_LINE = 256 * 2**20
 MAX_NESTING = 16
+NEXT_CALL = b"\0next call\0"  # on stderr, it parts what the calls of a batch print
 _NON_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
 
 def to_line(message: dict[str, Any], *, binary: bool) -> bytes:
     return (_BINARY if binary else _PLAIN).encode(message).encode() + b"\n"
+
+
+def as_batch(lines: list[bytes]) -> bytes:
+    """Several requests as one, for a worker whose handshake offers "batches"."""
+    return lines[0] if len(lines) == 1 else b'{"calls":[%b]}\n' % b",".join(line[:-1] for line in lines)
 
 
 def _encode_plain(value: np.ndarray | np.generic) -> Any:
