@@ -16,11 +16,6 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, finite, row_weights
 from unsupcheck.properties.evidence import Misbehaved, first_seen
 
-# ---- Kinds of fields. A field is an argument, a control or an output of a function.
-#
-# Its kind knows its shape, and how its value follows a deleted row or column, a motion of the data and a
-# rounding. Shapes are written in sizes: m rows, d columns, k clusters or components, and new rows.
-
 Sizes = Mapping[str, int]
 Edit = Callable[[Any], Any]
 
@@ -197,9 +192,7 @@ class Numbers(Field):
     _: KW_ONLY
     answers: str | None = None  # the control without which this output means nothing; "a|b" is either
     follows: tuple[str, ...] = ()  # the outputs that it is worked out from, which a counterexample shows
-    slips: Mapping[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # advice by wrong shape, where * is any length
+    slips: Mapping[str, str] = dataclasses.field(default_factory=dict)  # advice by wrong shape; * is any size
     heading: str | None = None  # of its column beside the rows of a counterexample
 
     @property
@@ -345,16 +338,13 @@ class Group(Field):
                 yield lambda value, name=name, edit=edit: value | {name: edit(value[name])}  # type: ignore[misc]
 
 
-# ---- Fields that mean the same in several functions.
+# Fields that mean the same in several functions.
 
 UNCAPPED = 300  # a max_iter that asks for convergence
 TINY_TOL = 1e-12
 
 DATA = Points("m d", about="the data")
-K = Count(
-    about="the number of clusters or components",
-    audited=True,
-)
+K = Count(about="the number of clusters or components", audited=True)
 MAX_ITER = Limit(
     plainest=1,
     about="the most steps to take; 300 or more when convergence is wanted",
@@ -400,8 +390,6 @@ def log_likelihood(*follows: str) -> Numbers:
     return Numbers(about="the sum or the mean over the rows", follows=follows, slips={"*": advice})
 
 
-# ---- The fields of a call, and what can be done to a whole case because each field knows its part.
-
 _UNTOUCHED = Field()  # for what an experiment keeps in a case besides the call's arguments
 # Forms of the input, which any case may have.
 INPUT_FORMS = {
@@ -413,6 +401,8 @@ INPUT_FORMS = {
 
 @dataclass(frozen=True, eq=False)
 class Form:
+    """The fields of a call, and what can be done to a whole case because each field knows its part."""
+
     inputs: Mapping[str, Field]  # the arguments, and then the controls
 
     def __getitem__(self, name: str) -> Field:

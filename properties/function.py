@@ -20,7 +20,7 @@ from unsupcheck.properties.law import Experiment, Law, Subject
 from unsupcheck.properties.mistake import Condition, Mistake, Step
 from unsupcheck.properties.names import Names
 
-# ---- What a function declares for `compare`: its outputs in one form, without what is free in them.
+# What a function declares for `compare`: its outputs in one form, without what is free in them.
 
 
 def as_returned(fit: Observation) -> Values:
@@ -71,8 +71,6 @@ class Comparing:
     trials: Callable[[Draw], Values] | None = None
 
 
-# ---- The declaration of a function: all that the engine, the reports and the manual know of it.
-
 BARE = "values"  # the output of a function that returns no dict
 Probe = Callable[[Subject, list[Any]], Values]  # from the observed samples to conventions
 
@@ -116,6 +114,10 @@ class Function:
         for law in self.laws:
             unknown = {name for need in law.needs for way in need.ways for name in way} - known
             assert not unknown, f"{law.id} needs {unknown}, which {self.name} does not declare"
+        named = {name for step in self.steps for name in f"{step.failing} {step.holding}".split()}
+        named |= {timing.law for timing in self.auditing.timings}
+        unknown = named - {law.name for law in self.laws}
+        assert not unknown, f"the steps or timings of {self.name} name {unknown}, which are not its laws"
 
     @cached_property
     def form(self) -> Form:

@@ -1,7 +1,6 @@
 """What the functions that work on distances between rows, or score a clustering, share."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,14 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._distances import METRICS, cdist
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.oracle.linkage import SQUARED
-from unsupcheck.properties.common import jittered, sample, turning
+from unsupcheck.properties.common import turning
 from unsupcheck.properties.evidence import Findings, compare, first_seen
 from unsupcheck.properties.fields import DATA, Clusters, Option
-from unsupcheck.properties.fit import Observation
-from unsupcheck.properties.law import Experiment, Subject
-from unsupcheck.properties.mistake import Condition
-
-# ---- The control `metric`, for the functions that work on distances between rows.
+from unsupcheck.properties.fit import APPROXIMATION, Observation
+from unsupcheck.properties.law import Experiment, Subject, assuming
+from unsupcheck.properties.mistake import Condition, jittered
+from unsupcheck.properties.probes import sample
+from unsupcheck.properties.quantity import Quantity, allowance
 
 
 def as_distances(X: Array) -> Array:
@@ -50,15 +49,14 @@ class WithMetric(Observation):
 
     @property
     def lacks_a_direction(self) -> bool:
-        return self.metric == "cosine" and not self.X.any(axis=1).all()
+        return self.metric == "cosine" and not (self.squared_lengths if self.sparse else self.X.any(1)).all()
 
     @property
     def distance_error(self) -> float:
         """Under another metric than the Euclidean. A cosine is rounded before it is taken from 1."""
-        return self.eps * (self.d + 2) * (2 if self.metric == "cosine" else float(np.sum(self.top)))
+        largest = 2 if self.metric == "cosine" else float(np.sum(self.top))
+        return self.eps * (self.longest_row + 2) * largest
 
-
-# ---- What the functions that score a given clustering share.
 
 ARGUMENTS = {
     "X": DATA,
@@ -67,6 +65,8 @@ ARGUMENTS = {
 
 
 class Score(Observation):
+    """A subclass has `by_definition`: the right score, with its rounding error."""
+
     @cached_property
     def groups(self) -> Labels:
         return np.unique(self.labels, return_inverse=True)[1]
@@ -84,6 +84,39 @@ class Score(Observation):
 
     def undefined(self) -> bool:
         return self.excuse() is not None
+
+    @property
+    def has_a_value(self) -> bool:
+        return not self.undefined()
+
+    @property
+    def has_digits(self) -> bool:
+        return True
+
+    @property
+    def reported(self) -> Quantity:
+        return Quantity(self.values, self.by_definition.error)
+
+
+def defined(score: Score) -> bool:
+    """The score is defined for these clusters."""
+    return score.has_a_value
+
+
+def clear_of_rounding(score: Score) -> bool:
+    """Rounding leaves the score some digits."""
+    return score.has_digits
+
+
+def both_defined(first: Score, second: Score) -> bool:
+    """The score is defined, and rounding leaves it some digits, before and after the change."""
+    return all(score.has_a_value and score.has_digits for score in (first, second))
+
+
+@allowance
+def approximation(score: Score, scale: float = 1.0) -> float:
+    """A score that is declared approximate, as one from a sample of the rows is, may be off by a tenth."""
+    return 0.0 if score.exact else APPROXIMATION * scale
 
 
 def cases(draw: Draw) -> Values:
@@ -104,13 +137,11 @@ single = Experiment("fit", cases, grows=True, stressed=0.25)
 motion = Experiment("motion", cases, _as_is_and_changed)
 
 
-def same_after_motion(scores: tuple[Any, Any]) -> Findings:
+@assuming(both_defined)
+def same_after_motion(first: Score, second: Score) -> Findings:
     """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
     nothing."""
-    first, second = scores
-    yield compare(
-        "index after the change", second.values, first.values, first.reference[1] + second.reference[1]
-    )
+    yield compare("index after the change", second.reported, first.reported)
 
 
 def _alone(values: Values) -> Labels:

@@ -4,9 +4,7 @@ from unsupcheck.properties import scores
 from unsupcheck.properties.calinski_harabasz import laws, mistakes
 from unsupcheck.properties.calinski_harabasz.model import Index
 from unsupcheck.properties.common import well_behaved
-from unsupcheck.properties.fields import (
-    Numbers,
-)
+from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place

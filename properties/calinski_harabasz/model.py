@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from unsupcheck.oracle import calinski_harabasz
-from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.quantity import Quantity
 from unsupcheck.properties.scores import Score
 
 
@@ -26,10 +27,7 @@ class Index(Score):
         return super().excuse() or ("no spread within the clusters" if flat else None)
 
     @cached_property
-    def reference(self) -> tuple[float, float]:
-        """The definition, and its rounding error."""
-        if self.undefined():
-            raise Undecided("the index is undefined")
-        (B, W), k = self.dispersions, len(self.sizes)
-        factor = (self.m - k) / (k - 1)
-        return factor * B / W, factor * (self.error_of(B) + B / W * self.error_of(W)) / W
+    def by_definition(self) -> Quantity:
+        B, W = (Quantity(dispersion, self.error_of(dispersion)) for dispersion in self.dispersions)
+        k = len(self.sizes)
+        return (B / (k - 1)) / (W / (self.m - k))

@@ -6,7 +6,8 @@ import numpy as np
 
 from unsupcheck.oracle import davies_bouldin
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.quantity import Quantity
 from unsupcheck.properties.scores import Score
 
 
@@ -40,14 +41,12 @@ class Index(Score):
         return super().excuse() or ("two clusters with the same mean" if self.undefined() else None)
 
     @cached_property
-    def reference(self) -> tuple[float, float]:
-        """The definition, and its rounding error."""
-        if self.undefined():
-            raise Undecided("the index is undefined")
+    def by_definition(self) -> Quantity:
         (S, D), off = self.parts, self.by_cluster(self.error_of(self.distances))
         ratios = (S[:, None] + S) / D
         errors = (off[:, None] + off + ratios * self.error_of(D)) / D
-        index, unit = ratios.max(axis=1).mean(), errors.max(axis=1).mean()
-        if LIMIT * unit > max(index, 1) / 2:
-            raise Undecided("rounding could give any value")
-        return index, unit
+        return Quantity(ratios.max(axis=1).mean(), errors.max(axis=1).mean())
+
+    @property
+    def has_digits(self) -> bool:
+        return LIMIT * self.by_definition.error <= max(self.by_definition.value, 1) / 2

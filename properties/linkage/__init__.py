@@ -8,26 +8,18 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.linkage import FURTHER_METHODS, METHODS
 from unsupcheck.properties.auditing import Auditing, Sample
-from unsupcheck.properties.common import nearest, sample, well_behaved
-from unsupcheck.properties.conventions import LABEL_BASE, Convention, Trait, declared
+from unsupcheck.properties.common import well_behaved
+from unsupcheck.properties.conventions import LABEL_BASE, Convention, declared
 from unsupcheck.properties.evidence import Undecided, first_seen
 from unsupcheck.properties.fields import DATA, Choice, Clusters, K, Numbers, Setting
 from unsupcheck.properties.function import Comparing, Function
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.linkage import laws, mistakes
-from unsupcheck.properties.linkage.model import WARD_HEIGHTS, LinkageFit, under
+from unsupcheck.properties.linkage.model import RISING, WARD_HEIGHTS, LinkageFit, under
 from unsupcheck.properties.mistake import Mistake, works_in_place
-from unsupcheck.properties.names import (
-    CLUSTERS,
-    DISTANCE_NAMES,
-    FITTING,
-    LABELS,
-    Names,
-    Output,
-)
+from unsupcheck.properties.names import CLUSTERS, DISTANCE_NAMES, FITTING, LABELS, Names, Output
+from unsupcheck.properties.probes import nearest, sample
 from unsupcheck.properties.scores import METRIC
-
-# ---- What other people call `linkage` and its fields.
 
 
 def _in_scipys_form(merges: Array) -> bool:
@@ -50,9 +42,6 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a saved linkage.
-
-
 def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
     """A cluster's own merges are the linkage of its rows. One always has between size / 2 and size."""
     if "merges" not in fit:
@@ -73,13 +62,10 @@ def _subtree(fit: LinkageFit, size: int, rng: np.random.Generator) -> Sample:
 
 
 AUDITING = Auditing(
-    minor=("cluster-count",),
     most_rows=12_000,
     sample=_subtree,
 )
 
-
-# ---- The declaration of `linkage`.
 
 _FOUR_COLUMNS = "Each merge has four columns: two cluster numbers, the height and the size."
 
@@ -96,13 +82,8 @@ def _ward_height(subject: Subject, fits: list[LinkageFit]) -> Values:
     if not fit.squared or "merges" not in fit:
         return {}
     cost = fit.replay.costs[-1]
-    return {
-        "ward_height": nearest(
-            fit.merges[-1, 2],
-            {name: height(cost) for name, height in WARD_HEIGHTS.items()},
-            max(0.005, 8 * fit.spacing),
-        )
-    }
+    heights = {name: height(cost) for name, height in WARD_HEIGHTS.items()}
+    return {"ward_height": nearest(fit.merges[-1, 2], heights, max(0.005, 8 * fit.spacing))}
 
 
 def _heights_of_all_pairs(fit: LinkageFit) -> Values:
@@ -166,14 +147,7 @@ FUNCTION = Function(
         ),
     ],
     refusals="k above the distinct rows; a row of zeros, for the cosine",
-    traits=[
-        Trait(
-            "rising",
-            "Its `method` is neither `centroid` nor `median`.",
-            lambda facts: facts.chosen.get("method") not in ("centroid", "median"),
-            reason="its heights may fall, so a cut at a height has no one meaning",
-        )
-    ],
+    traits=[RISING],
     comparing=Comparing(_heights_of_all_pairs),
     names=NAMES,
     laws=[*well_behaved("linkage", laws.single), *declared_in(Law, laws)],

@@ -9,11 +9,18 @@ import numpy as np
 from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, exactly
+from unsupcheck.properties.conventions import Trait
+from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, exactly, first_seen
 from unsupcheck.properties.fit import blocks
+from unsupcheck.properties.quantity import Quantity
 from unsupcheck.properties.scores import WithMetric
 
-# ---- One linkage call, and the replay of its merges.
+RISING = Trait(
+    "rising",
+    "Its `method` is neither `centroid` nor `median`.",
+    lambda facts: facts.chosen.get("method") not in ("centroid", "median"),
+    reason="its heights may fall, so a cut at a height has no one meaning",
+)
 
 # From the oracle's Ward cost, which is twice the rise in squared error.
 WARD_HEIGHTS: dict[str, Callable[[Any], Any]] = {
@@ -47,6 +54,11 @@ def under(merges: Array, step: int) -> Labels:
     for node in nodes:
         nodes += children[node - m] if node >= m else ()
     return np.sort(nodes)
+
+
+def _own_sizes(costs: Array) -> Array:
+    """A merge of rows that are equal, or nearly so, is measured against the largest."""
+    return np.where(costs > 1e-10 * costs.max(), costs, costs.max() or 1)
 
 
 class LinkageFit(WithMetric):
@@ -156,21 +168,76 @@ class LinkageFit(WithMetric):
 
         return self.follow(the_cheapest), np.array(joined)
 
-    def cuts_by_height(self, replay: Replay) -> tuple[int, int]:
+    @property
+    def tree(self) -> Replay:
+        """The subject's merges if it returns them, or else the oracle's."""
+        return self.replay if "merges" in self else self.reference[0]
+
+    @property
+    def costs(self) -> Quantity:
+        return Quantity(self.replay.costs, self.replay.errors.max(), _own_sizes(self.replay.costs))
+
+    @property
+    def cheapest_left(self) -> Quantity:
+        """Had a cheaper pair been left, one of its clusters would be a rival now, or merge for less later."""
+        cheapest = np.minimum(self.replay.costs, self.replay.rivals)
+        cheapest = cheapest if self.may_invert else np.minimum.accumulate(cheapest[::-1])[::-1]
+        return Quantity(cheapest, self.replay.errors.max())
+
+    @property
+    def costs_as_heights(self) -> Quantity:
+        costs = np.maximum(self.replay.costs, 0)
+        heights = self.heights(costs)
+        errors = self.heights(costs + self.replay.errors) - heights + self.eps * heights
+        return Quantity(heights, errors, _own_sizes(heights))
+
+    def stretched_heights(self, factor: float, stretched: "LinkageFit") -> Quantity:
+        """Its heights on data that is so much wider, with the rounding of this fit and of that one."""
+        costs, _, sizes, errors = self.reference[0]
+        in_cost = factor ** (1 + self.squared)
+        in_height = self.heights(np.array(in_cost)) / self.heights(np.array(1.0))
+        errors = 3 * errors + stretched.cost_errors(costs * in_cost, sizes)
+        return in_height * Quantity(self.merges[:, 2], self.heights(costs + errors) - self.heights(costs))
+
+    def reference_cut(self, k: int) -> Labels:
+        labels = np.arange(self.m)
+        for a, b in self.reference[1][: self.m - k][::-1]:
+            labels[b] = labels[a]
+        return first_seen(labels)
+
+    def cut(self, k: int) -> Labels:
+        """The k clusters that are left in `tree` after m - k merges."""
+        return first_seen(linkage.cut(self.merges, k)) if "merges" in self else self.reference_cut(k)
+
+    @property
+    def cuts_by_height(self) -> tuple[int, int]:
         """The numbers of clusters, next below and above k, that a cut by height can leave.
 
         Both are k, unless the last merge made ties with the first one not made.
         """
-        costs, errors = np.r_[0, replay.costs, np.inf], np.r_[0, replay.errors, 0]
+        costs, errors = np.r_[0, self.tree.costs, np.inf], np.r_[0, self.tree.errors, 0]
         counts = self.m - np.flatnonzero(np.abs(np.diff(costs)) > LIMIT * (errors[1:] + errors[:-1]))
         return int(counts[counts <= self.k].max()), int(counts[counts >= self.k].min(initial=self.m))
 
-    def clear_cut(self, replay: Replay) -> bool:
-        return self.cuts_by_height(replay)[0] == self.k
+    @cached_property
+    def merges_below(self) -> tuple[int, int]:
+        """How many lie below the threshold for certain, and how many may."""
+        costs, margins = self.tree.costs, LIMIT * self.tree.errors
+        low, high = (self.heights(np.maximum(costs + sign * margins, 0)) for sign in (-1, 1))
+        return int((high < self.threshold).sum()), int((low <= self.threshold).sum())
 
-    def unique(self, replay: Replay, merges: int) -> bool:
-        """Whether no tie could have changed the first so many merges. None changes single linkage's
+    def known(self, merges: int) -> bool:
+        """Whether the subject's first so many merges are those of `tree`."""
+        return "merges" in self or self.unique(merges)
+
+    @cached_property
+    def one_right_cut(self) -> bool:
+        return self.cuts_by_height[0] == self.k and self.known(self.m - self.k)
+
+    def unique(self, merges: int) -> bool:
+        """Whether no tie could have changed the oracle's first so many merges. None changes single linkage's
         clusters."""
+        replay = self.reference[0]
         margins = (replay.rivals - replay.costs - 2 * LIMIT * replay.errors.max())[:merges]
         duplicates = replay.costs[:merges] == 0  # equal rows come to the same in any order
         return self.method == "single" or bool(
@@ -178,7 +245,36 @@ class LinkageFit(WithMetric):
         )
 
 
-# ---- Labels without merges, on data whose distances tie, so that more than one cut is right.
+def cut_by_count(fit: LinkageFit) -> bool:
+    """The tree is cut into k clusters, and not at a height."""
+    return "threshold" not in fit
+
+
+def can_be_cut_by_count(fit: LinkageFit) -> bool:
+    """The subject returns its merges, or cuts into k clusters."""
+    return "merges" in fit or cut_by_count(fit)
+
+
+def no_tie_at_the_cut(fit: LinkageFit) -> bool:
+    """No tie between merges leaves the cut open.
+
+    An audit of labels alone searches among the ties. A check has other cases, and no time for that.
+    """
+    return fit.one_right_cut or (fit.recorded and "merges" not in fit)
+
+
+def no_tie_at_the_height(fit: LinkageFit) -> bool:
+    """No merge lies at the threshold, and no tie below it leaves the cut open."""
+    certain, possible = fit.merges_below
+    return certain == possible and fit.known(certain)
+
+
+def no_ties(first: LinkageFit, second: LinkageFit) -> bool:
+    """No tie between merges leaves the result open."""
+    return first.unique(first.m) if "merges" in first else first.one_right_cut and second.one_right_cut
+
+
+# Labels without merges, on data whose distances tie, so that more than one cut is right.
 
 _ROUNDS = 12  # each merges about a third of the clusters that no tie holds up
 _ORDERS = 6  # in which to break the ties

@@ -9,15 +9,9 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties import scores
 from unsupcheck.properties.auditing import Auditing, Sample
 from unsupcheck.properties.common import well_behaved
-from unsupcheck.properties.conventions import (
-    declared,
-)
-from unsupcheck.properties.evidence import FALSE_ALARM, Undecided
-from unsupcheck.properties.fields import (
-    Numbers,
-    Sizes,
-)
-from unsupcheck.properties.fit import OnSparseRows, dense
+from unsupcheck.properties.conventions import declared
+from unsupcheck.properties.evidence import FALSE_ALARM
+from unsupcheck.properties.fields import Numbers, Sizes
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place
@@ -25,8 +19,6 @@ from unsupcheck.properties.names import score_names
 from unsupcheck.properties.scores import METRIC
 from unsupcheck.properties.silhouette import laws, mistakes
 from unsupcheck.properties.silhouette.model import Silhouette
-
-# ---- What it takes to judge saved silhouettes.
 
 
 def _sampling_error(size: int) -> float:
@@ -37,7 +29,9 @@ def _sampling_error(size: int) -> float:
 def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample:
     chosen = np.isin(np.arange(score.m), rng.choice(score.m, size, replace=False))
 
-    class Sampled(type(score)):  # type: ignore[misc]  # it may be the one for sparse rows
+    class Sampled(Silhouette):
+        sampling_error = 0.0 if np.ndim(score.values) else _sampling_error(size)
+
         def _block(self, rows: slice) -> tuple[Array, ...]:
             """A row outside the sample is taken at its word."""
             s = np.broadcast_to(self.values, self.m)[rows]
@@ -49,39 +43,10 @@ def _some_rows(score: Silhouette, size: int, rng: np.random.Generator) -> Sample
         def as_reported(self, per_row: Array) -> Any:
             return per_row if np.ndim(self.values) else per_row[chosen].mean()
 
-        @property
-        def sampling_error(self) -> float:
-            return 0.0 if np.ndim(self.values) else _sampling_error(size)
-
     note = "Each is measured against all the rows, and the other rows' values are not judged."
     if not np.ndim(score.values):
         note = f"Their mean settles the whole mean only to within {_sampling_error(size):.2g}."
     return Sample(score.arguments, score.returned, size, note, observation=Sampled)
-
-
-class SparseSilhouette(OnSparseRows, Silhouette):
-    one_point = False
-
-    def _distances(self, rows: slice) -> Array:
-        products, squares = dense(self.X[rows] @ self.X.T), self.squared_lengths
-        if self.metric == "euclidean":
-            found = np.sqrt(np.maximum(squares[rows, None] - 2 * products + squares, 0))
-        elif self.metric == "cosine" and squares.all():
-            found = np.maximum(1 - products / np.sqrt(np.outer(squares[rows], squares)), 0)
-        else:
-            raise Undecided("sparse rows are judged by Euclidean distance, or by the cosine if none is all 0")
-        np.fill_diagonal(found[:, rows], 0)
-        return found
-
-    @property
-    def distance_error(self) -> float:
-        return 2 * self.eps * (self.longest_row + 2)
-
-
-AUDITING = Auditing(most_rows=50_000, sample=_some_rows, minor=("range",), sparse=SparseSilhouette)
-
-
-# ---- The declaration of `silhouette`.
 
 
 @dataclass(frozen=True)
@@ -104,6 +69,6 @@ FUNCTION = Function(
     laws=[*well_behaved("silhouette", scores.single), *declared_in(Law, laws)],
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     conditions=scores.CONDITIONS,
-    auditing=AUDITING,
+    auditing=Auditing(most_rows=50_000, sample=_some_rows),
     quadratic=True,
 )

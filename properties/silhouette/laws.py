@@ -2,33 +2,38 @@
 
 import numpy as np
 
+from unsupcheck.properties.conventions import EUCLIDEAN, EXACT
 from unsupcheck.properties.evidence import Findings, compare
-from unsupcheck.properties.fit import approximation
-from unsupcheck.properties.law import law
-from unsupcheck.properties.scores import motion, single
-from unsupcheck.properties.silhouette.model import Silhouette
+from unsupcheck.properties.law import assuming, law
+from unsupcheck.properties.scores import (
+    approximation,
+    both_defined,
+    clear_of_rounding,
+    defined,
+    motion,
+    single,
+)
+from unsupcheck.properties.silhouette.model import Silhouette, sampling
 
 
 @law("silhouette.matches-definition", on=single)
+@assuming(defined, clear_of_rounding)
 def matches_definition(score: Silhouette) -> Findings:
     """s = (b - a) / max(a, b), where a is the mean distance to the other points of the same cluster and b the
     smallest mean distance to another cluster. A singleton has s = 0, and so has a = b = 0."""
-    truth, unit = score.reference
-    allowance = approximation(score) + score.sampling_error
-    expected = score.as_reported(truth.s)
-    yield compare("silhouette", score.values, expected, score.as_reported(unit), allowance, size=1)
+    allowed = approximation(score) + sampling(score)
+    yield compare("silhouette", score.values, score.by_definition, allow=allowed)
 
 
-@law("silhouette.range", on=single)
+@law("silhouette.range", on=single, minor=True)
 def within_range(score: Silhouette) -> Findings:
     """Every silhouette lies in [-1, 1]."""
-    yield compare("silhouette in range", score.values, np.clip(score.values, -1, 1), score.eps)
+    yield compare("silhouette in range", score.rounded, np.clip(score.values, -1, 1))
 
 
-@law("silhouette.invariance", on=motion, needs="exact euclidean")
-def invariance(scores: tuple[Silhouette, Silhouette]) -> Findings:
+@law("silhouette.invariance", on=motion, needs=[EXACT, EUCLIDEAN])
+@assuming(both_defined)
+def invariance(first: Silhouette, second: Silhouette) -> Findings:
     """Reordering the rows, renaming the labels, or turning, stretching and shifting the data changes
     nothing."""
-    first, second = scores
-    unit = first.as_reported(first.reference[1] + second.reference[1][::-1])
-    yield compare("silhouette after the change", np.flip(second.values), first.values, unit)
+    yield compare("silhouette after the change", second.reported_in_reverse, first.reported)

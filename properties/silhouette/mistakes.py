@@ -22,7 +22,7 @@ def _distances(score: Silhouette, metric: Any = None) -> Array:
 
 def _with(score: Silhouette, *, a: Any = None, b: Any = None, divisor: Any = np.maximum) -> list[Any]:
     """The values from another a, b or divisor. Whoever gets these wrong may also score a singleton 1."""
-    truth = score.reference[0]
+    truth = score.truth
     a, b = truth.a if a is None else a, truth.b if b is None else b
     s = np.nan_to_num((b - a) / divisor(a, b))
     return [score.as_reported(np.where(score.sizes[score.groups] > 1, s, alone)) for alone in (0, 1)]
@@ -52,7 +52,7 @@ def singleton_is_nan(score: Silhouette) -> bool | None:
 @mistake("silhouette")
 def own_point_counted(score: Silhouette) -> list[Any]:
     """a is divided by the cluster's size instead of its size minus one."""
-    return _with(score, a=score.reference[0].a * (1 - 1 / score.sizes[score.groups]))
+    return _with(score, a=score.truth.a * (1 - 1 / score.sizes[score.groups]))
 
 
 @mistake("silhouette")
@@ -77,7 +77,7 @@ def wrong_divisor(score: Silhouette) -> list[Any]:
 @mistake("silhouette")
 def a_and_b_swapped(score: Silhouette) -> list[Any]:
     """it takes a - b instead of b - a."""
-    return _with(score, a=score.reference[0].b, b=score.reference[0].a)
+    return _with(score, a=score.truth.b, b=score.truth.a)
 
 
 @mistake("silhouette", declare={"distance": "squared"})
@@ -133,13 +133,13 @@ def b_from_nearest_row(score: Silhouette) -> list[Any]:
 @mistake("silhouette")
 def mean_of_cluster_means(score: Silhouette) -> float:
     """the mean is taken over the clusters' means instead of over the rows."""
-    return float((np.bincount(score.groups, score.reference[0].s) / score.sizes).mean())
+    return float((np.bincount(score.groups, score.truth.s) / score.sizes).mean())
 
 
 @mistake("silhouette")
 def end_row_skipped(score: Silhouette) -> list[Any]:
     """the loop skips the first or the last row."""
-    return [score.as_reported(score.reference[0].s * (np.arange(score.m) != row)) for row in (0, score.m - 1)]
+    return [score.as_reported(score.truth.s * (np.arange(score.m) != row)) for row in (0, score.m - 1)]
 
 
 @mistake("silhouette")

@@ -9,15 +9,14 @@ from unsupcheck.oracle import silhouette
 from unsupcheck.oracle._distances import distances as distances_of
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.evidence import LIMIT, Undecided
-from unsupcheck.properties.fit import EPSILON, blocks
+from unsupcheck.properties.fit import EPSILON, blocks, dense
+from unsupcheck.properties.quantity import Quantity, allowance
 from unsupcheck.properties.scores import Score, WithMetric
 
 
 class Silhouette(Score, WithMetric):
-    @property
-    def sampling_error(self) -> float:
-        """Of a mean that an audit judges by some of the rows."""
-        return 0.0
+    takes_sparse = True
+    sampling_error = 0.0  # of a mean that an audit judges by some of the rows
 
     def excuse(self) -> str | None:
         return "a row of zeros, for the cosine" if self.lacks_a_direction else super().excuse()
@@ -27,19 +26,26 @@ class Silhouette(Score, WithMetric):
 
     def _distances(self, rows: slice) -> Array:
         """From these rows to all."""
-        return distances_of(self.X if self.metric == "euclidean" else self.measured, self.metric, rows)
+        if not self.sparse:
+            return distances_of(self.X if self.metric == "euclidean" else self.measured, self.metric, rows)
+        products, squares = dense(self.X[rows] @ self.X.T), self.squared_lengths
+        if self.metric == "euclidean":
+            found = np.sqrt(np.maximum(squares[rows, None] - 2 * products + squares, 0))
+        elif self.metric == "cosine" and squares.all():
+            found = np.maximum(1 - products / np.sqrt(np.outer(squares[rows], squares)), 0)
+        else:
+            raise Undecided("sparse rows are judged by Euclidean distance, or by the cosine if none is all 0")
+        np.fill_diagonal(found[:, rows], 0)
+        return found
 
     def _block(self, rows: slice) -> tuple[Array, ...]:
         """s, a and b for some rows, and the largest error of any distance from each."""
-        if self.metric != "euclidean":
-            s, a, b = silhouette.from_distances(self._distances(rows), self.groups[rows], self.groups)
-            return s, a, b, np.full(len(s), self.distance_error)
         distances, u = self._distances(rows), self.squared_distance_error()
-        if self.conventions.get("distance") == "squared":
-            return *silhouette.from_distances(distances**2, self.groups[rows], self.groups), np.full(
-                len(distances), u
-            )
-        s, a, b = silhouette.from_distances(distances, self.groups[rows], self.groups)
+        squared = self.metric == "euclidean" and self.conventions.get("distance") == "squared"
+        table = distances**2 if squared else distances
+        s, a, b = silhouette.from_distances(table, self.groups[rows], self.groups)
+        if squared or self.metric != "euclidean":
+            return s, a, b, np.full(len(s), u if squared else self.distance_error)
         error = np.full(len(s), self.eps * self.magnitude)
         if self.raw:
             # An expanded square is off by u, so its root by u / distance, and by sqrt(u) at the most.
@@ -50,21 +56,49 @@ class Silhouette(Score, WithMetric):
         return s, a, b, error
 
     @cached_property
-    def reference(self) -> tuple[silhouette.Silhouettes, Array]:
-        """The definition, and each value's rounding error."""
-        if len(self.sizes) < 2:
-            raise Undecided("one cluster has no silhouette")
-        s, a, b, error = map(np.concatenate, zip(*map(self._block, blocks(self.m, 256))))
-        larger = np.maximum(a, b)
-        exact = (self.sizes[self.groups] == 1) | (
-            (larger == 0) & (not self.raw or self.one_point) & (self.metric != "cosine")
-        )
-        unit = self.eps * (self.terms + self.d) + np.where(exact, 0, 2 * error / (larger + 1e-300))
-        if LIMIT * self.as_reported(unit).min() > 0.5:
-            raise Undecided("rounding could give any value")
-        return silhouette.Silhouettes(s, a, b), unit
+    def _by_row(self) -> tuple[Array, ...]:
+        return tuple(map(np.concatenate, zip(*map(self._block, blocks(self.m, 256)))))
 
     @property
-    def one_point(self) -> bool:
+    def truth(self) -> silhouette.Silhouettes:
+        return silhouette.Silhouettes(*self._by_row[:3])
+
+    @cached_property
+    def by_definition(self) -> Quantity:
+        s, a, b, distance_errors = self._by_row
+        larger = np.maximum(a, b)
+        zeros_are_exact = (not self.raw or self._one_point) and self.metric != "cosine"
+        exact = (self.sizes[self.groups] == 1) | ((larger == 0) & zeros_are_exact)
+        errors = np.where(exact, 0, 2 * distance_errors / (larger + 1e-300))
+        errors += self.eps * (self.terms + self.d)
+        # An allowance is weighed against the whole range, so that it still decides a value near 0.
+        size = None if self.exact and not self.sampling_error else 1
+        return Quantity(self.as_reported(s), self.as_reported(errors), size)
+
+    @property
+    def _one_point(self) -> bool:
         """All rows are the same small whole numbers, which any formula finds to be 0 apart."""
-        return self.magnitude < 1000 and not (self.X % 1).any() and self.radius == 0
+        return not self.sparse and self.radius == 0 and self.magnitude < 1000 and not (self.X % 1).any()
+
+    @property
+    def has_a_value(self) -> bool:
+        return len(self.sizes) > 1
+
+    @property
+    def has_digits(self) -> bool:
+        return LIMIT * np.min(self.by_definition.error) <= 0.5
+
+    @property
+    def reported_in_reverse(self) -> Quantity:
+        return self.reported[::-1] if np.ndim(self.values) else self.reported
+
+    @property
+    def rounded(self) -> Quantity:
+        """The values with one rounding, which is all that can take them out of their range."""
+        return Quantity(self.values, self.eps)
+
+
+@allowance
+def sampling(score: Silhouette) -> float:
+    """An audit of many rows may judge their mean by a sample of them."""
+    return score.sampling_error
