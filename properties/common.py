@@ -1,8 +1,9 @@
 """Experiments and laws that read the same for several functions."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,18 +124,22 @@ def seeded(function: str, cases: Callable[[Draw], Values]) -> Law:
     )
 
 
+def _trial_calls(values: Values, offset: int = 0) -> list[tuple[Values, int]]:
+    seeds = count(values["seed"] + offset, 2)
+    return [(values | {"X": X, "seed": seed}, seed) for X, seed in zip(values["X"], seeds)]
+
+
 def trials(subject: Subject, values: Values, offset: int = 0, **changes: Any) -> list[Any]:
     """One fit for each dataset stacked in X, with a seed of its own. None marks a refusal."""
 
-    def each() -> Iterator[Observation | None]:
-        for index, X in enumerate(values["X"]):
-            seed = values["seed"] + offset + 2 * index
-            try:
-                yield subject(values, X=X, seed=seed, entropy=seed, **changes)
-            except Refused:
-                yield None
-
-    return list(each())
+    calls, fits = _trial_calls(values | changes, offset), list[Any]()
+    for index, (trial, seed) in enumerate(calls):
+        subject.expect(calls[index:])
+        try:
+            fits.append(subject(trial, entropy=seed))
+        except Refused:
+            fits.append(None)
+    return fits
 
 
 def pairs(first: list[Any], second: list[Any]) -> list[tuple[Any, Any]]:
@@ -243,11 +248,12 @@ def in_most_trials(
             allowed, hits, misses, refusals = allowed_misses(len(datasets), rate(values)), 0, 0, 0
             examples: list[Any] = []
             undecided = ""
-            for index, X in enumerate(datasets):
-                seed = values["seed"] + 2 * index
+            calls = _trial_calls(values)
+            for index, (trial, seed) in enumerate(calls):
+                subject.expect(calls[index:][: len(datasets) - allowed - hits])  # it cannot end sooner
                 planted = values["planted"][index] if "planted" in values else None
                 try:
-                    fit = call(subject, values, X=X, seed=seed, entropy=seed)
+                    fit = call(subject, values, X=trial["X"], seed=seed, entropy=seed)
                 except Refused:
                     misses, refusals = misses + refusal_misses, refusals + refusal_misses
                     continue

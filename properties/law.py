@@ -35,6 +35,12 @@ class Subject(Protocol):
         The global generators are seeded alike for all calls of a case that share an `entropy`.
         """
 
+    def expect(self, calls: Iterable[tuple[Values, int]]) -> None:
+        """Announce the values and the entropy of the next calls, so that it can work ahead.
+
+        Each must still be made. While earlier ones are still expected, `calls` is not read.
+        """
+
     def unanswered(self, values: Values) -> Any:
         """An observation without the call, for an experiment that needs the precision to build one."""
 

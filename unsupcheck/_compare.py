@@ -314,8 +314,8 @@ _MOST_ROWS = 1500
 _MOST_DEATHS = 3
 
 
-def _kind(variant: Variant) -> tuple[str, str, str]:
-    return variant.function_name, variant.choice or "", variant.option or ""
+def _kind(variant: Variant) -> tuple[str, ...]:
+    return variant.function_name, *variant.options.values()
 
 
 def _paired(old: list[Variant], new: list[Variant] | None) -> Iterator[tuple[Variant, Variant]]:

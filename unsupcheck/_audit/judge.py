@@ -45,7 +45,10 @@ class RecordedSubject(BoundSubject):
 def recorded_subject(record: Record, declared: Values) -> RecordedSubject:
     """With its conventions read off the one result that there is. What is declared is never inferred."""
     signature = Signature(frozenset(record.arguments), frozenset())
-    variant = Variant(record.function.name, record.choice, signature, declared, record.option)
+    form = record.function.form
+    chosen = (form.choice, record.choice), (form.option, record.option)
+    options = {field[0]: value for field, value in chosen if field and value}
+    variant = Variant(record.function.name, options, signature, declared)
     conventions = _first_conventions(record) | declared
     answer: Observation | Exception
     try:

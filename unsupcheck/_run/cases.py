@@ -113,7 +113,7 @@ class Cases:
             return []
         function, table = self._function, self.options.table
         most = MOST_QUADRATIC_ROWS if function.quadratic else np.inf
-        if self.probed.variant.option or self._half_precision:
+        if not self.probed.variant.is_usual or self._half_precision:
             most = _MOST_ROWS_OTHERWISE
         if table is not None:
             heights = {min(rows, len(table), most) for rows in (200, 1000, 5000, MOST_TABLE_ROWS)}

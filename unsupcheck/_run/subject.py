@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache, cached_property
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,10 +36,9 @@ _CONSTANTS = ("CONVENTIONS", "VERSIONS")
 @dataclass(frozen=True)
 class Variant:
     name: str  # of the subject's function, with its suffix if it has one
-    choice: str | None  # the value of the argument that chooses what is computed
+    options: dict[str, str]  # the arguments that choose what it computes, in the order of its key
     signature: Signature
     declared: Values
-    option: str | None = None  # the value of a second such argument, unless it is the usual one
     never_zero: frozenset[str] = frozenset()  # the controls for which the subject rejects 0
 
     @cached_property
@@ -52,17 +51,24 @@ class Variant:
 
     @property
     def key(self) -> str:
-        return "__".join(filter(None, (self.name, self.choice, self.option)))
+        return "__".join((self.name, *self.options.values()))
 
     @property
     def label(self) -> str | None:
         return self.key.partition("__")[2] or None
 
+    @property
+    def usual(self) -> "Variant":
+        """Without the options that a call may leave out."""
+        choice = self.function.form.choice
+        return replace(self, options={n: v for n, v in self.options.items() if choice and n == choice[0]})
+
+    @property
+    def is_usual(self) -> bool:
+        return self.options == self.usual.options
+
     def facts(self, conventions: Values) -> Facts:
-        form = self.function.form
-        pairs = (form.choice, self.choice), (form.option, self.option)
-        chosen = {field[0]: value for field, value in pairs if field and value}
-        return Facts(conventions, self.signature.required, chosen, self.never_zero)
+        return Facts(conventions, self.signature.required, self.options, self.never_zero)
 
     def without(self, control: str) -> "Variant":
         return replace(
@@ -150,13 +156,16 @@ def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Vari
     choice, option = function.form.choice, function.form.option
     shared = {key: value for key, value in declared.items() if key in function.all_conventions}
     listing = choice[1].declared_as if choice else ""
-    choices: Iterable[str | None] = [None]
+    usual: list[dict[str, str]] = [{}]
     if choice and choice[0] in signature.arguments:
-        choices = dict.fromkeys(_declared_for(name, hello, shared).get(listing, choice[1].values))
-    found = [Variant(name, value, signature, {}) for value in choices]
+        values = dict.fromkeys(_declared_for(name, hello, shared).get(listing, choice[1].values))
+        usual = [{choice[0]: value} for value in values]
+    others = []
     if option and option[0] in signature.arguments:
-        others = option[1].values[1:]
-        found += [replace(v, option=o) for o in others for v in found if option[1].suits(o, v.choice)]
+        for value, chosen in product(option[1].values[1:], usual):
+            if option[1].suits(value, next(iter(chosen.values()), None)):
+                others.append(chosen | {option[0]: value})
+    found = [Variant(name, options, signature, {}) for options in usual + others]
     return [replace(v, declared=without(_declared_for(v.key, hello, shared), listing)) for v in found]
 
 
@@ -462,7 +471,7 @@ def _on_purpose(problem: Misbehaved) -> bool:
 def probe(connection: Connection, variant: Variant) -> Probed:
     """What the subject rejects in a call that it otherwise takes is withdrawn, with a note."""
     function, notes, outputs = variant.function, [], set[str]()
-    plain, usual = function.samples()[0], _unknown(connection, replace(variant, option=None))
+    plain, usual = function.samples()[0], _unknown(connection, variant.usual)
 
     def rejection(changes: Values, *, on_purpose: bool = False) -> str | None:
         trying = _unknown(connection, variant)
@@ -470,7 +479,7 @@ def probe(connection: Connection, variant: Variant) -> Probed:
         outputs.update(trying.seen)
         return why if why and not _rejection(usual, plain) else None
 
-    if variant.option and (why := rejection({})):
+    if not variant.is_usual and (why := rejection({})):
         note = f"{variant.key} is not checked: {why}"
         return Probed(variant, variant.declared, frozenset(), True, notes=(note,))
     for name, field in function.controls.items():

@@ -453,6 +453,7 @@ class Remote(Transport):
             self._pace = max(reply.seconds, self._pace / 2)
             if reply.status == "ok":
                 return reply
+            self._pace = max(self._pace, _BATCH_SECONDS / 2)  # the rest was sent in vain, so send fewer
             self._owed.clear()
             process.rest()
             return replace(reply, stderr=tail(process.printed.read()))
