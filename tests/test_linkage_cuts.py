@@ -88,3 +88,16 @@ def test_the_right_number_of_clusters_is_no_verdict_on_the_labels():
         X, labels, "linkage", params={"method": "ward"}, conventions={"approximate": True}
     )
     assert report.exit_code == 2
+
+
+@pytest.mark.parametrize("method", ["single", "complete"])
+@pytest.mark.parametrize("k", [3, 4, 5, 8])
+def test_an_audits_tighter_bounds_break_no_tie(method, k):
+    """The gaps are equal but for the last bits, so a cut by height may make all of those merges or none."""
+    steps = np.arange(60)
+    X = (steps + 13 * (steps // 10))[:, None] / 10
+    merges = hierarchy.linkage(X, method)
+    rounded = np.c_[merges[:, :2], merges[:, 2].round(9), merges[:, 3]]
+    result = {"merges": merges, "labels": hierarchy.fcluster(rounded, k, "maxclust")}
+    report = unsupcheck.audit(X, result, "linkage", params={"method": method, "k": k})
+    assert report.exit_code == 0

@@ -11,7 +11,7 @@ from unsupcheck.oracle import linkage
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, exactly, first_seen
-from unsupcheck.properties.fit import blocks
+from unsupcheck.properties.fit import EPSILON, blocks
 from unsupcheck.properties.quantity import Quantity
 from unsupcheck.properties.scores import WithMetric
 
@@ -168,6 +168,10 @@ class LinkageFit(WithMetric):
 
         return self.follow(the_cheapest), np.array(joined)
 
+    def tie(self, errors: Any) -> Any:
+        """How far rounding can move costs with these errors. No budget makes the oracle's own any finer."""
+        return LIMIT * errors * max(1, EPSILON["float64"] / self.eps)
+
     @property
     def tree(self) -> Replay:
         """The subject's merges if it returns them, or else the oracle's."""
@@ -216,13 +220,13 @@ class LinkageFit(WithMetric):
         Both are k, unless the last merge made ties with the first one not made.
         """
         costs, errors = np.r_[0, self.tree.costs, np.inf], np.r_[0, self.tree.errors, 0]
-        counts = self.m - np.flatnonzero(np.abs(np.diff(costs)) > LIMIT * (errors[1:] + errors[:-1]))
+        counts = self.m - np.flatnonzero(np.abs(np.diff(costs)) > self.tie(errors[1:] + errors[:-1]))
         return int(counts[counts <= self.k].max()), int(counts[counts >= self.k].min(initial=self.m))
 
     @cached_property
     def merges_below(self) -> tuple[int, int]:
         """How many lie below the threshold for certain, and how many may."""
-        costs, margins = self.tree.costs, LIMIT * self.tree.errors
+        costs, margins = self.tree.costs, self.tie(self.tree.errors)
         low, high = (self.heights(np.maximum(costs + sign * margins, 0)) for sign in (-1, 1))
         return int((high < self.threshold).sum()), int((low <= self.threshold).sum())
 
@@ -238,7 +242,7 @@ class LinkageFit(WithMetric):
         """Whether no tie could have changed the oracle's first so many merges. None changes single linkage's
         clusters."""
         replay = self.reference[0]
-        margins = (replay.rivals - replay.costs - 2 * LIMIT * replay.errors.max())[:merges]
+        margins = (replay.rivals - replay.costs - 2 * self.tie(replay.errors.max()))[:merges]
         duplicates = replay.costs[:merges] == 0  # equal rows come to the same in any order
         return self.method == "single" or bool(
             ((margins > 0) | (duplicates & (replay.rivals[:merges] == 0))).all()
@@ -283,7 +287,7 @@ _ORDERS = 6  # in which to break the ties
 def _tie(fit: LinkageFit, cost: float) -> float:
     """How far apart rounding can put two costs of about this size."""
     costs, _, _, errors = fit.reference[0]
-    return 2 * LIMIT * float(errors[: 1 + np.searchsorted(costs, cost)].max())
+    return 2 * fit.tie(errors[: 1 + np.searchsorted(costs, cost)].max())
 
 
 def _forced_clusters(fit: LinkageFit) -> Labels:
