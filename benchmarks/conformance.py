@@ -58,7 +58,12 @@ def _library(name):
         if key in report.conventions:
             unusual = (f"{c}={v}" for c, v in report.conventions[key].items() if _USUAL.get(c, ...) != v)
             point = next(
-                (v.breaking_point for v in verdicts if v.status == "fragile" and v.breaking_point), ""
+                (
+                    v.explanation.breaking_point
+                    for v in verdicts
+                    if v.status == "fragile" and v.explanation.breaking_point
+                ),
+                "",
             )
             rows[verdicts[0].function, counts_text(verdicts), point, ", ".join(unusual)].append(f"`{key}`")
     body = ((", ".join(keys), *cells[1:]) for cells, keys in rows.items())

@@ -19,7 +19,7 @@ from unsupcheck._report.pages import check_page, explore_page
 from unsupcheck._report.plots import MOST_DRAWN
 from unsupcheck._report.rendering import BLUE, RED
 from unsupcheck._report.report import Report
-from unsupcheck._run.verdict import Failure, Verdict
+from unsupcheck._run.verdict import Explanation, Failure, Verdict
 from unsupcheck._settings import Options
 from unsupcheck._tables import Table
 from unsupcheck.fixtures.case import Case
@@ -53,7 +53,7 @@ def drawn(values, evidence):
 
 
 def test_verdicts_come_first_and_a_cause_is_shown_once():
-    second = replace(failed("kmeans.one-step"), same_calls_break=[failed().id])
+    second = replace(failed("kmeans.one-step"), explanation=Explanation(same_calls_break=[failed().id]))
     page = page_of(failed(), second, Verdict("kmeans.restarts", None, "passed", 30))
     assert page.index("NOT OK: 2 failed, 1 passed") < page.index("<img") < page.index(">restarts<")
     assert (page.count("<img"), page.count('href="#cause-1"'), page.count('id="cause-1"')) == (1, 2, 1)
@@ -64,7 +64,11 @@ def test_a_trace_is_plotted_even_under_another_law():
     rising = at_most("J by step", TRACE, TRACE[[0, 0, 1]], 1e-15)
     failure = Failure(Case({"X": X}), "wrong", (rising,))
     rises = Verdict(
-        "kmeans.monotone-distortion", None, "failed", failure=failure, same_calls_break=[failed().id]
+        "kmeans.monotone-distortion",
+        None,
+        "failed",
+        failure=failure,
+        explanation=Explanation(same_calls_break=[failed().id]),
     )
     page = page_of(failed(), rises)
     assert (page.count("<section"), page.count("<img")) == (1, 2) and "The red step" in page

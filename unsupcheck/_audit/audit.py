@@ -84,12 +84,12 @@ def explain(judged: Settled, *, from_estimator: bool) -> list[str]:
     for name, hint, changed, declared in _remedies(judged):
         if _holds(judged, changed, declared, set(broken)):
             for verdict in broken.values():
-                verdict.mistake, verdict.hint = name, hint
+                verdict.explain(mistake=name, hint=hint)
             return []
     for verdict in broken.values():
         failure = verdict.failure
         if failure and failure.kind == "wrong" and (known := hint_from_values(LAWS[verdict.id], [failure])):
-            verdict.mistake, verdict.hint = known.name, known.text
+            verdict.explain(mistake=known.mistake, hint=known.hint)
     if from_estimator or any(verdict.hint for verdict in broken.values()):
         return []
     auditing = record.function.auditing
@@ -173,7 +173,9 @@ def fill_report(
     report.laws = sorted([*judged.verdicts, *skipped], key=lambda v: report.planned.index((v.id, v.variant)))
     for verdict in report.laws:
         _in_the_users_terms(verdict, judged)
-        verdict.same_calls_break = [other.id for other in report.laws if _outputs(verdict) & _outputs(other)]
+        verdict.explain(
+            same_calls_break=[other.id for other in report.laws if _outputs(verdict) & _outputs(other)]
+        )
         if rows is not None and verdict.offending_rows:
             verdict.offending_rows = rows[verdict.offending_rows].tolist()
     report.conventions[report.laws[0].key] = judged.conventions

@@ -12,7 +12,7 @@ from unsupcheck._audit import record
 from unsupcheck._audit.record import LABELS, Budget, Record, beyond_rounding, written
 from unsupcheck._run.driver import OneCase, verdicts
 from unsupcheck._run.subject import BoundSubject, Probed, Variant
-from unsupcheck._run.verdict import Failure, Verdict
+from unsupcheck._run.verdict import Explanation, Failure, Verdict
 from unsupcheck._subject import Signature
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.auditing import Timing
@@ -195,7 +195,11 @@ class Judged:
 
     def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:
         if isinstance(fit, Misbehaved) and verdict.failure:
-            return replace(verdict, offending_rows=self._invalid_rows() or None, hint=fit.slip or None)
+            return replace(
+                verdict,
+                offending_rows=self._invalid_rows() or None,
+                explanation=Explanation(hint=fit.slip or None),
+            )
         if verdict.status == "undecided" and verdict.reason:
             self.gave_up.add(law.id)
         if name := self._guessed_a_step_behind(law):

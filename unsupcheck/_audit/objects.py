@@ -320,7 +320,7 @@ class Request:
         report.warnings = list(map(in_pythons_words, report.warnings))
         report.error = report.error and in_pythons_words(report.error)
         for verdict in report.laws:
-            verdict.hint = verdict.hint and in_pythons_words(verdict.hint)
+            verdict.explain(hint=verdict.hint and in_pythons_words(verdict.hint))
 
     def _judge(
         self,

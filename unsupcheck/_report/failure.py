@@ -192,8 +192,8 @@ def _measure(verdict: Verdict) -> str:
 
 
 def fragility(verdict: Verdict) -> str:
-    if verdict.breaking_point:
-        return f"{verdict.breaking_point[0].upper()}{verdict.breaking_point[1:]}."
+    if point := verdict.explanation.breaking_point:
+        return f"{point[0].upper()}{point[1:]}."
     if verdict.failure and verdict.failure.case.tier == "extreme":
         return "Broken on extreme data only."
     return "Off by more than rounding, but by under 1e-7 of the scale."
@@ -224,8 +224,8 @@ def narrowed(verdict: Verdict) -> str:
     failure = verdict.failure
     output = failure.evidence[0].quantity if failure and failure.evidence else ""
     output *= output.replace("-", "_") in FUNCTIONS[verdict.function].outputs
-    parts = [f"in {output}" * bool(output), f"at {verdict.step}" * bool(verdict.step)]
-    parts.append(f"only with {verdict.inputs}" * bool(verdict.inputs))
+    step, inputs = verdict.explanation.step, verdict.explanation.inputs
+    parts = [f"in {output}" * bool(output), f"at {step}" * bool(step), f"only with {inputs}" * bool(inputs)]
     return f"Where: {'; '.join(filter(None, parts))}." if any(parts) else ""
 
 
@@ -242,10 +242,11 @@ def summary(verdict: Verdict) -> str:
     assert failure
     if verdict.hint:
         return verdict.cause
-    inputs = f" (only with {verdict.inputs})" * bool(verdict.inputs)
+    found = verdict.explanation
+    inputs = f" (only with {found.inputs})" * bool(found.inputs)
     if failure.message:
         return f"{failure.message.splitlines()[0]}{inputs}"
-    quantity, step = failure.evidence[0].quantity, f", at {verdict.step}" * bool(verdict.step)
+    quantity, step = failure.evidence[0].quantity, f", at {found.step}" * bool(found.step)
     return f"{'too many' if quantity.startswith('trials') else 'wrong'} {quantity}{step}{inputs}"
 
 
@@ -256,10 +257,11 @@ def _excuse(verdict: Verdict) -> list[str]:
         FUNCTIONS[verdict.function].all_traits,
     )
     waivers = [waiver for need in needs if need in traits and (waiver := traits[need].waiver)]
-    if not (waivers and verdict.waivable and verdict.failure and verdict.failure.evidence):
+    if not (waivers and verdict.explanation.waivable and verdict.failure and verdict.failure.evidence):
         return []
     method, conventions = waivers[0]
-    return [f"  If the method is {method} by design, add: {verdict.declaring.text(verdict.key, conventions)}"]
+    declaration = verdict.explanation.declaring.text(verdict.key, conventions)
+    return [f"  If the method is {method} by design, add: {declaration}"]
 
 
 def replay_command(verdict: Verdict) -> str:

@@ -22,8 +22,6 @@ from unsupcheck.properties.fit import HALF
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Experiment
 
-# ---- The cases that an experiment meets: fixed, generated, extreme, and ever larger ones.
-
 MOST_TRIALS = 200  # in one statistical case
 MOST_QUADRATIC_ROWS = 5000
 _MOST_ROWS_OTHERWISE = 1500  # where all their distances may be sent, or a sum over them may overflow
@@ -141,7 +139,7 @@ class Cases:
         return replace(self.made_from(choices), tier="large" if self.options.table is None else "ordinary")
 
 
-# ---- The large cases: which of them a subject is fast enough for, and whether a timeout was only slowness.
+# The large cases: which of them a subject is fast enough for, and whether a timeout was only slowness.
 
 _NOTICEABLE = 0.02  # seconds. A shorter call is mostly overhead, and says little of how the time grows
 _STEEPEST = 3  # no correct code is worse than cubic in a size
@@ -201,9 +199,7 @@ def jump(subject: LiveSubject, experiment: Experiment, case: Case) -> tuple[Case
             part = case.having(subject.form.keeping(case.values, size, np.arange(min(length, most))))
             observed, seconds = attempt(part, 50 * quick)
             if isinstance(observed, TooLarge) and was_quick:
-                observed = attempt(part, connection.timeout)[
-                    0
-                ]  # once more, with all the time that it may take
+                observed, _ = attempt(part, connection.timeout)  # with all the time that it may take
                 return (part, observed.problem) if isinstance(observed, TooLarge) else None
             if isinstance(observed, TooLarge) or seconds > quick or length >= most:
                 return None

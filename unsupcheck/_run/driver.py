@@ -524,7 +524,7 @@ class _Again:
             subject.restart()
             outcome = reexamine(subject, law, self.saved.case)
         verdict = verdict_of(subject, law, outcome)
-        verdict.hint = self._cause(subject, law, outcome.failure) if outcome.failure else None
+        verdict.explain(hint=self._cause(subject, law, outcome.failure) if outcome.failure else None)
         yield verdict
 
     def _cause(self, subject: LiveSubject, law: Law, failure: Failure) -> str | None:

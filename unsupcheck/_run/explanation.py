@@ -4,30 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.judge import Accepted, Outcome, as_drawn, examine, judge, observe, reexamine
-from unsupcheck._run.saved import Saved
+from unsupcheck._run.judge import examine, judge, observe, reexamine
 from unsupcheck._run.shrink import BUDGET, Shrinker
-from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge, probe
+from unsupcheck._run.subject import LiveSubject, probe
 from unsupcheck._run.verdict import (
-    DECLINED,
-    NOT_DECIDED,
-    OUT_OF_TIME,
-    REFUSED,
-    TOO_SLOW,
-    WENT_WRONG,
-    Coverage,
     Declaring,
+    Explanation,
     Failure,
     Shape,
     Verdict,
 )
 from unsupcheck._settings import Source
-from unsupcheck.fixtures.case import SMALL, TIERS, Case, Values
+from unsupcheck.fixtures.case import SMALL, Case, Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.common import (
     START_IGNORED,
@@ -38,12 +31,7 @@ from unsupcheck.properties.common import (
 )
 from unsupcheck.properties.evidence import (
     LIMIT,
-    Declined,
     Evidence,
-    Misbehaved,
-    Refused,
-    WrongType,
-    allowed_misses,
 )
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import HALF, Observation
@@ -51,7 +39,10 @@ from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, by_experiment
 from unsupcheck.properties.mistake import Condition, instead
 
-# ---- Where a fault lies, when no known mistake fits: on which inputs, and with which other laws.
+if TYPE_CHECKING:
+    from unsupcheck._run.search import Tally
+
+# Where a fault lies, when no known mistake fits: on which inputs, and with which other laws.
 
 _EXAMPLES = 4
 _BY_CHANCE = 1e-3
@@ -124,154 +115,11 @@ def laws_on_the_same_calls(subject: LiveSubject, failures: list[Failure]) -> lis
     return sorted(law_id for law_id, count in counts.items() if 2 * count >= len(examples))
 
 
-# ---- One law's outcomes over its cases, in memory that does not grow with them.
-
-_KEPT = 24  # failures of each tier and kind: enough to test a hint on
-
-
-_HELD = 200
-
-
-def _in_words(undecided: Exception | None) -> str:
-    if isinstance(undecided, Misbehaved):
-        return "the call went wrong"
-    how = "the subject refused: " * isinstance(undecided, Refused) + "the subject declined: " * isinstance(
-        undecided, Declined
-    )
-    return how + (str(undecided or "") or "more than one result is right, or a control was left out")
-
-
-def _larger(current: float | None, new: float | None) -> float | None:
-    return new if current is None or (new is not None and new > current) else current
-
-
-def _why_not(undecided: Exception | None) -> str:
-    reasons = {
-        Declined: DECLINED,
-        WrongType: REFUSED,
-        TooLarge: TOO_SLOW,
-        OutOfTime: OUT_OF_TIME,
-        Misbehaved: WENT_WRONG,
-    }
-    return reasons.get(type(undecided), NOT_DECIDED)
-
-
-@dataclass(eq=False)
-class Outcomes:
-    law: Law
-    decided: int = 0
-    broken: int = 0
-    extreme: int = 0
-    broken_extreme: int = 0
-    refused: int = 0
-    declined: int = 0
-    wrong: int = 0  # of the broken cases, those with a wrong value
-    ordinary: int = 0  # of the decided cases, those that are no edge cases
-    broken_ordinary: int = 0
-    held: list[Features] = field(default_factory=list)  # of the first cases on which it held
-    why_undecided: Counter[str] = field(default_factory=Counter)
-    coverage: Coverage = field(default_factory=Coverage)
-    warnings: list[str] = field(default_factory=list)
-    worst: float | None = None
-    margin: float | None = None
-    failures: dict[tuple[object, ...], list[Failure]] = field(default_factory=lambda: defaultdict(list))
-    known: list[Accepted] = field(default_factory=list)  # entries that still fail
-    known_elsewhere: list[Accepted] = field(default_factory=list)  # crashes, accepted under any law
-    fixed: list[Saved] = field(default_factory=list)
-    saved: Failure | None = None  # the last run's counterexample, if it still fails
-
-    def record(self, case: Case, shape: Shape, outcome: Outcome, *, counted: bool = True) -> None:
-        """Large cases are not counted, because how many there are depends on the clock."""
-        failure = outcome.failure
-        if counted and case.tier == "extreme":
-            self.extreme += outcome.trials
-            self.broken_extreme += failure is not None
-        elif counted:
-            self.decided += outcome.trials
-            self.broken += failure is not None
-            self.wrong += failure is not None and failure.kind == "wrong"
-            self.refused += isinstance(outcome.undecided, Refused)
-            self.declined += isinstance(outcome.undecided, Declined)
-            self.margin = _larger(self.margin, outcome.ratio)
-            # Finding a case degenerate by chance takes time, which is spent only once a value was wrong.
-            edge = failure.edge if failure else (case.classified() if self.wrong else case).edge
-            ordinary = bool(outcome.trials) and not edge
-            self.ordinary += ordinary
-            self.broken_ordinary += ordinary and failure is not None
-            if not outcome.trials:
-                self.why_undecided[_in_words(outcome.undecided)] += 1
-            elif not failure and len(self.held) < _HELD:
-                self.held.append(Features(shape, tuple(case.values)))
-        if counted or failure:
-            self.worst = _larger(self.worst, outcome.ratio)
-        if case.tier != "extreme" and outcome.trials:
-            self.coverage.decided.add(shape)
-        elif case.tier != "extreme":
-            self.coverage.missed.add((shape, _why_not(outcome.undecided)))
-        self.warnings += outcome.warnings
-        if failure:
-            # Excused failures must not crowd out one that is not.
-            kept = self.failures[
-                failure.case.tier, failure.kind, failure.symptom, failure.edge, self.excused(failure)
-            ]
-            kept += [failure] * (len(kept) < _KEPT)
-
-    def recall(self, entry: Saved, now: Accepted | Outcome) -> None:
-        """A known case that goes wrong in another way is a new failure, and deciding nothing is no fix."""
-        if isinstance(now, Accepted):
-            self.known.append(now)
-        elif now.failure:
-            self.saved = self.saved or as_drawn(now.failure, entry)
-        elif now.trials or isinstance(now.undecided, Refused):
-            self.fixed.append(entry)
-
-    def excused(self, failure: Failure) -> bool:
-        known = self.known if failure.fragile else self.known + self.known_elsewhere
-        return any(one.excuses(failure) and not self._outgrown(one) for one in known)
-
-    def excusing(self) -> list[tuple[Saved, Failure]]:
-        """The entries that make this law known, each with a failure of the law to show for it."""
-        found = [failure for kept in self.failures.values() for failure in kept if not failure.fragile]
-        borrowed = [(known.entry, f) for known in self.known_elsewhere for f in found if known.excuses(f)]
-        return [(known.entry, known.failure) for known in self.known] or borrowed
-
-    def _outgrown(self, known: Accepted) -> bool:
-        """Whether far more values are wrong than when the fault was accepted."""
-        share = known.entry.pin.share
-        return share is not None and self.wrong > allowed_misses(self.decided, share)
-
-    def open_failures(self) -> list[Failure]:
-        """Those that no known failure covers, the most telling first: a wrong value on ordinary data."""
-        found = [failure for kept in self.failures.values() for failure in kept]
-        found = [failure for failure in (*filter(None, [self.saved]), *found) if not self.excused(failure)]
-
-        def order(failure: Failure) -> tuple[object, ...]:
-            kinds = (failure.kind != "wrong", failure.kind == "slight", failure.kind)
-            return (
-                failure.fragile,
-                TIERS.index(failure.case.tier) if failure.fragile else 0,
-                failure.edge,
-                kinds,
-                TIERS.index(failure.case.tier),
-            )
-
-        return sorted(found, key=order)
-
-    def failed(self, *, edges_too: bool = False) -> bool:
-        return any(not f.fragile and (edges_too or not f.edge) for f in self.open_failures())
-
-
-# ---- Name the mistake: from the numbers that it would have produced, or from what the failing cases share.
+# Name the mistake: from the numbers that it would have produced, or from what the failing cases share.
 
 _AGREEMENT = 0.85  # of the cases on which a mistake can be tested: a tie may have been broken otherwise
 _CONFIRMATIONS = 4  # cases on which the law must hold once a condition is removed
 _BEYOND_CHANCE = 5  # failing cases: fewer could share a common condition by chance
-
-
-class Hint(NamedTuple):
-    name: str
-    text: str
-    declare: dict[str, Any] | None = None  # what would make it legitimate
 
 
 def _on_labels(function: Function, failure: Failure) -> bool:
@@ -287,7 +135,7 @@ def _factor(evidence: Evidence) -> float:
     return float(factor) if factor and instead(got, factor * right, right) else np.nan
 
 
-def _by_a_factor(failures: Sequence[Failure]) -> Hint | None:
+def _by_a_factor(failures: Sequence[Failure]) -> Explanation | None:
     """The right values times one constant, or times one of the sizes."""
     what = failures[0].evidence[0].what if failures[0].evidence else None
     single = [failure for failure in failures if isinstance(failure.observed, Observation)]
@@ -304,11 +152,11 @@ def _by_a_factor(failures: Sequence[Failure]) -> Hint | None:
         guesses |= {f"divided by {name}": 1 / size for name, size in sizes.items()}
         for text, guess in guesses.items():
             if np.mean(np.abs(factors - guess) < 1e-3 * np.abs(factors - 1)) >= _AGREEMENT:
-                return Hint("constant_factor", f"{what}: the right value, {text}.")
+                return Explanation("constant_factor", f"{what}: the right value, {text}.")
     return None
 
 
-def hint_from_values(law: Law, failures: Sequence[Failure]) -> Hint | None:
+def hint_from_values(law: Law, failures: Sequence[Failure]) -> Explanation | None:
     """The known mistake that explains most failing cases. A single case will do where it holds many
     values."""
     function, scored = FUNCTIONS[law.function], []
@@ -327,12 +175,12 @@ def hint_from_values(law: Law, failures: Sequence[Failure]) -> Hint | None:
     most, best = max(scored, key=lambda entry: entry[0])
     if _on_labels(function, failures[0]) and [n for n, _ in scored].count(most) > 1:
         return None  # labels are too coarse to choose between two mistakes
-    return Hint(best.name, best.text, best.declare)
+    return Explanation(best.name, best.text, best.declare)
 
 
 def _from_conditions(
     subject: LiveSubject, law: Law, failures: list[Failure], conditions: list[Condition]
-) -> Hint | None:
+) -> Explanation | None:
     """The first that all the failing cases share, and without which the law holds."""
     for condition in conditions:
         if all(condition.present(failure.case.values) for failure in failures):
@@ -342,26 +190,30 @@ def _from_conditions(
             ]
             outcomes = [examine(subject, law, case) for case in cases]
             if not any(outcome.failure for outcome in outcomes) and sum(o.trials for o in outcomes) >= 2:
-                return Hint(condition.name, condition.text)
+                return Explanation(condition.name, condition.text)
     return None
 
 
-def _from_the_calls(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+def _from_the_calls(
+    subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure
+) -> Explanation | None:
     """From what changes nothing in the mathematics, and so is settled before any value is compared."""
     if shown.case.alone().values.keys() != shown.case.values.keys():
         subject.restart()
         alone = examine(subject, law, shown.case.alone())
         if alone.trials and not alone.failure:
-            return Hint("state_kept", "something is kept from an earlier call.")
+            return Explanation("state_kept", "something is kept from an earlier call.")
     started = [failure for failure in failures if has_a_start(subject, failure.observed)]
     unchanged = (same_without_start(subject.on(f.case), f.case.values, f.observed) for f in started)
     if len(started) >= _BEYOND_CHANCE and all(unchanged):
-        return Hint(*START_IGNORED)
+        return Explanation(*START_IGNORED)
     conditions = [*common_conditions(subject.form), *subject.function.conditions]
     return _from_conditions(subject, law, failures, [c for c in conditions if c.decisive])
 
 
-def _from_the_data(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+def _from_the_data(
+    subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure
+) -> Explanation | None:
     conditions = list(
         past_a_size(subject.form, shown.case.values, half=subject.probed.conventions.get("dtype") in HALF)
     )
@@ -372,12 +224,12 @@ def _from_the_data(subject: LiveSubject, law: Law, failures: list[Failure], show
     return _from_conditions(subject, law, failures, conditions)
 
 
-def hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Hint | None:
+def _hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Failure) -> Explanation | None:
     """`failures` are of one kind, and `shown` is the smallest of them, shrunk."""
     if not failures or (len(failures) < 2 and shown.evidence and not law.on.repeated):
         return None
     if shown.kind == "slight":
-        return Hint(
+        return Explanation(
             "small_guard", "a small constant guards a division or a logarithm, or one step loses precision."
         )
     can_vary = not law.on.planted and shown.kind not in ("hung", "crashed", "exhausted")
@@ -388,19 +240,19 @@ def hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Fai
     return _from_the_data(subject, law, failures, shown) if can_vary else None
 
 
-def hint_from_stress(kinds: set[str]) -> Hint | None:
+def hint_from_stress(kinds: set[str]) -> Explanation | None:
     """From the kinds of extreme data on which a law broke."""
     if "offset" in kinds and kinds <= {"offset", "float32"}:
         text = "squares are expanded without centering first, or a tolerance grows with the offset."
-        return Hint("far_from_the_origin", text)
+        return Explanation("far_from_the_origin", text)
     if "small" in kinds and kinds <= {"small", "conditioning"}:
-        return Hint(
+        return Explanation(
             "absolute_constant", "a tolerance, guard or floor is absolute, and so ignores the data's scale."
         )
     return None
 
 
-# ---- Advice to declare a convention. It is given only after a trial under that declaration.
+# Advice to declare a convention. It is given only after a trial under that declaration.
 
 _TRIED = 6  # failing cases
 _FEWEST = 3  # of them, for a guess: on fewer, any declaration may hold by chance
@@ -422,13 +274,15 @@ def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: lis
     return 2 * held >= len(failures[:_TRIED])
 
 
-def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: list[Failure]) -> Hint | None:
+def with_advice(
+    hint: Explanation | None, subject: LiveSubject, law: Law, failures: list[Failure]
+) -> Explanation | None:
     """The hint, with its declaration if that works. Without a hint, any declaration that does."""
     if not failures or failures[0].kind not in ("wrong", "invalid") or law.file:
-        return hint and hint._replace(declare=None)
+        return hint and replace(hint, declare=None)
     if hint:
         works = hint.declare and _explains(hint.declare, subject, law, failures)
-        return hint if works else hint._replace(declare=None)
+        return hint if works else replace(hint, declare=None)
     for convention in subject.function.conventions if len(failures) >= _FEWEST else ():
         for declare in ({convention.name: value} for value in convention.suggested):
             if _explains(declare, subject, law, failures):
@@ -436,7 +290,7 @@ def with_advice(hint: Hint | None, subject: LiveSubject, law: Law, failures: lis
                     convention.signs.get(declare[convention.name])
                     or convention.meaning[0].lower() + convention.meaning[1:]
                 )
-                return Hint(convention.name, text, declare)
+                return Explanation(convention.name, text, declare)
     return None
 
 
@@ -452,14 +306,12 @@ def declaring_for(subject: Source | Any, own: Values, declared: Values, *, from_
 
 
 def advise(verdict: Verdict, declaring: Declaring) -> None:
-    verdict.declaring = declaring
-    if verdict.hint and verdict.declare:
-        verdict.hint = (
-            f"{verdict.cause} If that is meant, add: {declaring.text(verdict.key, verdict.declare)}"
-        )
+    verdict.explain(declaring=declaring)
+    if verdict.hint and (declare := verdict.explanation.declare):
+        verdict.explain(hint=f"{verdict.cause} If that is meant, add: {declaring.text(verdict.key, declare)}")
 
 
-# ---- From a law's failures to one that reads at a glance: small, confirmed, and with its cause.
+# The one place where the parts above come together.
 
 _APPROXIMATE = 0.25
 _STARTS = 4
@@ -489,52 +341,53 @@ class Explainer:
     # A call that misbehaves is shrunk once, even where it is a failure of several laws.
     shrunk: dict[tuple[int, str], Failure] = field(default_factory=dict)
 
-    def explain(self, verdict: Verdict, outcomes: Outcomes) -> None:
+    def explain(self, verdict: Verdict, tally: "Tally") -> None:
         """The most telling kind of failure goes into the verdict, and other misbehavior beside it."""
         kinds = defaultdict(list)
-        for failure in outcomes.open_failures():
+        for failure in tally.open_failures():
             kinds[failure.kind, failure.fragile, failure.symptom].append(failure)
         first, *rest = kinds.values()
         others = [alike for alike in rest if not (alike[0].evidence or alike[0].fragile)][:_FURTHER]
         further = [
-            replace(verdict, broken=0) for _ in others if outcomes.law is self.subject.function.valid_outputs
+            replace(verdict, broken=0) for _ in others if tally.law is self.subject.function.valid_outputs
         ]
         for one, alike in zip([verdict, *further], [first, *others]):
-            self._explain(one, outcomes, alike)
+            self._explain(one, tally, alike)
         verdict.further = further
 
-    def _explain(self, verdict: Verdict, outcomes: Outcomes, alike: list[Failure]) -> None:
-        law, first, hint = outcomes.law, alike[0], None
-        fresh = [other for other in alike if other is not outcomes.saved]
+    def _explain(self, verdict: Verdict, tally: "Tally", alike: list[Failure]) -> None:
+        law, first, hint, point = tally.law, alike[0], None, None
+        fresh = [other for other in alike if other is not tally.saved]
         if first.case.tier == "extreme":
-            verdict.broken = outcomes.broken_extreme
-            if stressed := [failure for failure in outcomes.open_failures() if failure.case.stressed]:
-                verdict.breaking_point, at_the_point = self._breaking_point(law, stressed)
-                first, alike = at_the_point[0], at_the_point
+            verdict.broken = tally.broken_extreme
+            if stressed := [failure for failure in tally.open_failures() if failure.case.stressed]:
+                point, alike = self._breaking_point(law, stressed)
+                first = alike[0]
             if len(stressed) >= 2:
                 hint = hint_from_stress({failure.case.stressed.stress.kind for failure in stressed})
-        shown = first if first is outcomes.saved else self._smallest(law, alike)
+        shown = first if first is tally.saved else self._smallest(law, alike)
         if first.case.tier != "extreme":
             # The sizes stop growing at the first failure, so the shrunk case serves as a second.
-            hint = hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
+            hint = _hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
             hint = with_advice(hint, self.subject, law, fresh)
         verdict.status, verdict.edge = first.status, first.edge
         verdict.failure = replace(
             shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
         )
-        verdict.slight_errors = _like_an_approximation(alike)
-        verdict.mistake, verdict.hint, verdict.declare = hint or (None, None, None)
-        if verdict.status == "failed":
-            self._narrow(verdict, outcomes, fresh)
+        found = replace(
+            hint or Explanation(), breaking_point=point, slight_errors=_like_an_approximation(alike)
+        )
+        verdict.explanation = found if first.fragile else self._narrowed(found, tally, fresh)
 
-    def _narrow(self, verdict: Verdict, outcomes: Outcomes, failures: list[Failure]) -> None:
-        ordinary = [failure for failure in outcomes.open_failures() if not (failure.edge or failure.fragile)]
+    def _narrowed(self, found: Explanation, tally: "Tally", failures: list[Failure]) -> Explanation:
+        ordinary = [failure for failure in tally.open_failures() if not (failure.edge or failure.fragile)]
         of_this_kind = sum(not failure.edge for failure in failures) / max(len(ordinary), 1)
-        verdict.share = of_this_kind * outcomes.broken_ordinary / max(outcomes.ordinary, 1)
-        if failures and not outcomes.law.on.planted:
-            verdict.inputs = shared_inputs(self.subject.function, failures, outcomes.held)
+        found = replace(found, share=of_this_kind * tally.broken_ordinary / max(tally.ordinary, 1))
+        if failures and not tally.law.on.planted:
+            found = replace(found, inputs=shared_inputs(self.subject.function, failures, tally.held))
         if failures and failures[0].evidence:
-            verdict.same_calls_break = laws_on_the_same_calls(self.subject, failures)
+            found = replace(found, same_calls_break=laws_on_the_same_calls(self.subject, failures))
+        return found
 
     def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
         """Shrinking can stall where every single edit hides the fault. Another start may get further."""

@@ -14,7 +14,7 @@ from unsupcheck._run.verdict import OUT_OF_TIME, STATUSES, TOO_SLOW, Coverage, V
 from unsupcheck._settings import Options
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 
-# ---- Broken laws in groups, so that one mistake is shown once. A group takes evidence of one cause.
+# Broken laws in groups, so that one mistake is shown once. A group takes evidence of one cause.
 
 Cause = list[Verdict]  # the one to show, then the others that it breaks
 _NEARLY_ALL = 0.7  # of the cases: that a law breaks on the same ones then says nothing
@@ -41,10 +41,10 @@ def _same_example(one: Verdict, other: Verdict) -> bool:
 def _follows_from(verdict: Verdict, other: Verdict) -> bool:
     """Whether the calls that break it break the other law too, and not merely because all calls do."""
     assert verdict.failure and other.failure
-    if other.variant != verdict.variant or other.id not in verdict.same_calls_break:
+    if other.variant != verdict.variant or other.id not in verdict.explanation.same_calls_break:
         return False
     same_output = verdict.failure.evidence[0].quantity == other.failure.evidence[0].quantity
-    return same_output or other.share < _NEARLY_ALL or not _on_one_call(verdict)
+    return same_output or other.explanation.share < _NEARLY_ALL or not _on_one_call(verdict)
 
 
 def _one_cause(one: Verdict, other: Verdict) -> bool:
@@ -77,7 +77,7 @@ def on_edges(cause: Cause) -> bool:
 def _rank(cause: Cause) -> tuple[bool, bool, float]:
     """The commonest on ordinary data first. Laws that do not judge the result come after those that do."""
     judging = [v for v in cause if _on_one_call(v) and not (v.id in LAWS and LAWS[v.id].stands_alone)]
-    return on_edges(cause), not judging, -max(verdict.share for verdict in judging or cause)
+    return on_edges(cause), not judging, -max(verdict.explanation.share for verdict in judging or cause)
 
 
 def causes(verdicts: list[Verdict], status: str) -> list[Cause]:
@@ -91,7 +91,7 @@ def causes(verdicts: list[Verdict], status: str) -> list[Cause]:
     return sorted(found, key=_rank) if status == "failed" else found
 
 
-# ---- What the verdicts of one variant come to, taken together.
+# What the verdicts of one variant come to, taken together.
 
 GRADES = ("wrong", "unknown", "edges", "right")  # from worst to best
 
@@ -128,24 +128,21 @@ def gather_calls(verdicts: list[Verdict]) -> list[Verdict]:
     return [first, *(replace(verdict, further=[]) for verdict in verdicts[1:])]
 
 
-def locate(verdicts: list[Verdict]) -> None:
-    """Name the step that each failure lies in, from which laws failed and which held."""
-    passed = {verdict.id.partition(".")[2] for verdict in verdicts if verdict.status in ("passed", "fragile")}
-    for verdict in verdicts:
-        fitting = (
-            step.text
-            for step in FUNCTIONS[verdict.function].steps
-            if verdict.id.partition(".")[2] in step.failing.split()
-            and (not step.holding or passed & {*step.holding.split()})
-        )
-        verdict.step = next(fitting, "") if verdict.status == "failed" else ""
+def _step(verdict: Verdict, among: list[Verdict]) -> str:
+    """The step that a failure lies in, from which laws failed and which held."""
+    if verdict.status != "failed":
+        return ""
+    passed = {other.id.partition(".")[2] for other in among if other.status in ("passed", "fragile")}
+    fitting = (
+        step.text
+        for step in FUNCTIONS[verdict.function].steps
+        if verdict.id.partition(".")[2] in step.failing.split()
+        and (not step.holding or passed & {*step.holding.split()})
+    )
+    return next(fitting, "")
 
 
-# ---- The result of a run, and its JSON.
-
-_OFTEN = (
-    0.1  # of the ordinary cases: another method differs on at least so many, and a rarer failure is a bug
-)
+_OFTEN = 0.1  # of the ordinary cases: another method differs on at least so many, and a bug on fewer
 
 
 def counted(verdicts: list[Verdict]) -> dict[str, int]:
@@ -182,7 +179,11 @@ def _waivable(verdicts: list[Verdict]) -> bool:
     for verdict in (verdict for verdict in verdicts if verdict.status == "failed"):
         needs = LAWS[verdict.id].needed if verdict.id in LAWS else []
         waived = [need for need in needs if need in traits and traits[need].waiver]
-        if not waived or verdict.share < _OFTEN or ("exact" in waived and not verdict.slight_errors):
+        if (
+            not waived
+            or verdict.explanation.share < _OFTEN
+            or ("exact" in waived and not verdict.explanation.slight_errors)
+        ):
             return False
     return True
 
@@ -222,14 +223,13 @@ class Results:
         failing = {verdict.key for verdict in self.laws if verdict.status == "failed"}
         for verdict in self.laws:
             if verdict.status == "fragile" and verdict.key in failing:  # a guess at rounding would mislead
-                verdict.hint = verdict.mistake = None
+                verdict.explain(hint=None, mistake=None)
         for verdicts in self.by_variant.values():
             self.warnings += [f"{v.key}: {warning}" for v in verdicts for warning in v.warnings]
             # With only some of the laws, those that would speak against a declaration have not run.
             waivable = len(verdicts) >= len(FUNCTIONS[verdicts[0].function].laws) and _waivable(verdicts)
             for verdict in verdicts:
-                verdict.waivable = waivable
-            locate(verdicts)
+                verdict.explain(waivable=waivable, step=_step(verdict, verdicts))
         decided = {v.function for v in self.laws if v.status not in ("skipped", "undecided")}
         for verdict in self.laws if self.complete and not self.error else ():
             if verdict.function not in decided and not self.regressions:
@@ -362,7 +362,7 @@ def _row(verdict: Verdict) -> dict[str, Any]:
         "declined": verdict.declined,
         "tier": failure and failure.case.tier,
         "message": (failure and "\n".join(filter(None, (failure.message, failure.detail)))) or None,
-        "breaking_point": verdict.breaking_point,
+        "breaking_point": verdict.explanation.breaking_point,
         "checked_up_to_rows": verdict.coverage.largest["rows"] if too_slow else None,
         "rows": verdict.offending_rows,
         "fixed": verdict.fixed,

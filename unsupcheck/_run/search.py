@@ -9,15 +9,26 @@ from itertools import islice
 from typing import Any
 
 from unsupcheck._run.cases import Cases, Pace, jump
-from unsupcheck._run.explanation import Explainer, Outcomes
-from unsupcheck._run.judge import Accepted, Outcome, first_calls, judge, observe, recall, reexamine
+from unsupcheck._run.explanation import Explainer, Features
+from unsupcheck._run.judge import Accepted, Outcome, as_drawn, first_calls, judge, observe, recall, reexamine
 from unsupcheck._run.saved import Saved
 from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge
-from unsupcheck._run.verdict import OUT_OF_TIME, TOO_SLOW, Failure, Shape, Verdict
+from unsupcheck._run.verdict import (
+    DECLINED,
+    NOT_DECIDED,
+    OUT_OF_TIME,
+    REFUSED,
+    TOO_SLOW,
+    WENT_WRONG,
+    Coverage,
+    Failure,
+    Shape,
+    Verdict,
+)
 from unsupcheck._settings import Options
-from unsupcheck.fixtures.case import Case
+from unsupcheck.fixtures.case import TIERS, Case
 from unsupcheck.fixtures.extremes import Size
-from unsupcheck.properties.evidence import Misbehaved
+from unsupcheck.properties.evidence import Declined, Misbehaved, Refused, WrongType, allowed_misses
 from unsupcheck.properties.law import Law, one_call
 
 _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
@@ -25,6 +36,138 @@ _FEWEST_CASES = 5  # on which a law may pass when --max-time cuts it short
 _MOST_DEATHS = {"hung": 3, "exhausted": 1, "crashed": 3}
 _ORDINARY = 50  # cases that must hold before a wrong value is put down to edge cases
 _RARE_HANG = 8  # calls for each hang: with fewer, the first hang gives the region up
+_KEPT = 24  # failures of each tier and kind: enough to test a hint on
+_HELD = 200  # cases on which a law held, to compare the failing ones with
+
+
+def _in_words(undecided: Exception | None) -> str:
+    if isinstance(undecided, Misbehaved):
+        return "the call went wrong"
+    verbs = {Refused: "refused", Declined: "declined"}
+    how = "".join(f"the subject {verb}: " for kind, verb in verbs.items() if isinstance(undecided, kind))
+    return how + (str(undecided or "") or "more than one result is right, or a control was left out")
+
+
+def _larger(current: float | None, new: float | None) -> float | None:
+    return new if current is None or (new is not None and new > current) else current
+
+
+def _why_not(undecided: Exception | None) -> str:
+    reasons = {
+        Declined: DECLINED,
+        WrongType: REFUSED,
+        TooLarge: TOO_SLOW,
+        OutOfTime: OUT_OF_TIME,
+        Misbehaved: WENT_WRONG,
+    }
+    return reasons.get(type(undecided), NOT_DECIDED)
+
+
+@dataclass(eq=False)
+class Tally:
+    """One law's outcomes over its cases, in memory that does not grow with them."""
+
+    law: Law
+    decided: int = 0
+    broken: int = 0
+    extreme: int = 0
+    broken_extreme: int = 0
+    refused: int = 0
+    declined: int = 0
+    wrong: int = 0  # of the broken cases, those with a wrong value
+    ordinary: int = 0  # of the decided cases, those that are no edge cases
+    broken_ordinary: int = 0
+    held: list[Features] = field(default_factory=list)  # of the first cases on which it held
+    why_undecided: Counter[str] = field(default_factory=Counter)
+    coverage: Coverage = field(default_factory=Coverage)
+    warnings: list[str] = field(default_factory=list)
+    worst: float | None = None
+    margin: float | None = None
+    failures: dict[tuple[object, ...], list[Failure]] = field(default_factory=lambda: defaultdict(list))
+    known: list[Accepted] = field(default_factory=list)  # entries that still fail
+    known_elsewhere: list[Accepted] = field(default_factory=list)  # crashes, accepted under any law
+    fixed: list[Saved] = field(default_factory=list)
+    saved: Failure | None = None  # the last run's counterexample, if it still fails
+
+    def record(self, case: Case, shape: Shape, outcome: Outcome, *, counted: bool = True) -> None:
+        """Large cases are not counted, because how many there are depends on the clock."""
+        failure = outcome.failure
+        if counted and case.tier == "extreme":
+            self.extreme += outcome.trials
+            self.broken_extreme += failure is not None
+        elif counted:
+            self.decided += outcome.trials
+            self.broken += failure is not None
+            self.wrong += failure is not None and failure.kind == "wrong"
+            self.refused += isinstance(outcome.undecided, Refused)
+            self.declined += isinstance(outcome.undecided, Declined)
+            self.margin = _larger(self.margin, outcome.ratio)
+            # Finding a case degenerate by chance takes time, which is spent only once a value was wrong.
+            edge = failure.edge if failure else (case.classified() if self.wrong else case).edge
+            ordinary = bool(outcome.trials) and not edge
+            self.ordinary += ordinary
+            self.broken_ordinary += ordinary and failure is not None
+            if not outcome.trials:
+                self.why_undecided[_in_words(outcome.undecided)] += 1
+            elif not failure and len(self.held) < _HELD:
+                self.held.append(Features(shape, tuple(case.values)))
+        if counted or failure:
+            self.worst = _larger(self.worst, outcome.ratio)
+        if case.tier != "extreme" and outcome.trials:
+            self.coverage.decided.add(shape)
+        elif case.tier != "extreme":
+            self.coverage.missed.add((shape, _why_not(outcome.undecided)))
+        self.warnings += outcome.warnings
+        if failure:
+            # Excused failures must not crowd out one that is not.
+            kept = self.failures[
+                failure.case.tier, failure.kind, failure.symptom, failure.edge, self.excused(failure)
+            ]
+            kept += [failure] * (len(kept) < _KEPT)
+
+    def recall(self, entry: Saved, now: Accepted | Outcome) -> None:
+        """A known case that goes wrong in another way is a new failure, and deciding nothing is no fix."""
+        if isinstance(now, Accepted):
+            self.known.append(now)
+        elif now.failure:
+            self.saved = self.saved or as_drawn(now.failure, entry)
+        elif now.trials or isinstance(now.undecided, Refused):
+            self.fixed.append(entry)
+
+    def excused(self, failure: Failure) -> bool:
+        known = self.known if failure.fragile else self.known + self.known_elsewhere
+        return any(one.excuses(failure) and not self._outgrown(one) for one in known)
+
+    def excusing(self) -> list[tuple[Saved, Failure]]:
+        """The entries that make this law known, each with a failure of the law to show for it."""
+        found = [failure for kept in self.failures.values() for failure in kept if not failure.fragile]
+        borrowed = [(known.entry, f) for known in self.known_elsewhere for f in found if known.excuses(f)]
+        return [(known.entry, known.failure) for known in self.known] or borrowed
+
+    def _outgrown(self, known: Accepted) -> bool:
+        """Whether far more values are wrong than when the fault was accepted."""
+        share = known.entry.pin.share
+        return share is not None and self.wrong > allowed_misses(self.decided, share)
+
+    def open_failures(self) -> list[Failure]:
+        """Those that no known failure covers, the most telling first: a wrong value on ordinary data."""
+        found = [failure for kept in self.failures.values() for failure in kept]
+        found = [failure for failure in (*filter(None, [self.saved]), *found) if not self.excused(failure)]
+
+        def order(failure: Failure) -> tuple[object, ...]:
+            kinds = (failure.kind != "wrong", failure.kind == "slight", failure.kind)
+            return (
+                failure.fragile,
+                TIERS.index(failure.case.tier) if failure.fragile else 0,
+                failure.edge,
+                kinds,
+                TIERS.index(failure.case.tier),
+            )
+
+        return sorted(found, key=order)
+
+    def failed(self, *, edges_too: bool = False) -> bool:
+        return any(not f.fragile and (edges_too or not f.edge) for f in self.open_failures())
 
 
 def _region(case: Case) -> str:
@@ -49,7 +192,7 @@ class Search:
 
     def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
         search = _Searching(
-            self, subject, Cases(subject.probed, laws[0].on, self.options), list(map(Outcomes, laws))
+            self, subject, Cases(subject.probed, laws[0].on, self.options), list(map(Tally, laws))
         )
         connection, started = subject.connection, time.time()
         seconds = self.share * (connection.end - started)
@@ -64,11 +207,8 @@ class Search:
         finally:
             connection.deadline = connection.end
         verdicts = list(map(search.verdict, search.laws))
-        if (
-            search.calls not in search.laws
-            and search.calls
-            and (calls := search.verdict(search.calls)).failure
-        ):
+        apart = search.calls if search.calls not in search.laws else None
+        if apart and (calls := search.verdict(apart)).failure:
             verdicts[0].further, calls.further = [calls, *calls.further], []
         yield from verdicts
 
@@ -78,7 +218,7 @@ class _Searching:
     plan: Search
     subject: LiveSubject
     cases: Cases
-    laws: list[Outcomes]
+    laws: list[Tally]
     deaths: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # kinds, by region
     tried: int = 0
     out_of_time: bool = False
@@ -86,16 +226,16 @@ class _Searching:
     def __post_init__(self) -> None:
         self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
         valid = self.subject.function.valid_outputs
-        own = next((outcomes for outcomes in self.laws if outcomes.law.id == valid.id), None)
+        own = next((tally for tally in self.laws if tally.law.id == valid.id), None)
         # What takes the calls that go wrong. Without it, they break every law that was waiting.
-        self.calls = own or (Outcomes(valid) if self.plan.calls_apart else None)
+        self.calls = own or (Tally(valid) if self.plan.calls_apart else None)
 
-    def _owner(self, outcomes: Outcomes, failure: Failure | None) -> Outcomes:
-        return self.calls if self.calls and failure and not failure.evidence else outcomes
+    def _owner(self, tally: Tally, failure: Failure | None) -> Tally:
+        return self.calls if self.calls and failure and not failure.evidence else tally
 
     def repeat_earlier_failures(self) -> None:
         """They are not counted, so that a second run reports what the first did."""
-        own = {outcomes.law.id: outcomes for outcomes in self.laws}
+        own = {tally.law.id: tally for tally in self.laws}
         for entry in (entry for entry in self.plan.saved if entry.law in own):  # its law may be skipped now
             if failure := reexamine(self.subject, own[entry.law].law, entry.case).failure:
                 self._recall(own[entry.law], entry, Outcome(1, failure=failure))
@@ -103,15 +243,14 @@ class _Searching:
             now = recall(self.subject, law, entry)
             if law.id in own:
                 self._recall(own[law.id], entry, now)
-            if (
-                isinstance(now, Accepted) and not now.failure.evidence
-            ):  # a call that goes wrong does so under any law
-                for outcomes in [self.calls] if self.calls else self.laws:
-                    outcomes.known_elsewhere.append(now)
+            # A call that goes wrong does so under any law.
+            if isinstance(now, Accepted) and not now.failure.evidence:
+                for tally in [self.calls] if self.calls else self.laws:
+                    tally.known_elsewhere.append(now)
 
-    def _recall(self, outcomes: Outcomes, entry: Saved, now: Accepted | Outcome) -> None:
-        owner = self._owner(outcomes, now.failure)
-        if owner is not outcomes and now.failure:
+    def _recall(self, tally: Tally, entry: Saved, now: Accepted | Outcome) -> None:
+        owner = self._owner(tally, now.failure)
+        if owner is not tally and now.failure:
             call = now.failure.of_the_call()
             now = replace(now, failure=call) if isinstance(now, Accepted) else now._replace(failure=call)
         owner.recall(entry, now)
@@ -128,10 +267,10 @@ class _Searching:
             self._record(case, observed, self.laws)
         for case, observed in self._observed(self.cases.generated(), wanted):
             # Each law stops at its own goal, so its counts do not depend on which laws are selected.
-            self._record(case, observed, [outcomes for outcomes in self.laws if self._wanted(outcomes) > 0])
+            self._record(case, observed, [tally for tally in self.laws if self._wanted(tally) > 0])
 
     def stress(self) -> None:
-        if standing := [outcomes for outcomes in self.laws if not outcomes.failed(edges_too=True)]:
+        if standing := [tally for tally in self.laws if not tally.failed(edges_too=True)]:
             cases = (self.cases.made_from(*stressed) for stressed in self.cases.extreme())
             for case, observed in self._observed(cases):
                 self._record(case, observed, standing)
@@ -186,7 +325,7 @@ class _Searching:
                         break
 
     def _try_large(
-        self, case: Case, size: Size, patient: LiveSubject, pace: Pace, laws: list[Outcomes]
+        self, case: Case, size: Size, patient: LiveSubject, pace: Pace, laws: list[Tally]
     ) -> list[Failure]:
         connection, started = self.subject.connection, time.time()
         before, observed = connection.seconds, self._observe(case, patient)
@@ -196,11 +335,11 @@ class _Searching:
             case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
         return self._record(case, observed, laws, counted=False)
 
-    def _leave_out(self, size: Size, laws: list[Outcomes]) -> None:
-        k = (size.k or 0) * any(shape.k for outcomes in laws for shape in outcomes.coverage.decided)
+    def _leave_out(self, size: Size, laws: list[Tally]) -> None:
+        k = (size.k or 0) * any(shape.k for tally in laws for shape in tally.coverage.decided)
         shape = Shape(size.rows, size.columns, k, "float32" if size.float32 else "float64")
-        for outcomes in laws:
-            outcomes.coverage.missed.add((shape, TOO_SLOW))
+        for tally in laws:
+            tally.coverage.missed.add((shape, TOO_SLOW))
 
     def _abandoned(self, case: Case) -> bool:
         return bool(self.deaths) and self._given_up(_region(case))
@@ -216,26 +355,22 @@ class _Searching:
             self.deaths[_region(case)].append(observed.kind)
         return observed
 
-    def _record(
-        self, case: Case, observed: Any, laws: list[Outcomes], *, counted: bool = True
-    ) -> list[Failure]:
+    def _record(self, case: Case, observed: Any, laws: list[Tally], *, counted: bool = True) -> list[Failure]:
         shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
         if observed is None:
             return []
-        judged = [
-            (outcomes, judge(outcomes.law, case, observed)) for outcomes in laws if outcomes is not self.calls
-        ]
+        judged = [(tally, judge(tally.law, case, observed)) for tally in laws if tally is not self.calls]
         if self.calls:
             returned = self._of_the_call(case, observed)
             if isinstance(observed, Misbehaved):
-                judged = [(outcomes, Outcome(undecided=observed)) for outcomes, _ in judged]
+                judged = [(tally, Outcome(undecided=observed)) for tally, _ in judged]
             if returned.failure or self.calls in laws or self.calls not in self.laws:
                 judged.insert(0, (self.calls, returned))
-        for outcomes, outcome in judged:
+        for tally, outcome in judged:
             if (failure := outcome.failure) and self.plan.until and self.plan.until(failure):
                 label = self.subject.variant.label
-                raise _Found(Verdict(outcomes.law.id, label, failure.status, failure=failure))
-            outcomes.record(case, shape, outcome, counted=counted)
+                raise _Found(Verdict(tally.law.id, label, failure.status, failure=failure))
+            tally.record(case, shape, outcome, counted=counted)
         return [outcome.failure for _, outcome in judged if outcome.failure]
 
     def _of_the_call(self, case: Case, observed: Any) -> Outcome:
@@ -245,15 +380,13 @@ class _Searching:
         plain = self.cases.experiment is self.subject.function.single
         return Outcome(1, math.inf, failure if plain else failure.of_the_call())
 
-    def _wanted(self, outcomes: Outcomes) -> int:
-        on_edges = outcomes.wrong and any(failure.edge for failure in outcomes.open_failures()[:1])
-        return max(
-            self.goal - outcomes.decided, min(self.goal, _ORDINARY) - outcomes.ordinary if on_edges else 0
-        )
+    def _wanted(self, tally: Tally) -> int:
+        on_edges = tally.wrong and any(failure.edge for failure in tally.open_failures()[:1])
+        return max(self.goal - tally.decided, min(self.goal, _ORDINARY) - tally.ordinary if on_edges else 0)
 
-    def _standing(self) -> list[Outcomes]:
+    def _standing(self) -> list[Tally]:
         """A failure on an edge case ends nothing."""
-        return [outcomes for outcomes in self.laws if not outcomes.failed()]
+        return [tally for tally in self.laws if not tally.failed()]
 
     def _given_up(self, region: str) -> bool:
         def too_many(region: str) -> bool:
@@ -268,34 +401,34 @@ class _Searching:
         experiment = self.cases.experiment
         return 1 if experiment.settings else self.goal // experiment.effort / 2
 
-    def verdict(self, outcomes: Outcomes) -> Verdict:
+    def verdict(self, tally: Tally) -> Verdict:
         verdict = Verdict(
-            outcomes.law.id,
+            tally.law.id,
             self.subject.variant.label,
             "passed",
-            decided=outcomes.decided,
-            worst_ratio=outcomes.worst,
-            broken=outcomes.broken,
-            extreme=outcomes.extreme,
-            margin=outcomes.margin,
-            refused=outcomes.refused,
-            declined=outcomes.declined,
-            coverage=outcomes.coverage,
+            decided=tally.decided,
+            worst_ratio=tally.worst,
+            broken=tally.broken,
+            extreme=tally.extreme,
+            margin=tally.margin,
+            refused=tally.refused,
+            declined=tally.declined,
+            coverage=tally.coverage,
             out_of_time=self.out_of_time,
-            warnings=outcomes.warnings,
-            fixed=[entry.reason for entry in outcomes.fixed],
+            warnings=tally.warnings,
+            fixed=[entry.reason for entry in tally.fixed],
         )
-        if outcomes.open_failures():
-            self.explainer.explain(verdict, outcomes)
-        elif known := outcomes.excusing():
+        if tally.open_failures():
+            self.explainer.explain(verdict, tally)
+        elif known := tally.excusing():
             verdict.status, verdict.failure = "known", known[0][1].plain()
             verdict.edge = all(failure.edge for _, failure in known)
             verdict.reason = " ".join(dict.fromkeys(entry.reason for entry, _ in known))
-        elif self.out_of_time and outcomes.decided < min(_FEWEST_CASES, self.goal):
+        elif self.out_of_time and tally.decided < min(_FEWEST_CASES, self.goal):
             verdict.status, verdict.reason = "undecided", OUT_OF_TIME
-        elif not self.out_of_time and outcomes.decided < self._enough():
+        elif not self.out_of_time and tally.decided < self._enough():
             verdict.status = "undecided"
-            why = "".join(f": {reason}" for reason, _ in outcomes.why_undecided.most_common(1))
+            why = "".join(f": {reason}" for reason, _ in tally.why_undecided.most_common(1))
             why = ": too many calls crashed or hung" if self.deaths else why
-            verdict.reason = f"only {outcomes.decided} of {self.goal} cases could be decided{why}"
+            verdict.reason = f"only {tally.decided} of {self.goal} cases could be decided{why}"
         return verdict

@@ -11,8 +11,6 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.fields import Form, Motion, Points
 from unsupcheck.properties.function import Function
 
-# ---- Ways to give a case rounder numbers.
-
 
 def _on_grid(form: Form, values: Values, origin: Any, step: Any) -> Values:
     """Points as whole numbers of steps from the origin, and the other fields in the same units."""
@@ -57,8 +55,6 @@ def cell_nearer_zero(values: Values, name: str, index: tuple[int, ...]) -> Itera
             array[index] = smaller + 0.0
             yield values | {name: array}
 
-
-# ---- Shrink a failing case by editing its arrays, keeping each edit under which the law still breaks.
 
 BUDGET = 400.0  # small calls. A count rather than a time, so that the result is repeatable
 _COSTS = {"hung": BUDGET / 2, "exhausted": BUDGET / 2, "crashed": BUDGET / 8}

@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -17,7 +17,7 @@ from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
 
-# ---- Where a function's laws were decided, and the gaps: the regions that were tried and decided nothing.
+# Where a function's laws were decided, and the gaps: the regions that were tried and decided nothing.
 
 TOO_SLOW = "the subject is too slow for them"
 OUT_OF_TIME = "--max-time ran out"
@@ -25,14 +25,8 @@ DECLINED = "the subject declined"
 REFUSED = "the subject raised an exception"
 WENT_WRONG = "the calls went wrong"
 NOT_DECIDED = "no law could be decided"
-_REASONS = (
-    DECLINED,
-    REFUSED,
-    WENT_WRONG,
-    TOO_SLOW,
-    OUT_OF_TIME,
-    NOT_DECIDED,
-)  # the first that applies is given
+# The first that applies is given.
+_REASONS = (DECLINED, REFUSED, WENT_WRONG, TOO_SLOW, OUT_OF_TIME, NOT_DECIDED)
 
 # The bands of each size: where each ends, and its name.
 _BANDS = {
@@ -127,8 +121,6 @@ def is_baseline(stored: Any) -> bool:
         return False
     return all(isinstance(stored.get(size), int | None) for size in _BANDS)
 
-
-# ---- What the engine makes of one law on one variant. Plain data: every report is built from these.
 
 STATUSES = ("error", "failed", "fragile", "known", "undecided", "passed", "skipped")  # by precedence
 
@@ -226,6 +218,24 @@ class Failure:
         return replace(self, observed=None, call=None)
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """Why a law is broken and where the fault lies, as far as that could be found."""
+
+    mistake: str | None = None  # the hint's name
+    hint: str | None = None
+    declare: Values | None = None  # under which the failing cases were tried again, and held
+    breaking_point: str | None = None
+    inputs: str = ""  # what the failing cases have in common
+    share: float = 0.0  # of the cases that are no edge cases, those that break the law
+    same_calls_break: Sequence[str] = ()  # laws, on the calls of the failing cases
+    slight_errors: bool = False  # they look like those of an approximation
+    # These take more than one law's cases, so the run adds them.
+    step: str = ""  # the part of the algorithm that the fault lies in
+    waivable: bool = False  # a declaration would leave the variant without a failure
+    declaring: Declaring = field(default_factory=Declaring)
+
+
 @dataclass
 class Verdict:
     id: str
@@ -242,21 +252,11 @@ class Verdict:
     coverage: Coverage = field(default_factory=Coverage)
     out_of_time: bool = False  # so that it got fewer cases than were wanted
     warnings: list[str] = field(default_factory=list)
-    slight_errors: bool = False  # they look like those of an approximation
-    waivable: bool = False  # a declaration would leave its variant without a failure
     edge: bool = False  # it is broken on edge cases alone
-    share: float = 0.0  # of the other cases, those that break it
-    same_calls_break: list[str] = field(default_factory=list)  # laws, on the calls of its failing cases
-    inputs: str = ""  # what its failing cases have in common
-    step: str = ""  # the part of the algorithm that its fault lies in
     further: list["Verdict"] = field(default_factory=list)  # other ways in which a call went wrong
     failure: Failure | None = None
     counterexample: Values | None = None
-    hint: str | None = None
-    mistake: str | None = None  # the hint's name
-    declare: Values | None = None  # under which its failing cases were tried again, and held
-    declaring: Declaring = field(default_factory=Declaring)
-    breaking_point: str | None = None
+    explanation: Explanation = field(default_factory=Explanation)
     replay: str | None = None
     replay_flags: str = ""  # the command that a case file alone may not start
     offending_rows: list[int] | None = None  # of an audited table, from 0
@@ -281,9 +281,21 @@ class Verdict:
         return f"{self.function}__{self.variant}" if self.variant else self.function
 
     @property
+    def hint(self) -> str | None:
+        return self.explanation.hint
+
+    @property
+    def mistake(self) -> str | None:
+        return self.explanation.mistake
+
+    @property
     def cause(self) -> str:
         """The hint, without its advice."""
         return (self.hint or "").partition(" If that is meant")[0]
+
+    def explain(self, **parts: Any) -> None:
+        """Set these parts of its explanation."""
+        self.explanation = replace(self.explanation, **parts)
 
     def fails(self, options: Options) -> bool:
         if self.status == "failed":

@@ -17,7 +17,7 @@ from unsupcheck._subject.worker.calling import Unusable
 from unsupcheck._subject.worker.definitions import called_in, statements
 from unsupcheck.subjects import FOREIGN, INSTALL
 
-# ---- From a Source to the command that serves it, or to its module in this process.
+# From a Source to the command that serves it, or to its module in this process.
 
 _WORKER = Path(__file__).parent / "worker" / "start.py"
 _COMPILED = [
@@ -123,7 +123,7 @@ def _split(command: str) -> list[str]:
     return [_messages.program(words[0]), *words[1:]]
 
 
-# ---- The subject's own file, and whether loading all of it would set something going.
+# The subject's own file, and whether loading all of it would set something going.
 
 RUNNING = (ast.Expr, ast.Assign, ast.With, ast.For, ast.While)  # statements that do more than define
 

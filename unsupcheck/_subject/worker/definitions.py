@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from .calling import Unusable, summary
 
-# ---- A notebook's cells as Python, and what is lost with those that cannot be read.
+# A notebook's cells as Python, and what is lost with those that cannot be read.
 
 OUR_PYTHON = "UNSUPCHECK_PYTHON"  # the variable that tells a worker which interpreter has IPython
 BROKEN = "is not valid Python"
@@ -74,7 +74,7 @@ def _cell(file: Path, number: int, text: str) -> Cell:
         )
 
 
-# ---- Loading the imports and definitions of a script or a notebook, without running the rest.
+# Loading the imports and definitions of a script or a notebook, without running the rest.
 
 MOST_BYTES = 100 * 2**20
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
