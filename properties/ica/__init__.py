@@ -14,7 +14,7 @@ from unsupcheck.properties.fields import DATA, SEED, K, Numbers
 from unsupcheck.properties.function import Comparing, Function, along_a_slant, as_returned, fixed_signs
 from unsupcheck.properties.ica import laws, mistakes
 from unsupcheck.properties.ica.laws import SEPARATED, Design, crosstalk, independent_sources, separate
-from unsupcheck.properties.ica.model import ICAFit
+from unsupcheck.properties.ica.model import ANY_TAILS, WHITE, ICAFit
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place
 from unsupcheck.properties.names import (
@@ -25,8 +25,6 @@ from unsupcheck.properties.names import (
     Names,
     Output,
 )
-
-# ---- The probes for the conventions of an ICA.
 
 _MIXING = np.array([[1, 0.5, -0.3], [-0.4, 1, 0.6], [0.7, -0.2, 1]])
 
@@ -81,8 +79,6 @@ def tails(subject: Subject, fits: list[ICAFit]) -> Values:
     return {"tails": "heavy" if far_from_white and _likelihood_slope(fit.S) < 0.12 else "any"}
 
 
-# ---- What other people call `ica` and its fields.
-
 NAMES = Names(
     "^ica|fastica|ica$|independentcomponent|infomax",
     mentions="ica\\b|independent comp",
@@ -100,12 +96,8 @@ NAMES = Names(
 
 
 AUDITING = Auditing(
-    minor=("distinct-sources",),
     unjudged="whether the sources are independent",
 )
-
-
-# ---- The declaration of `ica`.
 
 
 def _in_a_fixed_order(fit: ICAFit) -> Values:
@@ -143,20 +135,7 @@ FUNCTION = Function(
         declared("centered", False, "The rows are unmixed without being centered.", True),
     ],
     refusals="k above the rank",
-    traits=[
-        Trait(
-            "white",
-            "A probe found its sources uncorrelated, or it is declared so.",
-            lambda facts: facts.conventions.get("white", True),
-            reason="its sources are not whitened, as those of maximum likelihood need not be",
-        ),
-        Trait(
-            "any-tails",
-            "No probe found that it maximizes a heavy-tailed likelihood, nor is it declared to.",
-            lambda facts: facts.conventions.get("tails") != "heavy",
-            reason="it maximizes a heavy-tailed likelihood, which cannot separate light-tailed sources",
-        ),
-    ],
+    traits=[WHITE, ANY_TAILS],
     auditing=AUDITING,
     names=NAMES,
     comparing=Comparing(_in_a_fixed_order, laws.four_sources),

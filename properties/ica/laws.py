@@ -1,4 +1,4 @@
-"""The laws of ICA."""
+"""The laws of ICA. The order, signs and scales of the sources are free, so no law compares with a reference."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ from unsupcheck.fixtures.families import rotations
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common import Missed, in_most_trials, planned_trials, sometimes
-from unsupcheck.properties.evidence import LIMIT, Declined, Findings, compare, either, exactly
-from unsupcheck.properties.ica.model import ICAFit
-from unsupcheck.properties.law import Experiment, Law, Subject, law
+from unsupcheck.properties.evidence import Declined, Findings, compare, either, exactly
+from unsupcheck.properties.ica.model import ANY_TAILS, WHITE, ICAFit, can_be_whitened
+from unsupcheck.properties.law import Experiment, Law, Need, Subject, assuming, has, law
 
-# ---- Laws of ICA. Order, sign and scale are free, so they are certificates and recovery.
+RESULT = has.sources | has.unmixing | has.mixing
 
 
 def cases(draw: Draw) -> Values:
@@ -29,59 +29,49 @@ def cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25, effort=3)
 
 
-@law("ica.unmixes", on=single, needs="sources")
+@law("ica.unmixes", on=single, needs=[has.sources])
+@assuming(can_be_whitened)
 def unmixes(fit: ICAFit) -> Findings:
     """sources = (X - mean) @ unmixing.T. Without an unmixing, the sources are some linear map of X - mean."""
-    unit = fit.u * np.abs(fit.returned["sources"]).reshape(fit.m, -1).max(axis=0)
     if "unmixing" in fit:
-        unit = unit + fit.eps * (fit.terms + fit.d) * np.abs(fit.unmixing) @ fit.top
-        yield compare("sources", fit.sources, fit.Z @ fit.unmixing.T, unit)
+        yield compare("sources", fit.sources, fit.as_unmixed(fit.Z @ fit.unmixing.T))
     else:
-        axes, singular, _ = np.linalg.svd(fit.Z, full_matrices=False)
-        span = axes[:, singular > fit.eps * singular[0]]
-        yield compare("mean of the sources", fit.sources.mean(axis=0), np.zeros(fit.k), unit)
-        yield compare("sources", fit.sources, span @ (span.T @ fit.sources), unit * np.sqrt(fit.m))
+        yield compare("mean of the sources", fit.sources.mean(axis=0), fit.as_source_means(np.zeros(fit.k)))
+        yield compare("sources", fit.sources, fit.nearest_linear_map)
 
 
-@law("ica.mixing-inverts", on=single, needs="mixing unmixing|sources")
+@law("ica.mixing-inverts", on=single, needs=[has.mixing, has.unmixing | has.sources])
+@assuming(can_be_whitened)
 def mixing_inverts(fit: ICAFit) -> Findings:
-    """unmixing @ mixing is the identity, and at k = d the mixing turns the sources back into X - mean. Below
-    d it does that best, or is the pseudo-inverse of the unmixing."""
-    A, scales = fit.mixing, fit.S.std(axis=0) + 1e-150
+    """unmixing @ mixing is the identity, and at k = d the mixing turns the sources back into X - mean. With
+    fewer sources, the mixing is their least-squares fit to X - mean, or the unmixing's pseudo-inverse."""
     if "unmixing" in fit:
-        lengths = np.outer(np.linalg.norm(fit.unmixing, axis=1), np.linalg.norm(A, axis=0))
-        unit = fit.u * np.outer(scales, 1 / scales) + fit.eps * (fit.terms + fit.d) * lengths
-        yield compare("unmixing @ mixing", fit.unmixing @ A, np.eye(fit.k), unit)
+        yield compare("unmixing @ mixing", fit.unmixing @ fit.mixing, fit.identity)
     elif fit.k == fit.d:
-        unit = fit.u * (np.abs(fit.sources) @ np.abs(A).T).max(axis=0)
-        yield compare("sources @ mixing.T", fit.sources @ A.T, fit.Z, unit)
+        yield compare("sources @ mixing.T", fit.sources @ fit.mixing.T, fit.as_mixed(fit.Z))
     if fit.k < fit.d and fit.exact:  # the identity says little of a column that the unmixing barely reads
         W = fit.unmixing if "unmixing" in fit else np.linalg.lstsq(fit.Z, fit.sources)[0].T
-        weakest = np.linalg.svd(fit.Z, compute_uv=False)[fit.k - 1] / np.sqrt(fit.m)
-        summed = fit.u * (fit.deviations + weakest * fit.top / fit.magnitude)  # into a row of the covariance
-        solved = fit.eps * fit.d * fit.spread**2 / weakest  # an eigensolver errs alike in every column
-        unit = np.outer(summed + solved, 1 / scales) * np.linalg.cond(fit.correlations)
-        yield from either(
-            *([compare("mixing", A, best, unit)] for best in (fit.regression, np.linalg.pinv(W)))
-        )
+        readings = np.linalg.lstsq(pca.center(fit.S), fit.Z)[0].T, np.linalg.pinv(W)
+        yield from either(*([compare("mixing", fit.mixing, fit.as_mixing(A))] for A in readings))
 
 
-@law("ica.whiteness", on=single, needs="sources|unmixing|mixing white")
+@law("ica.whiteness", on=single, needs=[RESULT, WHITE])
+@assuming(can_be_whitened)
 def whiteness(fit: ICAFit) -> Findings:
     """The sources are uncorrelated and, unless their scale is free, have unit variance."""
-    yield compare("correlations of the sources", fit.correlations, np.eye(fit.k), fit.u)
+    yield compare("correlations of the sources", fit.correlations, fit.as_source_moments(np.eye(fit.k)))
     if fit.unit_variance:
-        yield compare("variances of the sources", fit.source_variances, np.ones(fit.k), fit.u)
+        yield compare("variances of the sources", fit.source_variances, fit.as_source_moments(np.ones(fit.k)))
 
 
-@law("ica.distinct-sources", on=single, needs="sources|unmixing|mixing")
+@law("ica.distinct-sources", on=single, needs=[RESULT], minor=True)
+@assuming(can_be_whitened)
 def distinct_sources(fit: ICAFit) -> Findings:
     """No source is constant, or a combination of the others."""
-    independent = int((np.linalg.eigvalsh(fit.correlations) > min(LIMIT * fit.u, 1e-9)).sum())
-    yield exactly("independent sources", independent, fit.k)
+    yield exactly("independent sources", fit.independent_sources, fit.k)
 
 
-# ---- The statistical laws for ICA.
+# Laws that hold in most trials.
 #
 # Correct code climbs one of many contrasts, and on a random sample each has an optimum of its own. On sources
 # that are independent within the sample itself they all have the same one, so one certificate serves for all.
@@ -178,7 +168,7 @@ def crosstalk(fit: ICAFit, mixing: Array) -> float:
     cases=_laplace_mixtures,
     settings=_SOURCES_AND_COLUMNS,
     rate=_rate,
-    needs="sources|unmixing|mixing",
+    needs=[RESULT],
     call=separate,
 )
 def recovery(fit: ICAFit, mixing: Array) -> bool:
@@ -187,14 +177,14 @@ def recovery(fit: ICAFit, mixing: Array) -> bool:
     return not crosstalk(fit, mixing) < SEPARATED
 
 
-def _on_designs(law_id: str, designs: list[Design], needs: str = "") -> Callable[[Missed], Law]:
+def _on_designs(law_id: str, designs: list[Design], *needs: Need) -> Callable[[Missed], Law]:
     return in_most_trials(
         law_id,
         "trials that ended away from the optimum",
         cases=_independent_mixtures,
         settings=designs,
         rate=_design_rate,
-        needs=f"sources|unmixing|mixing {needs}".strip(),
+        needs=[RESULT, *needs],
         call=separate,
     )
 
@@ -216,7 +206,7 @@ def optimum(fit: ICAFit, mixing: Array) -> bool:
 @_on_designs(
     "ica.light-tails",
     [*(Design(k, 0, spare=k % 2) for k in (*range(2, 8), 16)), Design(1, 1), Design(2, 3)],
-    needs="any-tails",
+    ANY_TAILS,
 )
 def light_tails(fit: ICAFit, mixing: Array) -> bool:
     """The optimum is reached as closely on light-tailed (sub-Gaussian) sources, alone or beside heavy-tailed

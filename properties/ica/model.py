@@ -1,4 +1,4 @@
-"""What the laws of ICA share: one result, with its error units."""
+"""One ICA result, and the quantities that its laws compare. Z is the centered data."""
 
 from functools import cached_property
 
@@ -6,8 +6,23 @@ import numpy as np
 
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.evidence import LIMIT
+from unsupcheck.properties.conventions import Trait
+from unsupcheck.properties.quantity import Quantity
 from unsupcheck.properties.fit import Observation
+
+WHITE = Trait(
+    "white",
+    "A probe found its sources uncorrelated, or it is declared so.",
+    lambda facts: facts.conventions.get("white", True),
+    reason="its sources are not whitened, as those of maximum likelihood need not be",
+)
+ANY_TAILS = Trait(
+    "any-tails",
+    "No probe found that it maximizes a heavy-tailed likelihood, nor is it declared to.",
+    lambda facts: facts.conventions.get("tails") != "heavy",
+    reason="it maximizes a heavy-tailed likelihood, which cannot separate light-tailed sources",
+)
 
 
 class ICAFit(Observation):
@@ -22,28 +37,26 @@ class ICAFit(Observation):
         return pca.center(self.X)
 
     @cached_property
-    def rounding(self) -> float:
+    def _singular_values(self) -> Array:
+        return np.linalg.svd(self.Z, compute_uv=False)
+
+    @cached_property
+    def u(self) -> float:
         """The relative error of whitening through the covariance, whose k-th eigenvalue is divided by."""
-        variances = np.linalg.svd(self.Z, compute_uv=False) ** 2 / self.m
+        variances = self._singular_values ** 2 / self.m
         error = self.magnitude**2 if self.raw else self.magnitude * self.spread / (self.m + self.d)
         return float(
             self.eps * (self.terms + self.d) * (variances.sum() + error) / (variances[self.k - 1] + 1e-300)
         )
 
     def undefined(self) -> bool:
-        return self.spread == 0 or not LIMIT * self.rounding < 0.1
+        return self.spread == 0 or not LIMIT * self.u < 0.1
 
     def excuse(self) -> str | None:
         # Code that tests the rank of the covariance commonly cuts it off near 1e-10.
         return (
-            "k above the rank" if self.undefined() or self.rounding > 1e10 * self.eps * self.terms else None
+            "k above the rank" if self.undefined() or self.u > 1e10 * self.eps * self.terms else None
         )
-
-    @property
-    def u(self) -> float:
-        if self.undefined():
-            raise Undecided("k is above the rank, or the k-th variance is too small for the precision")
-        return self.rounding
 
     @cached_property
     def S(self) -> Array:
@@ -59,10 +72,10 @@ class ICAFit(Observation):
         deviations = np.sqrt(np.diag(C)) + 1e-150
         return C / np.outer(deviations, deviations)
 
-    @cached_property
-    def regression(self) -> Array:
-        """The mixing that best turns the sources back into the data."""
-        return np.linalg.lstsq(pca.center(self.S), self.Z)[0].T
+    @property
+    def independent_sources(self) -> int:
+        """How many are no combination of the others."""
+        return int((np.linalg.eigvalsh(self.correlations) > min(LIMIT * self.u, 1e-9)).sum())
 
     @property
     def white(self) -> bool:
@@ -81,3 +94,54 @@ class ICAFit(Observation):
         """Lower as the sources lie farther from a Gaussian, by their kurtosis."""
         standard = pca.standardize(self.S)
         return -float(np.abs((standard**4).mean(axis=0) - 3).sum())
+
+    # Quantities. `as_...` gives values the error of their kind.
+
+    @property
+    def _source_errors(self) -> Array:
+        return self.u * np.abs(self.returned["sources"]).reshape(self.m, -1).max(axis=0)
+
+    @property
+    def _source_scales(self) -> Array:
+        return self.S.std(axis=0) + 1e-150
+
+    def as_unmixed(self, sources: Array) -> Quantity:
+        summed = self.eps * (self.terms + self.d) * np.abs(self.unmixing) @ self.top
+        return Quantity(sources, self._source_errors + summed)
+
+    def as_source_means(self, means: Array) -> Quantity:
+        return Quantity(means, self._source_errors)
+
+    def as_source_moments(self, moments: Array) -> Quantity:
+        """Of sources with a variance of 1."""
+        return Quantity(moments, self.u)
+
+    @property
+    def nearest_linear_map(self) -> Quantity:
+        """The linear map of Z that comes nearest to the sources."""
+        axes, singular, _ = np.linalg.svd(self.Z, full_matrices=False)
+        span = axes[:, singular > self.eps * singular[0]]
+        return Quantity(span @ (span.T @ self.sources), self._source_errors * np.sqrt(self.m))
+
+    @property
+    def identity(self) -> Quantity:
+        """What the unmixing times its inverse comes to."""
+        scales = self._source_scales
+        lengths = np.outer(np.linalg.norm(self.unmixing, axis=1), np.linalg.norm(self.mixing, axis=0))
+        error = self.u * np.outer(scales, 1 / scales) + self.eps * (self.terms + self.d) * lengths
+        return Quantity(np.eye(self.k), error)
+
+    def as_mixed(self, rows: Array) -> Quantity:
+        return Quantity(rows, self.u * (np.abs(self.sources) @ np.abs(self.mixing).T).max(axis=0))
+
+    def as_mixing(self, mixing: Array) -> Quantity:
+        weakest = self._singular_values[self.k - 1] / np.sqrt(self.m)
+        summed = self.u * (self.deviations + weakest * self.top / self.magnitude)  # into the covariance
+        solved = self.eps * self.d * self.spread**2 / weakest  # an eigensolver errs alike in every column
+        error = np.outer(summed + solved, 1 / self._source_scales) * np.linalg.cond(self.correlations)
+        return Quantity(mixing, error)
+
+
+def can_be_whitened(fit: ICAFit) -> bool:
+    """The data varies in k directions, by more than the precision could hide."""
+    return not fit.undefined()

@@ -22,10 +22,9 @@ from unsupcheck.properties.names import (
     Output,
 )
 from unsupcheck.properties.pca import laws, mistakes
-from unsupcheck.properties.pca.laws import with_fixed_signs
-from unsupcheck.properties.pca.model import LargePCAFit, PCAFit, SparsePCAFit
-
-# ---- The probes for the divisors of a PCA.
+from unsupcheck.properties.evidence import Undecided
+from unsupcheck.properties.function import as_returned, fixed_signs
+from unsupcheck.properties.pca.model import RANDOMIZED, SKETCHED, PCAFit
 
 
 def samples() -> list[Values]:
@@ -46,23 +45,23 @@ def ddof(subject: Subject, fits: list[PCAFit]) -> Values:
     return {"ddof": nearest(stretch, {1: fit.m / (fit.m - 1), 0: 1}, within=max(0.005, 8 * fit.spacing))}
 
 
+def first_variance_share(fit: PCAFit) -> float:
+    """The mean square of the first column of scores, over what it would be with divisor m."""
+    if "scores" in fit:
+        return (fit.centered_scores[:, 0] ** 2).mean() / fit.top_values[0]
+    return (fit.transformed[:, 0] ** 2).sum() / ((fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2).sum()
+
+
 def whiten_ddof(subject: Subject, fits: list[PCAFit]) -> Values:
     """Whether whitened scores have a variance of 1 over m rows or over m - 1."""
     asks = "whiten" in subject.traits and not fits[0].whitened
     fit = attempt(subject, fits[0].arguments, whiten=True) if asks else fits[0]
     if not fit or not fit.whitened or not {"scores", "transformed"} & fit.outputs.keys():
         return {}
-    if "scores" in fit:
-        share = fit.centered_scores[:, 0].var() / fit.spectrum[0][0]
-    else:
-        share = (fit.transformed[:, 0] ** 2).sum() / (
-            (fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2
-        ).sum()
+    share = first_variance_share(fit)
     candidates = {1: (fit.m - 1) / fit.m, 0: 1}
     return {"whiten_ddof": nearest(share / fit.whitening_divisor, candidates, max(0.005, 8 * fit.spacing))}
 
-
-# ---- What other people call `pca` and its fields.
 
 _EXPLAINED = "explained(var|variance)s?|(var|variance)s?explained"
 
@@ -131,14 +130,25 @@ NAMES = Names(
 
 
 AUDITING = Auditing(
-    minor=("orthonormal", "new-rows"),
     methods=(("a randomized solver", "solver", "randomized"), ("incremental PCA", "solver", "incremental")),
     large=LargePCAFit,
     sparse=SparsePCAFit,
 )
 
 
-# ---- The declaration of `pca`.
+def _with_fixed_signs(fit: PCAFit) -> Values:
+    if fit.undefined() or fit.above_the_rank:
+        raise Undecided("components past the rank are free")
+    outputs = as_returned(fit)
+    columns = [
+        outputs[n].T if n == "components" else outputs[n]
+        for n in ("components", "scores", "transformed")
+        if n in outputs
+    ]
+    signs = fixed_signs(columns[0]) if columns else np.ones(fit.k)
+    turned = {"components": signs[:, None], "scores": signs, "transformed": signs}
+    return {name: value * turned.get(name, 1) for name, value in outputs.items()}
+
 
 _STRETCHED = "For a true component v, the covariance C only stretches it: C v (got) is λ v (expected)."
 
@@ -187,23 +197,10 @@ FUNCTION = Function(
         ),
     ],
     refusals="k above the rank; a first chunk of fewer than k rows",
-    traits=[
-        Trait(
-            "sketched",
-            "Declared `solver`.",
-            lambda facts: bool(facts.conventions.get("solver")),
-            reason="it is not declared to work from a sketch",
-        ),
-        Trait(
-            "randomized",
-            'Declared `solver: "randomized"`.',
-            lambda facts: facts.conventions.get("solver") == "randomized",
-            reason="it is not declared to be randomized",
-        ),
-    ],
+    traits=[SKETCHED, RANDOMIZED],
     auditing=AUDITING,
     names=NAMES,
-    comparing=Comparing(with_fixed_signs),
+    comparing=Comparing(_with_fixed_signs),
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws)],
     resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
     steps=[

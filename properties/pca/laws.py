@@ -1,6 +1,4 @@
-"""The laws of PCA."""
-
-from collections.abc import Iterator
+"""The laws of PCA. Vectors are never compared where tied eigenvalues leave them free."""
 
 import numpy as np
 
@@ -17,23 +15,25 @@ from unsupcheck.properties.common import (
     reflection,
     sometimes,
 )
-from unsupcheck.properties.evidence import (
-    LIMIT,
-    Evidence,
-    Findings,
-    Undecided,
-    at_least,
-    compare,
-    either,
-)
+from unsupcheck.properties.conventions import EXACT
+from unsupcheck.properties.evidence import Evidence, Findings, at_least, compare, either
 from unsupcheck.properties.fit import APPROXIMATION
-from unsupcheck.properties.function import as_returned, fixed_signs
-from unsupcheck.properties.law import Experiment, Law, Subject, law
-from unsupcheck.properties.pca import laws
-from unsupcheck.properties.pca.model import PCAFit
-from unsupcheck.properties.quantity import Range
+from unsupcheck.properties.law import Experiment, Law, Subject, assuming, has, law
+from unsupcheck.properties.pca.model import (
+    RANDOMIZED,
+    SKETCHED,
+    PCAFit,
+    has_new_rows,
+    nothing_cut_off,
+    some_axis_is_settled,
+    span_is_settled,
+    variance_outside_the_sketch,
+)
 
-# ---- Certificates on a single PCA result. Vectors are never compared where eigenvalues leave them free.
+RESULT = has.components | has.variances | has.ratios | has.scores
+AXES = has.components | EXACT  # the subject's own, or else the oracle's
+
+# Laws on one call.
 
 
 def cases(draw: Draw) -> Values:
@@ -45,157 +45,124 @@ def cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
-@law("pca.orthonormal", on=single, needs="components")
+@law("pca.orthonormal", on=single, needs=[has.components], minor=True)
 def orthonormal(fit: PCAFit) -> Findings:
     """The components have unit length and are at right angles."""
-    V, growth = fit.components, np.minimum(fit.dual_growth, max(1, 1 / np.sqrt(100 * LIMIT * fit.u)))
-    yield compare("components @ components.T", V @ V.T, np.eye(fit.k), fit.u * np.outer(growth, growth))
+    yield compare("components @ components.T", fit.components @ fit.components.T, fit.identity)
 
 
-@law("pca.eigenvectors", on=single, needs="components exact")
+@law("pca.eigenvectors", on=single, needs=[has.components, EXACT])
 def eigenvectors(fit: PCAFit) -> Findings:
     """C v = lambda v for each component v, with the k largest eigenvalues of the covariance C in
     falling order."""
-    V, values = fit.components, fit.spectrum[0][: fit.k, None]
-    yield compare("C v", V @ fit.C, values * V, fit.residual_errors).sized(fit.cross_sizes)
-    yield compare("variance along each component", fit.along, values[:, 0], fit.variance_errors).sized(
-        fit.sizes
-    )
+    yield compare("C v", fit.Cv, fit.as_stretched_components(fit.top_values[:, None] * fit.components))
+    yield compare("variance along each component", fit.along, fit.eigenvalues)
 
 
-@law("pca.variances", on=single, needs="variances|ratios exact")
+@law("pca.variances", on=single, needs=[has.variances | has.ratios, EXACT])
 def variances(fit: PCAFit) -> Findings:
     """The variances are the k largest eigenvalues of the covariance, and the ratios divide them by the
     variance of all d columns."""
-    values = fit.spectrum[0][: fit.k]
     if "variances" in fit:
-        unit = fit.variance_errors * fit.divisor
-        yield compare("variances", fit.variances, values * fit.divisor, unit).sized(fit.sizes * fit.divisor)
+        yield compare("variances", fit.variances, fit.eigenvalues * fit.divisor)
     if "ratios" in fit:
-        yield _ratios(fit, values)
+        yield compare("ratios", fit.ratios, fit.over_the_trace(fit.eigenvalues))
 
 
-def _ratios(fit: PCAFit, variances: Array) -> Evidence:
-    unit = (fit.variance_errors + fit.u * np.abs(variances)) / fit.total
-    return compare("ratios", fit.ratios, variances / fit.total, unit).sized(fit.sizes / fit.total)
-
-
-def kept_by_a_sketch(fit: PCAFit, what: str, got: Array) -> Evidence:
-    """`got` are variances with divisor m."""
-    return compare(what, got, fit.along, fit.variance_errors, Range(fit.left_out, over=0)).sized(fit.sizes)
-
-
-@law("pca.sketched-axes", on=single, needs="components randomized")
+@law("pca.sketched-axes", on=single, needs=[has.components, RANDOMIZED])
 def sketched_axes(fit: PCAFit) -> Findings:
     """The j-th component of a randomized solver holds at least a quarter of the j-th largest eigenvalue."""
-    least = fit.spectrum[0][: fit.k] / 4  # two power steps favor its axis a thousandfold over so weak a one
-    yield at_least("variance along each component", fit.along, least, fit.variance_errors).sized(fit.sizes)
+    least = fit.top_values / 4  # two power steps favor its axis a thousandfold over so weak a one
+    yield at_least("variance along each component", fit.along, fit.as_variances(least))
 
 
-@law("pca.sketched-variances", on=single, needs="variances|ratios components sketched")
+def kept_by_a_sketch(fit: PCAFit, what: str, kept: Array) -> Evidence:
+    """`kept` are variances with divisor m."""
+    return compare(what, kept, fit.as_variances(fit.along), allow=variance_outside_the_sketch(fit))
+
+
+@law("pca.sketched-variances", on=single, needs=[has.variances | has.ratios, has.components, SKETCHED])
 def sketched_variances(fit: PCAFit) -> Findings:
     """A randomized or incremental solver reports no more than the variance along each component, and a
     randomized one little less. The ratios divide that by the variance of all d columns."""
-    variances = fit.variances / fit.divisor if "variances" in fit else fit.ratios * fit.total
-    yield kept_by_a_sketch(fit, "variance kept", variances)
+    kept = fit.variances / fit.divisor if "variances" in fit else fit.ratios * fit.total
+    yield kept_by_a_sketch(fit, "variance kept", kept)
     if fit.has("variances", "ratios"):
-        yield _ratios(fit, variances)
+        yield compare("ratios", fit.ratios, fit.over_the_trace(fit.as_variances(kept)))
 
 
-def _sketched(fit: PCAFit) -> Findings:
-    """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
-    variances = (fit.scores**2).mean(axis=0, dtype=float)
-    yield compare(
-        "s^T Z / m",
-        fit.scores.T @ fit.Z / fit.m,
-        variances[:, None] * fit.components,
-        fit.score_error * np.sqrt(fit.total),
-    ).sized(fit.cross_sizes)
-    least = fit.along / 4  # or else a column of zeros would do
-    least[0] = fit.spectrum[0][0] / 2
-    yield at_least("variance of the scores", variances, least, fit.variance_errors).sized(fit.sizes)
-
-
-@law("pca.scores", on=single, needs="scores components|exact")
+@law("pca.scores", on=single, needs=[has.scores, AXES])
 def scores(fit: PCAFit) -> Findings:
-    """The scores are the centered rows projected on the components. Alone, they are centered, uncorrelated
-    eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
-    largest = np.maximum(fit.scores.max(axis=0), -fit.scores.min(axis=0))
-    unit, sizes = fit.score_errors + fit.whitening_error * largest, np.sqrt(fit.sizes)
-    if "components" in fit:
-        found = fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.projected(rows), unit))
-        projected = [found.sized(np.maximum(sizes, largest))]
-        yield from projected if fit.exact else either(projected, _sketched(fit))
-        return
-    S, values = fit.centered_scores.astype(float, copy=False), fit.spectrum[0][: fit.k]
-    if fit.mean_is_zero:
-        yield compare("mean of the scores", S.mean(axis=0), np.zeros(fit.k), unit).sized(sizes)
-    deviations, errors = np.sqrt(values + fit.variance_errors), np.sqrt(fit.variance_errors)
-    spoiled = np.outer(errors, errors) + np.outer(unit, deviations) + np.outer(deviations, unit)
-    at_worst = fit.score_error * np.sqrt(fit.total) * (1 + fit.whitened * fit.dual_growth.max())
-    yield compare(
-        "covariance of the scores", S.T @ S / fit.m, np.diag(values), np.minimum(spoiled, at_worst)
-    ).sized(np.outer(sizes, sizes))
-    yield compare("Z Z^T s / m", fit.Z @ (fit.Z.T @ S) / fit.m, values * S, unit * fit.total * np.sqrt(fit.m))
+    """The scores are the centered rows projected on the components. If no components are returned, they are
+    centered, uncorrelated eigenvectors of the Gram matrix whose variances are the k largest eigenvalues."""
+    if "components" not in fit:
+        return _scores_alone(fit)
+    return _projections(fit) if fit.exact else either(_projections(fit), _scores_of_a_sketch(fit))
 
 
-def signed_like(got: Array, expected: Array) -> Array:
-    """The expected columns, each with the sign that the subject chose."""
-    return expected * np.where((got * expected).sum(axis=0) < 0, -1, 1)
+def _projections(fit: PCAFit) -> Findings:
+    yield fit.by_rows(lambda rows: compare("scores", fit.scores[rows], fit.as_scores(fit.projected(rows))))
 
 
-@law("pca.new-rows", on=single, needs="X_new transformed components|exact")
+def _scores_alone(fit: PCAFit) -> Findings:
+    S, values = fit.centered_scores.astype(float, copy=False), fit.top_values
+    if fit.about_the_mean:
+        yield compare("mean of the scores", S.mean(axis=0), fit.as_score_means(np.zeros(fit.k)))
+    yield compare("covariance of the scores", S.T @ S / fit.m, fit.as_score_covariance(np.diag(values)))
+    yield compare("Z Z^T s / m", fit.Z_times(fit.times_Z(S.T).T) / fit.m, fit.as_stretched_scores(values * S))
+
+
+def _scores_of_a_sketch(fit: PCAFit) -> Findings:
+    """A randomized SVD returns U S, which only approximates Z V. What it has exactly is U^T Z = S V^T."""
+    kept = (fit.scores**2).mean(axis=0, dtype=float)
+    expected = fit.as_covariances_with_columns(kept[:, None] * fit.components)
+    yield compare("s^T Z / m", fit.times_Z(fit.scores.T) / fit.m, expected)
+    least = np.r_[fit.top_values[0] / 2, fit.along[1:] / 4]  # or else a column of zeros would do
+    yield at_least("variance of the scores", kept, fit.as_variances(least))
+
+
+@law("pca.new-rows", on=single, needs=[has.X_new, has.transformed, AXES], minor=True)
+@assuming(has_new_rows, some_axis_is_settled)
 def new_rows(fit: PCAFit) -> Findings:
     """New rows are centered and scaled as the training rows were, and projected on the same components."""
-    if "X_new" not in fit:
-        return
-    rows = fit.prepared(fit.X_new)
-    length = np.linalg.norm(rows, axis=1).max()
-    unit = fit.score_error + fit.u * length
-    whitening = fit.whitening_error * np.abs(fit.transformed).max(axis=0)
-    if "components" in fit:
-        expected = rows @ fit.components.T
-        unit = np.minimum(unit, fit.projection_errors(abs(fit.X_new).max(axis=0)) + fit.score_errors)
-        sizes = np.maximum(np.sqrt(fit.sizes), np.abs(expected).max(axis=0))
-        yield compare("transformed", fit.transformed, expected, unit + whitening).sized(sizes)
-        return
-    alone = [(axes[0], error) for axes, error in fit.eigenspaces if len(axes) == 1]
-    if alone:
-        columns, errors = map(np.array, zip(*alone))
-        axes, got = fit.spectrum[1][columns], fit.transformed[:, columns]
-        expected = signed_like(got, rows @ axes.T)
-        if "scores" in fit:  # they settle the sign, unless the component has no variance
-            overlap = (fit.centered_scores[:, columns] * (fit.Z @ axes.T)).mean(axis=0)
-            sure = np.abs(overlap) > 100 * LIMIT * fit.u * fit.total
-            expected = np.where(sure, np.sign(overlap) * (rows @ axes.T), expected)
-        unit = unit + errors * length + whitening[columns]
-        yield compare("transformed", got, expected, unit).sized(
-            np.abs(expected).max(axis=0) + np.sqrt(fit.sizes[columns])
-        )
+    got, expected = fit.transformed, fit.prepared(fit.X_new) @ fit.axes.T
+    if "components" not in fit:
+        lone = list(fit.lone_axes)
+        got, expected = got[:, lone], fit.signed_new_scores(expected)[:, lone]
+    yield compare("transformed", got, fit.as_new_scores(expected))
 
 
-def same_eigenspaces(fit: PCAFit, what: str, got: Array, expected: Array, length: float) -> Findings:
-    """Columns, one for each axis, that agree up to sign and up to a rotation within each eigenspace."""
-    aligned, unit = got.copy(), np.full(fit.k, np.inf)
-    for axes, error in fit.eigenspaces:
-        if len(axes) == 1:
-            aligned[:, axes] = signed_like(got[:, axes], expected[:, axes])
-        else:
-            left, _, right = np.linalg.svd(expected[:, axes].T @ got[:, axes])
-            aligned[:, axes] = expected[:, axes] @ left @ right
-        unit[axes] = 2 * length * (error + fit.u * fit.dual_growth[axes] ** (1 + fit.whitened))
-    if fit.eigenspaces:
-        yield (
-            compare(what, got.T, aligned.T, unit[:, None])
-            if what == "components"
-            else compare(what, got, aligned, unit)
-        )
+@law("pca.reconstruction", on=single, needs=[has.reconstructed, AXES])
+@assuming(span_is_settled)
+def reconstruction(fit: PCAFit) -> Findings:
+    """The reconstructed rows are the scores times the components, back in the data's own units."""
+    own = fit.has("scores", "components") and not fit.exact  # a sketch's scores are not quite projections
+    S = fit.scores if own else fit.prepared(fit.X) @ fit.axes.T
+    yield compare("reconstructed", fit.reconstructed, fit.times_axes(S) * fit.scale + fit.origin)
 
 
-# ---- Laws that relate two PCA calls.
+def _noise_levels(fit: PCAFit) -> list[float]:
+    """With fewer rows than columns, the mean may leave out the directions that no m rows could reach."""
+    counts = dict.fromkeys((fit.d, min(fit.m, fit.d)))
+    return [pca.noise(fit.spectrum[0][:count], fit.k) * fit.divisor for count in counts]
 
-Pair = tuple[PCAFit, PCAFit]
-RESULT = "components|variances|ratios|scores"
+
+@law("pca.noise", on=single, needs=[has.noise, EXACT])
+def noise(fit: PCAFit) -> Findings:
+    """The noise is the mean of the eigenvalues after the first k, and 0 if none is left."""
+    expected = min(_noise_levels(fit), key=lambda level: abs(level - fit.noise))
+    yield compare("noise", fit.noise, fit.as_noise(expected))
+
+
+@law("pca.model-covariance", on=single, needs=[has.covariance, EXACT])
+@assuming(span_is_settled)
+def model_covariance(fit: PCAFit) -> Findings:
+    """The model's covariance has each component's variance along it, and the noise in other directions."""
+    models = (pca.model_covariance(fit.axes, fit.top_values * fit.divisor, n) for n in _noise_levels(fit))
+    return either(*([compare("covariance", fit.covariance, fit.as_model_covariance(C))] for C in models))
+
+
+# Laws that relate two calls.
 
 
 def without_new_rows(draw: Draw) -> Values:
@@ -203,150 +170,75 @@ def without_new_rows(draw: Draw) -> Values:
 
 
 def unchanged(first: PCAFit, second: PCAFit, stretch: float = 1, turn: Array | None = None) -> Findings:
-    """The second call saw the rows in reverse, with columns that `turn` and `stretch` take from the
-    first's."""
-    rougher = first if first.u >= second.u else second
+    """The second call saw the first one's rows in reverse, turned and stretched."""
+    rougher = max(first, second, key=lambda fit: fit.u)
     if "ratios" in first:
-        yield compare("ratios after the change", second.ratios, first.ratios, 2 * rougher.u)
+        yield compare("ratios after the change", second.ratios, rougher.in_two_calls(first.ratios, whole=1))
     if "variances" in first:
-        unit = 2 * rougher.u * second.total * second.divisor
-        yield compare("variances after the change", second.variances, stretch**2 * first.variances, unit)
-    if "components" in first:
-        expected = first.components if turn is None else first.components @ turn
-        yield from same_eigenspaces(
-            rougher, "components after the change", second.components.T, expected.T, 1
-        )
-    if "scores" in first:
-        got, expected = second.centered_scores[::-1], stretch * first.centered_scores
-        yield from same_eigenspaces(
-            rougher, "scores after the change", got, expected, max(first.extent, second.extent)
-        )
+        expected = rougher.in_two_calls(stretch**2 * first.variances, whole=second.total * second.divisor)
+        yield compare("variances after the change", second.variances, expected)
+    if "components" in first and rougher.eigenspaces:
+        got, V = second.components, first.components if turn is None else first.components @ turn
+        yield compare("components after the change", got, rougher.components_turned_like(got, V))
+    if "scores" in first and rougher.eigenspaces:
+        got, S = second.centered_scores[::-1], stretch * first.centered_scores
+        expected = rougher.scores_turned_like(got, S, max(first.extent, second.extent))
+        yield compare("scores after the change", got, expected)
 
 
-def _mirrored(subject: Subject, values: Values) -> Pair:
+def _as_is_and_negated(subject: Subject, values: Values) -> tuple[PCAFit, PCAFit]:
     return subject(values), subject(values, X=-values["X"][::-1])
 
 
-mirror = Experiment("mirror", without_new_rows, _mirrored)
+mirror = Experiment("mirror", without_new_rows, _as_is_and_negated)
 
 
-@law("pca.sign-invariance", on=mirror, needs=f"{RESULT} exact")
-def sign_invariance(fits: Pair) -> Findings:
-    """Under reordered rows and X -> -X, the projector on each separated eigenspace is unchanged, and
-    each score column carries its component's sign. The signs themselves are free."""
-    yield from unchanged(*fits)
-    for fit in fits:
+@law("pca.sign-invariance", on=mirror, needs=[RESULT, EXACT])
+def sign_invariance(first: PCAFit, negated: PCAFit) -> Findings:
+    """Negating the data and reordering its rows changes only the signs of the components, or turns those
+    whose eigenvalues tie. Each column of scores has the sign of its component."""
+    yield from unchanged(first, negated)
+    for fit in (first, negated):
         if fit.has("components", "scores"):
-            overlap = (fit.centered_scores * (fit.Z @ fit.components.T)).mean(axis=0)
-            yield at_least(
-                "scores . (Z v) / m", overlap, np.zeros(fit.k), fit.score_error * np.sqrt(fit.total)
-            )
+            yield at_least("scores . (Z v) / m", fit.overlap(fit.components), np.zeros(fit.k))
 
 
-@law("pca.invariance", on=Experiment("motion", without_new_rows, as_is_and_turned), needs=f"{RESULT} exact")
-def invariance(fits: Pair) -> Findings:
+@law("pca.invariance", on=Experiment("motion", without_new_rows, as_is_and_turned), needs=[RESULT, EXACT])
+def invariance(first: PCAFit, moved: PCAFit) -> Findings:
     """Turning the data turns the components, stretching it stretches the scores, and a shift changes
     nothing."""
-    return unchanged(*fits, stretch=STRETCH, turn=reflection(fits[0].d))
+    return unchanged(first, moved, stretch=STRETCH, turn=reflection(first.d))
 
 
-def with_fixed_signs(fit: PCAFit) -> Values:
-    if fit.undefined() or fit.above_the_rank:
-        raise Undecided("components past the rank are free")
-    outputs = as_returned(fit)
-    columns = [
-        outputs[n].T if n == "components" else outputs[n]
-        for n in ("components", "scores", "transformed")
-        if n in outputs
-    ]
-    signs = fixed_signs(columns[0]) if columns else np.ones(fit.k)
-    turned = {"components": signs[:, None], "scores": signs, "transformed": signs}
-    return {name: value * turned.get(name, 1) for name, value in outputs.items()}
-
-
-# ---- Laws on what a PCA offers past its components: whitening, reconstruction, the noise, and chunks.
-
-
-def _axes(fit: PCAFit) -> tuple[Array, float]:
-    """The subject's components or else the oracle's, and the error of the space that they span."""
-    if "components" in fit:
-        return fit.components, fit.u * float(fit.dual_growth.max())
-    if not fit.exact or not fit.eigenspaces or fit.eigenspaces[-1][0][-1] < fit.k - 1:
-        raise Undecided("the k-th variance ties with the next, so the components are not settled")
-    return fit.spectrum[1][: fit.k], fit.eigenspaces[-1][1] + fit.u * float(fit.dual_growth.max())
-
-
-@law("pca.reconstruction", on=laws.single, needs="reconstructed components|exact")
-def reconstruction(fit: PCAFit) -> Findings:
-    """The reconstructed rows are the scores times the components, back in the data's own units."""
-    (V, error), rows = _axes(fit), fit.prepared()
-    scores = fit.scores if fit.has("scores", "components") and not fit.exact else rows @ V.T
-    unit = fit.score_error + (error + np.max(fit.whitening_error)) * np.linalg.norm(rows, axis=1).max()
-    if "components" in fit:  # a column takes in the error of each score by its loading
-        of_scores = fit.score_errors + fit.whitening_error * np.abs(scores).max(axis=0)
-        own = (fit.eps * (fit.terms + fit.k) + fit.scale_error) * fit.top / fit.scale
-        unit = np.minimum(unit, of_scores @ np.abs(V) + own + fit.score_errors.min())
-    expected, sizes = scores @ V * fit.scale + fit.origin, np.where(fit.top > 0, fit.top, fit.magnitude)
-    yield compare("reconstructed", fit.reconstructed, expected, unit * fit.scale).sized(sizes)
-
-
-def _noise_levels(fit: PCAFit) -> Iterator[float]:
-    """With fewer rows than columns, the mean may leave out the directions that no m rows could reach."""
-    for count in dict.fromkeys((fit.d, min(fit.m, fit.d))):
-        yield pca.noise(fit.spectrum[0][:count], fit.k) * fit.divisor
-
-
-@law("pca.noise", on=laws.single, needs="noise exact")
-def noise(fit: PCAFit) -> Findings:
-    """The noise is the mean of the eigenvalues after the first k, and 0 if none is left."""
-    unit = fit.u * fit.total * fit.divisor
-    expected = min(_noise_levels(fit), key=lambda level: abs(level - fit.noise))
-    yield compare("noise", fit.noise, expected, unit).sized(
-        expected if fit.k < fit.unit_free_rank else fit.total
-    )
-
-
-@law("pca.model-covariance", on=laws.single, needs="covariance exact")
-def model_covariance(fit: PCAFit) -> Findings:
-    """The model's covariance has each component's variance along it, and the noise in other directions."""
-    (V, error), variances = _axes(fit), fit.spectrum[0][: fit.k] * fit.divisor
-    models = (pca.model_covariance(V, variances, level) for level in _noise_levels(fit))
-    unit = (fit.u + error) * fit.total * fit.divisor
-    least = fit.total * (fit.unit_free_rank < fit.d)  # past the rank, a variance has no size of its own
-
-    def held_to(model: Array) -> Findings:
-        deviations = np.sqrt(np.maximum(np.diag(model), least))
-        yield compare("covariance", fit.covariance, model, unit).sized(np.outer(deviations, deviations))
-
-    return either(*map(held_to, models))
+# Whitening and chunks, under which the laws on one call must still hold.
 
 
 def _held_to(fit: PCAFit, *others: Law) -> Findings:
-    traits = frozenset({*fit.outputs, *fit.arguments, *["exact"] * fit.exact})
+    traits = frozenset({*fit.outputs, *fit.arguments, *[EXACT.name] * fit.exact})
     for other in others:
         if not other.lacks(traits):
             yield from other(fit)
 
 
 def _whitened_cases(draw: Draw) -> Values:
-    values = laws.cases(draw)
+    values = cases(draw)
     return values | {"k": max(1, min(values["k"], rank(values["X"]))), "whiten": True}
 
 
 whitened = Experiment("whitened", _whitened_cases, stressed=0)
 
 
-@law("pca.whitening", on=whitened, needs="whiten scores|transformed")
+@law("pca.whitening", on=whitened, needs=[has.whiten, has.scores | has.transformed])
 def whitening(fit: PCAFit) -> Findings:
     """With `whiten`, each column of scores is divided by its standard deviation. New rows are divided by the
     same, and the components stay as they are."""
     if "scores" in fit and fit.exact:
         got = fit.returned["scores"].reshape(fit.m, -1).astype(float).var(axis=0) * fit.whitening_divisor
-        yield compare("variance of the whitened scores", got, np.ones(fit.k), 2 * fit.whitening_error)
-    yield from _held_to(fit, laws.orthonormal, laws.variances, laws.scores, laws.new_rows)
+        yield compare("variance of the whitened scores", got, fit.unit_variances)
+    yield from _held_to(fit, orthonormal, variances, scores, new_rows)
 
 
-@law("pca.whitened-model", on=whitened, needs="whiten reconstructed|covariance+exact")
+@law("pca.whitened-model", on=whitened, needs=[has.whiten, has.reconstructed | (has.covariance & EXACT)])
 def whitened_model(fit: PCAFit) -> Findings:
     """Whitening changes neither the reconstructed rows nor the model's covariance."""
     return _held_to(fit, reconstruction, model_covariance)
@@ -360,14 +252,14 @@ def _chunked_cases(draw: Draw) -> Values:
     return {"X": X, "k": k, "chunks": draw.chunks(len(X), first=max(k, 2)), "X_new": draw.new_rows(X)}
 
 
-@law("pca.chunks", on=Experiment("chunked", _chunked_cases, stressed=0), needs="chunks", audited=True)
+@law("pca.chunks", on=Experiment("chunked", _chunked_cases, stressed=0), needs=[has.chunks], audited=True)
+@assuming(nothing_cut_off)
 def chunks(fit: PCAFit) -> Findings:
     """Fed in chunks, a PCA that keeps as many components as the data's rank gives the result of one batch."""
-    if len(fit.chunks) == 1 or fit.k >= rank(fit.X, fit.eps):
-        yield from _held_to(fit.as_if_exact(), laws.eigenvectors, laws.variances, laws.scores, laws.new_rows)
+    return _held_to(fit.as_if_exact(), eigenvectors, variances, scores, new_rows)
 
 
-# ---- The statistical law for PCA, which holds for approximate methods too.
+# Laws that hold in most trials, for approximate methods too.
 
 _ROWS, _RATE = 60, 0.2
 WIDE = 40  # columns: enough for the noise to crowd the axes out of a small sketch
@@ -416,13 +308,13 @@ def _shares(fit: PCAFit) -> list[Array]:
     cases=clear_axes,
     settings=((1, 3), (2, 4), (3, 8), (5, 6), (8, 12), (5, WIDE)),  # components and columns
     rate=lambda values: _RATE,
-    needs="components|scores|variances|ratios",
+    needs=[RESULT],
 )
 def recovery(fit: PCAFit, planted: Array) -> bool:
     """Where the principal axes stand out clearly, the first j components hold the share of the variance that
     the first j axes do, within 0.1, or 0.02 for a lone axis. None holds under half its share. That is so in
     80% of the trials."""
-    right = fit.spectrum[0][: fit.k] / fit.total
+    right = fit.top_values / fit.total
     within = 0.02 if fit.k == 1 else APPROXIMATION
     return any(
         np.abs(np.cumsum(shares - right)).max() > within or (shares < right / 2).any()
@@ -436,10 +328,10 @@ def recovery(fit: PCAFit, planted: Array) -> bool:
     cases=close_axes,
     settings=((8, WIDE),),  # components and columns
     rate=lambda values: _RATE,
-    needs="components|scores|variances|ratios randomized",
+    needs=[RESULT, RANDOMIZED],
 )
 def sketch_size(fit: PCAFit, planted: Array) -> bool:
     """Where two more axes come close behind the first k, each component of a randomized solver holds 95% of
     the variance of its axis, in 80% of the trials."""
-    right = fit.spectrum[0][: fit.k] / fit.total
+    right = fit.top_values / fit.total
     return any((shares < (1 - _SKETCH_LOSS) * right).any() for shares in _shares(fit))

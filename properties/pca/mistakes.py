@@ -44,7 +44,7 @@ def projected(fit: PCAFit, training: Array | None, new: Array | None) -> Values:
             found |= {whats[0]: rows @ fit.components.T}
         elif rows is not None and name in fit:
             same = alike(fit, np.abs(getattr(fit, name)[:, 0]), np.abs(rows @ fit.spectrum[1][0]))
-            right = fit.prepared(None if name == "scores" else fit.X_new)
+            right = fit.prepared(fit.X if name == "scores" else fit.X_new)
             found |= dict.fromkeys(whats, same and not alike(fit, rows, right))
     return found
 
@@ -59,7 +59,7 @@ def wide_data(fit: PCAFit) -> bool:
 def unsorted(fit: PCAFit) -> bool | None:
     """the eigenvectors are not sorted by falling eigenvalue."""
     if "components" in fit:
-        got = ((fit.components @ fit.C) * fit.components).sum(axis=1)
+        got = fit.along
     elif "scores" in fit or "variances" in fit:
         got = fit.scores.var(axis=0) if "scores" in fit else fit.variances / fit.divisor
     else:
@@ -118,7 +118,7 @@ def standardized(fit: PCAFit) -> bool:
 @mistake("variances", declare={"ddof": None})
 def no_divisor(fit: PCAFit) -> Array:
     """the variances are sums of squares, not divided by m or m - 1."""
-    return fit.spectrum[0][: fit.k] * fit.m
+    return fit.top_values * fit.m
 
 
 @mistake("variances", "ratios")
@@ -142,25 +142,25 @@ def eigenvalues_squared(fit: PCAFit) -> Values:
 @mistake("ratios")
 def ratios_of_the_kept(fit: PCAFit) -> Array:
     """the ratios divide by the variance of the k kept components instead of all d columns."""
-    return fit.spectrum[0][: fit.k] / fit.spectrum[0][: fit.k].sum()
+    return fit.top_values / fit.top_values.sum()
 
 
 @mistake("ratios")
 def ratios_mix_divisors(fit: PCAFit) -> list[Array]:
     """the ratios mix the divisors m and m - 1."""
-    return [fit.spectrum[0][: fit.k] / fit.total * stretch for stretch in _stretches(fit)[1:3]]
+    return [fit.top_values / fit.total * stretch for stretch in _stretches(fit)[1:3]]
 
 
 @mistake("ratios")
 def ratios_cumulative(fit: PCAFit) -> Array:
     """the ratios are cumulative."""
-    return fit.spectrum[0][: fit.k].cumsum() / fit.total
+    return fit.top_values.cumsum() / fit.total
 
 
 @mistake("scores", "transformed")
 def signs_changed_later(fit: PCAFit) -> Values:
     """the signs of the components and of the scores are chosen separately."""
-    rows = {"scores": fit.prepared()} | ({"transformed": fit.prepared(fit.X_new)} if "X_new" in fit else {})
+    rows = {"scores": fit.prepared(fit.X)} | ({"transformed": fit.prepared(fit.X_new)} if "X_new" in fit else {})
     right = {name: rows[name] @ fit.components.T for name in rows if name in fit}
     return {
         name: scores * np.sign((scores * getattr(fit, name)).sum(axis=0)) for name, scores in right.items()
@@ -173,13 +173,13 @@ def scores_whitened(fit: PCAFit) -> bool:
     variances = fit.scores.var(axis=0)
     return any(
         alike(fit, variances, np.full(fit.k, value)) for value in (1, 1 - 1 / fit.m, 1 / fit.m)
-    ) and not alike(fit, variances, fit.spectrum[0][: fit.k])
+    ) and not alike(fit, variances, fit.top_values)
 
 
 @mistake(*_SCORES)
 def scores_scaled_again(fit: PCAFit) -> bool:
     """each column of scores is scaled by an eigenvalue or a singular value too many."""
-    values, got = fit.spectrum[0][: fit.k], fit.scores.var(axis=0)
+    values, got = fit.top_values, fit.scores.var(axis=0)
     sizes = (1, fit.m, fit.m - 1, fit.m / (fit.m - 1))
     candidates = (values * (values * size) ** power for size in sizes for power in (1, 2))
     of_unit_vectors = ((values * size) ** 2 / fit.m for size in sizes)
@@ -189,7 +189,7 @@ def scores_scaled_again(fit: PCAFit) -> bool:
 @mistake("variance of the whitened scores")
 def whitened_by_the_variance(fit: PCAFit) -> list[Array]:
     """whitening divides by the variance instead of its square root."""
-    return [stretch / fit.spectrum[0][: fit.k] for stretch in _stretches(fit)]
+    return [stretch / fit.top_values for stretch in _stretches(fit)]
 
 
 @mistake("variance of the whitened scores")
@@ -201,13 +201,13 @@ def whitened_by_singular_values(fit: PCAFit) -> list[Array]:
 @mistake("variance of the whitened scores")
 def whiten_ignored(fit: PCAFit) -> list[Array]:
     """whiten is ignored."""
-    return [stretch * fit.spectrum[0][: fit.k] for stretch in _stretches(fit)]
+    return [stretch * fit.top_values for stretch in _stretches(fit)]
 
 
 @mistake("reconstructed")
 def mean_not_added_back(fit: PCAFit) -> Array:
     """the reconstruction does not add the mean back."""
-    return fit.prepared() @ fit.components.T @ fit.components * fit.scale
+    return fit.prepared(fit.X) @ fit.components.T @ fit.components * fit.scale
 
 
 @mistake("reconstructed")
@@ -235,5 +235,5 @@ def chunk_means_ignored(fit: PCAFit) -> bool | None:
     """each chunk is centered on its own mean, and the differences between those means are lost."""
     if "chunks" not in fit:
         return None
-    parts = np.split(fit.Z, np.cumsum(fit.chunks)[:-1])
+    parts = np.split(fit.decomposed(fit.X), np.cumsum(fit.chunks)[:-1])
     return decomposes(fit, np.vstack([part - part.mean(axis=0) for part in parts]))

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from unsupcheck.properties.conventions import (
-    Convention,
-)
+from unsupcheck.properties.conventions import Convention
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.common import nearest
+from unsupcheck.properties.law import Subject
+from unsupcheck.properties.pca import first_variance_share
 from unsupcheck.properties.fields import Directions, Numbers
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake
@@ -14,7 +16,18 @@ from unsupcheck.properties.pca.laws import invariance
 from unsupcheck.properties.pca.mistakes import standardized
 from unsupcheck.properties.pca.model import LargePCAFit
 from unsupcheck.properties.standardized_pca import laws, mistakes
-from unsupcheck.properties.standardized_pca.model import StandardizedFit, scale_ddof
+from unsupcheck.properties.standardized_pca.model import StandardizedFit
+
+
+def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
+    fit = fits[0]
+    if {"scores", "transformed"} & fit.outputs.keys() and not fit.whitened:
+        share = first_variance_share(fit)
+    elif "variances" in fit:  # only the two divisors' quotient shows
+        share = min(1, fit.variances[0] / (fit.top_values[0] * (fit.divisor if "ddof" in fit.conventions else 1)))
+    else:
+        return {}
+    return {"scale_ddof": nearest(share, {0: 1, 1: (fit.m - 1) / fit.m}, within=max(0.005, 4 * fit.spacing))}
 
 
 def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:

@@ -27,14 +27,11 @@ class SparseSVDFit(SparsePCAFit, SVDFit):
 
 
 AUDITING = Auditing(
-    minor=("new-rows",),
     methods=(("a randomized solver", "solver", "randomized"),),
     large=LargeSVDFit,
     sparse=SparseSVDFit,
 )
 
-
-# ---- The declaration of `truncated_svd`.
 
 _AS_IN_PCA = ("components", "scores", "transformed", "reconstructed")
 

@@ -10,7 +10,10 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common import in_most_trials
 from unsupcheck.properties.evidence import Findings, compare, exactly
 from unsupcheck.properties.fit import APPROXIMATION
-from unsupcheck.properties.law import Experiment, law
+from unsupcheck.properties.law import Experiment, assuming, has, law
+from unsupcheck.properties.conventions import EXACT
+from unsupcheck.properties.pca.laws import AXES
+from unsupcheck.properties.pca.model import RANDOMIZED, SKETCHED, has_new_rows, some_axis_is_settled, span_is_settled
 from unsupcheck.properties.pca import laws
 from unsupcheck.properties.truncated_svd.model import SVDFit
 
@@ -22,7 +25,7 @@ def cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
-@law("truncated_svd.singular-vectors", on=single, needs="components")
+@law("truncated_svd.singular-vectors", on=single, needs=[has.components])
 def singular_vectors(fit: SVDFit) -> Findings:
     """The components are orthonormal. Unless the method is approximate, they are eigenvectors of
     C = X^T X / m for its k largest eigenvalues, in falling order."""
@@ -33,37 +36,36 @@ def singular_vectors(fit: SVDFit) -> Findings:
 sketched_axes = replace(laws.sketched_axes, id="truncated_svd.sketched-axes", on=single)
 
 
-@law("truncated_svd.singular-values", on=single, needs="singular_values exact")
+@law("truncated_svd.singular-values", on=single, needs=[has.singular_values, EXACT])
 def singular_values(fit: SVDFit) -> Findings:
     """The singular values are the roots of the k largest eigenvalues of X^T X."""
-    expected, error = np.sqrt(fit.m * fit.spectrum[0][: fit.k]), fit.m * fit.variance_errors
-    yield exactly(
-        "smallest singular value", fit.singular_values.min(), 0, fit.singular_values.min() >= 0, ">="
-    )
-    unit = error / np.maximum(expected, np.sqrt(error))
-    yield compare("singular_values", fit.singular_values, expected, unit).sized(np.sqrt(fit.m * fit.sizes))
+    smallest = fit.singular_values.min()
+    yield exactly("smallest singular value", smallest, 0, smallest >= 0, ">=")
+    yield compare("singular_values", fit.singular_values, (fit.m * fit.eigenvalues).sqrt())
 
 
-@law("truncated_svd.sketched-values", on=single, needs="singular_values components sketched")
+@law("truncated_svd.sketched-values", on=single, needs=[has.singular_values, has.components, SKETCHED])
 def sketched_values(fit: SVDFit) -> Findings:
     """A randomized or incremental solver reports no more than the length of X v for each component v, and a
     randomized one little less."""
     yield laws.kept_by_a_sketch(fit, "squared singular value over m", fit.singular_values**2 / fit.m)
 
 
-@law("truncated_svd.scores", on=single, needs="scores components|exact")
+@law("truncated_svd.scores", on=single, needs=[has.scores, AXES])
 def scores(fit: SVDFit) -> Findings:
     """The scores are the rows, not centered, projected on the components."""
     yield from laws.scores(fit)
 
 
-@law("truncated_svd.new-rows", on=single, needs="X_new transformed components|exact")
+@law("truncated_svd.new-rows", on=single, needs=[has.X_new, has.transformed, AXES], minor=True)
+@assuming(has_new_rows, some_axis_is_settled)
 def new_rows(fit: SVDFit) -> Findings:
     """New rows are projected on the same components, and not centered either."""
     yield from laws.new_rows(fit)
 
 
-@law("truncated_svd.reconstruction", on=single, needs="reconstructed components|exact")
+@law("truncated_svd.reconstruction", on=single, needs=[has.reconstructed, AXES])
+@assuming(span_is_settled)
 def reconstruction(fit: SVDFit) -> Findings:
     """The reconstructed rows are the scores times the components."""
     yield from laws.reconstruction(fit)
@@ -85,7 +87,7 @@ def _squares_kept(fit: SVDFit) -> list[float]:
     cases=laws.clear_axes,
     settings=((1, 3), (2, 4), (3, 8), (5, 12), (5, laws.WIDE)),  # components and columns
     rate=lambda values: 0.2,
-    needs="components|scores|singular_values|reconstructed",
+    needs=[has.components | has.scores | has.singular_values | has.reconstructed],
 )
 def recovery(fit: SVDFit, planted: Array) -> bool:
     """Where the singular values stand well apart, the sum of squares that is kept is that of the best k
@@ -96,5 +98,5 @@ def recovery(fit: SVDFit, planted: Array) -> bool:
 
 
 sketch_size = replace(
-    laws.sketch_size, id="truncated_svd.sketch-size", needs="components|scores|singular_values randomized"
+    laws.sketch_size, id="truncated_svd.sketch-size", needs=[has.components | has.scores | has.singular_values, RANDOMIZED]
 )

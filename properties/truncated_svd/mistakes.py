@@ -22,4 +22,4 @@ def centered(fit: SVDFit) -> bool:
 @mistake("singular_values")
 def squared(fit: SVDFit) -> Array:
     """the singular values are eigenvalues of X^T X: their root is not taken."""
-    return fit.m * fit.spectrum[0][: fit.k]
+    return fit.m * fit.top_values
