@@ -8,7 +8,7 @@ from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
 from unsupcheck.properties.common import nearest, sample, seeded, well_behaved
-from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
+from unsupcheck.properties.conventions import DDOF, Convention, declared
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import DATA, SEED, K, Numbers
 from unsupcheck.properties.function import Comparing, Function, along_a_slant, as_returned, fixed_signs
@@ -92,14 +92,6 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a fitted ICA.
-
-
-AUDITING = Auditing(
-    unjudged="whether the sources are independent",
-)
-
-
 def _in_a_fixed_order(fit: ICAFit) -> Values:
     if fit.excuse():
         raise Undecided("k is above the rank")
@@ -136,7 +128,7 @@ FUNCTION = Function(
     ],
     refusals="k above the rank",
     traits=[WHITE, ANY_TAILS],
-    auditing=AUDITING,
+    auditing=Auditing(unjudged="whether the sources are independent"),
     names=NAMES,
     comparing=Comparing(_in_a_fixed_order, laws.four_sources),
     laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws)],

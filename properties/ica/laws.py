@@ -1,4 +1,4 @@
-"""The laws of ICA. The order, signs and scales of the sources are free, so no law compares with a reference."""
+"""The laws of ICA. The order, signs and scales of the sources are free, so there is no one right result."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

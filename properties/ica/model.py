@@ -6,10 +6,10 @@ import numpy as np
 
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.conventions import Trait
-from unsupcheck.properties.quantity import Quantity
+from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.fit import Observation
+from unsupcheck.properties.quantity import Quantity
 
 WHITE = Trait(
     "white",
@@ -43,7 +43,7 @@ class ICAFit(Observation):
     @cached_property
     def u(self) -> float:
         """The relative error of whitening through the covariance, whose k-th eigenvalue is divided by."""
-        variances = self._singular_values ** 2 / self.m
+        variances = self._singular_values**2 / self.m
         error = self.magnitude**2 if self.raw else self.magnitude * self.spread / (self.m + self.d)
         return float(
             self.eps * (self.terms + self.d) * (variances.sum() + error) / (variances[self.k - 1] + 1e-300)
@@ -54,9 +54,7 @@ class ICAFit(Observation):
 
     def excuse(self) -> str | None:
         # Code that tests the rank of the covariance commonly cuts it off near 1e-10.
-        return (
-            "k above the rank" if self.undefined() or self.u > 1e10 * self.eps * self.terms else None
-        )
+        return "k above the rank" if self.undefined() or self.u > 1e10 * self.eps * self.terms else None
 
     @cached_property
     def S(self) -> Array:

@@ -9,9 +9,10 @@ from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
 from unsupcheck.properties.common import attempt, nearest, sample, well_behaved
-from unsupcheck.properties.conventions import DDOF, Convention, Trait, declared
+from unsupcheck.properties.conventions import DDOF, Convention, declared
+from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Switch
-from unsupcheck.properties.function import Comparing, Function
+from unsupcheck.properties.function import Comparing, Function, as_returned, fixed_signs
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake, Step, works_in_place
 from unsupcheck.properties.names import (
@@ -22,8 +23,6 @@ from unsupcheck.properties.names import (
     Output,
 )
 from unsupcheck.properties.pca import laws, mistakes
-from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.function import as_returned, fixed_signs
 from unsupcheck.properties.pca.model import RANDOMIZED, SKETCHED, PCAFit
 
 
@@ -46,9 +45,9 @@ def ddof(subject: Subject, fits: list[PCAFit]) -> Values:
 
 
 def first_variance_share(fit: PCAFit) -> float:
-    """The mean square of the first column of scores, over what it would be with divisor m."""
+    """The variance of the first column of scores, over what it would be with divisor m."""
     if "scores" in fit:
-        return (fit.centered_scores[:, 0] ** 2).mean() / fit.top_values[0]
+        return fit.scores[:, 0].var() / fit.top_values[0]
     return (fit.transformed[:, 0] ** 2).sum() / ((fit.prepared(fit.X_new) @ fit.spectrum[1][0]) ** 2).sum()
 
 
@@ -126,16 +125,6 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a fitted PCA.
-
-
-AUDITING = Auditing(
-    methods=(("a randomized solver", "solver", "randomized"), ("incremental PCA", "solver", "incremental")),
-    large=LargePCAFit,
-    sparse=SparsePCAFit,
-)
-
-
 def _with_fixed_signs(fit: PCAFit) -> Values:
     if fit.undefined() or fit.above_the_rank:
         raise Undecided("components past the rank are free")
@@ -198,7 +187,12 @@ FUNCTION = Function(
     ],
     refusals="k above the rank; a first chunk of fewer than k rows",
     traits=[SKETCHED, RANDOMIZED],
-    auditing=AUDITING,
+    auditing=Auditing(
+        methods=(
+            ("a randomized solver", "solver", "randomized"),
+            ("incremental PCA", "solver", "incremental"),
+        )
+    ),
     names=NAMES,
     comparing=Comparing(_with_fixed_signs),
     laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws)],

@@ -17,7 +17,6 @@ from unsupcheck.properties.common import (
 )
 from unsupcheck.properties.conventions import EXACT
 from unsupcheck.properties.evidence import Evidence, Findings, at_least, compare, either
-from unsupcheck.properties.fit import APPROXIMATION
 from unsupcheck.properties.law import Experiment, Law, Subject, assuming, has, law
 from unsupcheck.properties.pca.model import (
     RANDOMIZED,
@@ -315,7 +314,7 @@ def recovery(fit: PCAFit, planted: Array) -> bool:
     the first j axes do, within 0.1, or 0.02 for a lone axis. None holds under half its share. That is so in
     80% of the trials."""
     right = fit.top_values / fit.total
-    within = 0.02 if fit.k == 1 else APPROXIMATION
+    within = 0.02 if fit.k == 1 else 0.1
     return any(
         np.abs(np.cumsum(shares - right)).max() > within or (shares < right / 2).any()
         for shares in _shares(fit)

@@ -160,7 +160,9 @@ def ratios_cumulative(fit: PCAFit) -> Array:
 @mistake("scores", "transformed")
 def signs_changed_later(fit: PCAFit) -> Values:
     """the signs of the components and of the scores are chosen separately."""
-    rows = {"scores": fit.prepared(fit.X)} | ({"transformed": fit.prepared(fit.X_new)} if "X_new" in fit else {})
+    rows = {"scores": fit.prepared(fit.X)} | (
+        {"transformed": fit.prepared(fit.X_new)} if "X_new" in fit else {}
+    )
     right = {name: rows[name] @ fit.components.T for name in rows if name in fit}
     return {
         name: scores * np.sign((scores * getattr(fit, name)).sum(axis=0)) for name, scores in right.items()

@@ -15,7 +15,7 @@ from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import LIMIT, Undecided
-from unsupcheck.properties.fit import MOST_CELLS, Observation, is_sparse, roundings
+from unsupcheck.properties.fit import Observation, roundings
 from unsupcheck.properties.quantity import Quantity, Range, allowance
 
 SKETCHED = Trait(
@@ -38,6 +38,7 @@ _STARTS, _STEPS = 4, 16  # of the search for a direction that the components mis
 class Decomposition(Observation):
     """The data as it is decomposed, and the right answer for it."""
 
+    takes_large = takes_sparse = True
     about_the_mean = True
     nothing_to_divide = "there is no variance to divide up"
 
@@ -45,12 +46,8 @@ class Decomposition(Observation):
         return self.spread <= LIMIT * self.terms * self.eps * self.magnitude
 
     @property
-    def in_one_piece(self) -> bool:
-        return not is_sparse(self.X) and self.X.size <= MOST_CELLS
-
-    @property
     def above_the_rank(self) -> bool:
-        if self.in_one_piece:  # the rows tell it to twice as many digits as C does
+        if not self.large:  # the rows tell it to twice as many digits as C does
             return self.k > rank(self.X, np.sqrt(LIMIT * self.eps))
         return bool(self.top_values[-1] <= LIMIT * self.eps * self.top_values[0])
 
@@ -64,12 +61,12 @@ class Decomposition(Observation):
         return (self.centered(points) if self.about_the_mean else points) / self.scale
 
     def Z_times(self, columns: Array) -> Array:
-        if is_sparse(self.X):
+        if self.sparse:
             return self.X @ (columns / self.scale[:, None]) + self.decomposed(np.zeros(self.d)) @ columns
         return np.concatenate([self.decomposed(self.X[rows]) @ columns for rows in self.row_blocks()])
 
     def times_Z(self, left: Array) -> Array:
-        if is_sparse(self.X):
+        if self.sparse:
             return left @ self.X / self.scale + np.outer(left.sum(axis=1), self.decomposed(np.zeros(self.d)))
         parts = (left[:, rows] @ self.decomposed(self.X[rows]) for rows in self.row_blocks())
         return sum(parts, np.zeros((len(left), self.d)))
@@ -80,7 +77,7 @@ class Decomposition(Observation):
     @property
     def _wide(self) -> bool:
         """Whether C is too large to form."""
-        return self.d > _MOST_COLUMNS and "components" in self and not self.in_one_piece
+        return self.d > _MOST_COLUMNS and "components" in self and self.large
 
     @cached_property
     def _mean_of_Z(self) -> Array:
@@ -156,7 +153,7 @@ class PCAFit(Decomposition):
 
     def _tidy(self) -> None:
         """Whitened scores get their variances back."""
-        if is_sparse(self.X):
+        if self.sparse:
             if extra := [name for name in ("reconstructed", "covariance", "chunks") if name in self]:
                 raise Undecided(f"with sparse data, leave out {' and '.join(extra)}")
             if self.d > _MOST_COLUMNS and "components" not in self:
@@ -165,7 +162,8 @@ class PCAFit(Decomposition):
             return
         if self.undefined() or self.above_the_rank:
             raise Undecided("a component without variance cannot be whitened")
-        variances = self.variances / self.divisor if not self.exact and "variances" in self else self.top_values
+        own = not self.exact and "variances" in self
+        variances = self.variances / self.divisor if own else self.top_values
         for name in {"scores", "transformed"} & self.outputs.keys():
             self.outputs[name] = self.outputs[name] * np.sqrt(variances * self.whitening_divisor)
 
@@ -207,7 +205,7 @@ class PCAFit(Decomposition):
     def projected(self, rows: slice) -> Array:
         """These rows of the data, along the subject's components."""
         V = self.components
-        if is_sparse(self.X):
+        if self.sparse:
             return self.X[rows] @ (V / self.scale).T + V @ self.prepared(np.zeros(self.d))
         return self.prepared(self.X[rows]) @ V.T
 
@@ -218,14 +216,14 @@ class PCAFit(Decomposition):
     # Rounding errors.
 
     def hold_to(self, terms: float, finer: float) -> None:
-        if is_sparse(self.X):  # zeros add no rounding, so a sum has no more terms than the fullest column
+        if self.sparse:  # zeros add no rounding, so a sum has no more terms than the fullest column
             terms = min(terms, roundings(np.bincount(self.X.indices).max()))
         super().hold_to(terms, finer)
 
     @property
     def _row_terms(self) -> float:
         """The roundings in a sum along one row."""
-        return min(self.d, self.longest_row + roundings(self.d)) if is_sparse(self.X) else self.d
+        return min(self.d, self.longest_row + roundings(self.d)) if self.sparse else self.d
 
     @property
     def _rounding(self) -> float:
@@ -235,7 +233,7 @@ class PCAFit(Decomposition):
     @cached_property
     def extent(self) -> float:
         """M, in the units of Z."""
-        if is_sparse(self.X):
+        if self.sparse:
             return float(np.sqrt((self.X.power(2) @ self.scale**-2.0).max()))
         return float(np.linalg.norm(self.top / self.scale))
 
@@ -333,7 +331,7 @@ class PCAFit(Decomposition):
     def _returned_score_errors(self) -> Array:
         return self._score_errors + self._whitening_errors * self._largest_scores
 
-    @property
+    @cached_property
     def _cross_sizes(self) -> Array:
         """The scale of each component's covariance with each column, short of its own last three digits."""
         deviations = np.sqrt(self.sizes) + 1000 * self.spacing * np.sqrt(self.total)
@@ -386,7 +384,8 @@ class PCAFit(Decomposition):
         return Quantity(level, self.u * self.total * self.divisor, size)
 
     def as_model_covariance(self, matrix: Array) -> Quantity:
-        least = self.total * (self.unit_free_rank < self.d)  # past the rank, a variance has no size of its own
+        # Past the rank, a variance has no size of its own.
+        least = self.total * (self.unit_free_rank < self.d)
         deviations = np.sqrt(np.maximum(np.diag(matrix), least))
         error = (self.u + self._span_error) * self.total * self.divisor
         return Quantity(matrix, error, np.outer(deviations, deviations))

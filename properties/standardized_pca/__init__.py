@@ -3,18 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from unsupcheck.properties.conventions import Convention
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.common import nearest
-from unsupcheck.properties.law import Subject
-from unsupcheck.properties.pca import first_variance_share
+from unsupcheck.properties.conventions import Convention
 from unsupcheck.properties.fields import Directions, Numbers
-from unsupcheck.properties.law import Law, declared_in
+from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.pca import FUNCTION as PCA
+from unsupcheck.properties.pca import first_variance_share
 from unsupcheck.properties.pca.laws import invariance
 from unsupcheck.properties.pca.mistakes import standardized
-from unsupcheck.properties.pca.model import LargePCAFit
 from unsupcheck.properties.standardized_pca import laws, mistakes
 from unsupcheck.properties.standardized_pca.model import StandardizedFit
 
@@ -24,7 +22,8 @@ def scale_ddof(subject: Subject, fits: list[StandardizedFit]) -> Values:
     if {"scores", "transformed"} & fit.outputs.keys() and not fit.whitened:
         share = first_variance_share(fit)
     elif "variances" in fit:  # only the two divisors' quotient shows
-        share = min(1, fit.variances[0] / (fit.top_values[0] * (fit.divisor if "ddof" in fit.conventions else 1)))
+        divisor = fit.divisor if "ddof" in fit.conventions else 1
+        share = min(1, fit.variances[0] / (fit.top_values[0] * divisor))
     else:
         return {}
     return {"scale_ddof": nearest(share, {0: 1, 1: (fit.m - 1) / fit.m}, within=max(0.005, 4 * fit.spacing))}
@@ -37,17 +36,12 @@ def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:
     }
 
 
-class LargeStandardizedFit(LargePCAFit, StandardizedFit):
-    pass
-
-
 FUNCTION = PCA.like(
     "standardized_pca",
     outputs=_standardized(PCA.outputs),
     quantities=_standardized(PCA.quantities),
     names=replace(PCA.names, on_request=True, standardized=""),
     observation=StandardizedFit,
-    auditing=replace(PCA.auditing, large=LargeStandardizedFit, sparse=None),
     probes=[scale_ddof, *PCA.probes],
     conventions=[
         *PCA.conventions,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.properties.evidence import Findings, compare
 from unsupcheck.properties.conventions import EXACT
+from unsupcheck.properties.evidence import Findings, compare
 from unsupcheck.properties.law import Experiment, Subject, law
 from unsupcheck.properties.pca import laws
 from unsupcheck.properties.pca.laws import RESULT, single, unchanged, without_new_rows

@@ -4,15 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values, rank
+from unsupcheck.fixtures.case import rank
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.properties.common import nearest
 from unsupcheck.properties.evidence import LIMIT
-from unsupcheck.properties.law import Subject
 from unsupcheck.properties.pca.model import PCAFit
 
 
 class StandardizedFit(PCAFit):
+    takes_sparse = False
     nothing_to_divide = "a constant column"
 
     def undefined(self) -> bool:
@@ -20,7 +19,7 @@ class StandardizedFit(PCAFit):
 
     @property
     def above_the_rank(self) -> bool:
-        if self.in_one_piece:
+        if not self.large:
             return self.k > rank(self.decomposed(self.X), np.sqrt(LIMIT * self.eps))
         return super().above_the_rank
 

@@ -11,27 +11,8 @@ from unsupcheck.properties.names import STEP_NAMES, Output
 from unsupcheck.properties.pca import FUNCTION as PCA
 from unsupcheck.properties.pca import SOLVER
 from unsupcheck.properties.pca.mistakes import rows_for_columns, unsorted
-from unsupcheck.properties.pca.model import LargePCAFit, SparsePCAFit
 from unsupcheck.properties.truncated_svd import laws, mistakes
 from unsupcheck.properties.truncated_svd.model import SVDFit
-
-# ---- What it takes to judge a fitted truncated SVD.
-
-
-class LargeSVDFit(LargePCAFit, SVDFit):
-    about_the_mean = False
-
-
-class SparseSVDFit(SparsePCAFit, SVDFit):
-    about_the_mean = False
-
-
-AUDITING = Auditing(
-    methods=(("a randomized solver", "solver", "randomized"),),
-    large=LargeSVDFit,
-    sparse=SparseSVDFit,
-)
-
 
 _AS_IN_PCA = ("components", "scores", "transformed", "reconstructed")
 
@@ -42,7 +23,7 @@ FUNCTION = PCA.like(
     observation=SVDFit,
     probes=[],
     conventions=[SOLVER],
-    auditing=AUDITING,
+    auditing=Auditing(methods=(("a randomized solver", "solver", "randomized"),)),
     refusals="k above the rank",
     names=replace(
         PCA.names,

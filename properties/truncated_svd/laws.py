@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common import in_most_trials
-from unsupcheck.properties.evidence import Findings, compare, exactly
-from unsupcheck.properties.fit import APPROXIMATION
-from unsupcheck.properties.law import Experiment, assuming, has, law
 from unsupcheck.properties.conventions import EXACT
-from unsupcheck.properties.pca.laws import AXES
-from unsupcheck.properties.pca.model import RANDOMIZED, SKETCHED, has_new_rows, some_axis_is_settled, span_is_settled
+from unsupcheck.properties.evidence import Findings, compare, exactly
+from unsupcheck.properties.law import Experiment, assuming, has, law
 from unsupcheck.properties.pca import laws
+from unsupcheck.properties.pca.laws import AXES
+from unsupcheck.properties.pca.model import (
+    RANDOMIZED,
+    SKETCHED,
+    has_new_rows,
+    some_axis_is_settled,
+    span_is_settled,
+)
 from unsupcheck.properties.truncated_svd.model import SVDFit
 
 
@@ -93,10 +96,12 @@ def recovery(fit: SVDFit, planted: Array) -> bool:
     """Where the singular values stand well apart, the sum of squares that is kept is that of the best k
     components, within a tenth of what k - 1 would leave over, in 80% of the trials."""
     values = fit.m * fit.spectrum[0]
-    within = APPROXIMATION * values[fit.k - 1 :].sum() + 8 * fit.spacing * values.sum()
+    within = 0.1 * values[fit.k - 1 :].sum() + 8 * fit.spacing * values.sum()
     return any(abs(kept - values[: fit.k].sum()) > within for kept in _squares_kept(fit))
 
 
 sketch_size = replace(
-    laws.sketch_size, id="truncated_svd.sketch-size", needs=[has.components | has.scores | has.singular_values, RANDOMIZED]
+    laws.sketch_size,
+    id="truncated_svd.sketch-size",
+    needs=[has.components | has.scores | has.singular_values, RANDOMIZED],
 )
