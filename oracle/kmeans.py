@@ -31,6 +31,9 @@ def squared_distances(X: Array, centers: Array) -> Array:
     """|x_i - mu_j|^2, as (m, k)."""
     X = data(X)
     centers = finite(centers, "centers", None, X.shape[1])
+    if X.size * len(centers) <= 50_000:  # all differences at once, or else a column at a time to spare memory
+        differences = X[:, None] - centers
+        return np.einsum("ijc,ijc->ij", differences, differences)
     table = np.zeros((len(X), len(centers)))
     for x, mu in zip(X.T, centers.T):
         table += (x[:, None] - mu) ** 2
@@ -44,8 +47,10 @@ def assign(X: Array, centers: Array) -> Labels:
 
 def mean(X: Array, weights: Array | None = None) -> Array:
     """The weighted mean of the rows, summed around the first so that an offset costs no digits."""
-    X = data(X)
-    w = row_weights(weights, len(X))
+    return _mean(data(X), row_weights(weights, len(X)))
+
+
+def _mean(X: Array, w: Array) -> Array:
     return X[0] + w @ (X - X[0]) / w.sum()
 
 
@@ -56,7 +61,7 @@ def update(X: Array, labels: Labels, centers: Array, weights: Array | None = Non
     labels, w = indices(labels, len(X), len(updated)), row_weights(weights, len(X))
     for j in np.flatnonzero(np.bincount(labels, w)):
         members = labels == j
-        updated[j] = mean(X[members], w[members])
+        updated[j] = _mean(X[members], w[members])
     return updated
 
 

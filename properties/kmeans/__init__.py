@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
 from unsupcheck.properties.common import (
@@ -27,7 +26,6 @@ from unsupcheck.properties.conventions import (
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
-    Trait,
     declared,
 )
 from unsupcheck.properties.evidence import LIMIT, first_seen
@@ -52,13 +50,7 @@ from unsupcheck.properties.fields import (
 from unsupcheck.properties.fit import small_move
 from unsupcheck.properties.function import Comparing, Function, in_a_fixed_order
 from unsupcheck.properties.kmeans import laws, mistakes, model
-from unsupcheck.properties.kmeans.model import (
-    MODEST_FALL,
-    KMeansFit,
-    SparseKMeansFit,
-    SphericalFit,
-    neighbors,
-)
+from unsupcheck.properties.kmeans.model import MODEST_FALL, KMeansFit, SphericalFit
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import FOR_RESTARTS, Condition, Mistake, Step, cap_ignored, works_in_place
 from unsupcheck.properties.names import (
@@ -74,7 +66,7 @@ from unsupcheck.properties.names import (
     are_centers,
 )
 
-# ---- The probes for the conventions of a k-means.
+# The probes for its conventions.
 
 
 def samples() -> list[Values]:
@@ -102,11 +94,11 @@ def _at_rest(fit: KMeansFit) -> bool:
 def _labels_are_final(fit: KMeansFit) -> bool:
     if "centers" in fit:
         return bool(fit.to_centers.regret.max() <= LIMIT * fit.u)
-    return bool((first_seen(fit.labels) != first_seen(kmeans.assign(fit.X, fit.init))).any())
+    return bool((first_seen(fit.labels) != first_seen(fit.to_start.labels)).any())
 
 
 def _labels_are_previous(fit: KMeansFit) -> bool:
-    if "init" in fit and (first_seen(fit.labels) == first_seen(kmeans.assign(fit.X, fit.init))).all():
+    if "init" in fit and (first_seen(fit.labels) == first_seen(fit.to_start.labels)).all():
         return True
     return "centers" in fit and (
         not fit.masses.all() or not fit.textbook or close(fit, fit.centers, fit.means)
@@ -120,7 +112,7 @@ def _objective_is_final(fit: KMeansFit) -> bool:
 
 def _objective_is_previous(fit: KMeansFit) -> bool:
     if "init" in fit:
-        return close(fit, fit.inertia, fit.objective(neighbors(fit.X, fit.init).own))
+        return close(fit, fit.inertia, fit.objective(fit.to_start.own))
     return bool(fit.inertia > fit.objective(np.minimum(fit.to_centers.own, fit.to_centers.rival)))
 
 
@@ -176,7 +168,7 @@ def _step_count(subject: Subject, fits: list[KMeansFit]) -> Values:
 PROBES = (_cosine_objective, _objective, _timings, _step_count)
 
 
-# ---- What other people call `kmeans` and its fields.
+# What other people call it and its fields.
 
 CENTERS = "(clusters?)?(centroids?|centers?|centres?|means)|mus?|μs?"
 PLUS_PLUS = "plusplus|meanspp|kpp"
@@ -219,7 +211,7 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a saved k-means result.
+# What it takes to judge a saved result.
 
 MOST_CLUSTERS = 10_000
 
@@ -247,9 +239,7 @@ def _one_step_higher(fit: KMeansFit) -> bool:
 
 
 AUDITING = Auditing(
-    minor=("new-rows", "distances", "reported-steps"),
     methods=(("mini-batch k-means", "approximate", True), ("bisecting k-means", "algorithm", "bisecting")),
-    sparse=SparseKMeansFit,
     advice=[
         Unsaid(
             "sample_weight",
@@ -267,7 +257,7 @@ AUDITING = Auditing(
 )
 
 
-# ---- The declaration of `kmeans`.
+# Its fields, and the declaration itself.
 
 
 @dataclass(frozen=True)
@@ -331,7 +321,7 @@ FUNCTION = Function(
         ),
     },
     quantities={"J by step": Trace()},
-    observation=model.observation,
+    observation=KMeansFit,
     suiting=model.suiting,
     comparing=Comparing(in_a_fixed_order, laws.restart_cases),
     samples=samples,
@@ -369,20 +359,7 @@ FUNCTION = Function(
         declared("seeding", "k-means++", "Its own start is k-means++, plain or greedy, and is held to that."),
     ],
     refusals="k above the distinct rows; a given start that empties a cluster; a first chunk of under k rows",
-    traits=[
-        Trait(
-            "flat",
-            'Not declared `algorithm: "bisecting"`.',
-            lambda facts: facts.conventions.get("algorithm") != "bisecting",
-            reason="a bisecting method assigns rows down its tree",
-        ),
-        Trait(
-            "plus-plus",
-            'Declared `seeding: "k-means++"`.',
-            lambda facts: facts.conventions.get("seeding") == "k-means++",
-            wanted='the declaration seeding: "k-means++"',
-        ),
-    ],
+    traits=[model.FLAT, model.SEEDED_BY_PLUS_PLUS],
     names=NAMES,
     laws=[
         *well_behaved("kmeans", laws.single),

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
@@ -24,12 +24,10 @@ from unsupcheck.properties.common import (
     sometimes,
     steps_within_cap,
     trials,
-    turning,
     uniform_trials,
 )
+from unsupcheck.properties.conventions import EUCLIDEAN, EXACT, OWN_START, REPEATABLE, TEXTBOOK
 from unsupcheck.properties.evidence import (
-    LIMIT,
-    Evidence,
     Findings,
     Undecided,
     at_most,
@@ -42,13 +40,27 @@ from unsupcheck.properties.evidence import (
 )
 from unsupcheck.properties.fields import TINY_TOL, UNCAPPED
 from unsupcheck.properties.kmeans import model
-from unsupcheck.properties.kmeans.model import MODEST_FALL, KMeansFit, Neighbors, neighbors, same_centers
-from unsupcheck.properties.law import Experiment, Subject, law
+from unsupcheck.properties.kmeans.model import (
+    FLAT,
+    MODEST_FALL,
+    SEEDED_BY_PLUS_PLUS,
+    KMeansFit,
+    agreement,
+    nearest_labels,
+    neighbors,
+    same_centers,
+    same_partition,
+)
+from unsupcheck.properties.law import Experiment, Subject, assuming, has, law
 
-# ---- Certificates on a single k-means result.
+Pair = tuple[KMeansFit, KMeansFit]
+CLUSTERING = has.centers | has.labels
+RESULT = CLUSTERING | has.inertia
 
 _MOST_ON_BORDERS = 0.35  # of the rows: no last step under a stopping tolerance relabels so many
 _BEYOND_A_RESTART = 5  # empty clusters: one or two may have been restarted on the mean of some rows
+
+# Certificates on a single result.
 
 
 def cases(draw: Draw) -> Values:
@@ -71,106 +83,53 @@ def cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25, effort=2)
 
 
-def _nearest(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
-    """Each row's center is its nearest, had the centers been up to `move` away."""
-    exact = choice("labels", near.labels, near.rivals, near.regret, fit.u)
-    if exact.ratio <= LIMIT or not move:
-        return exact
-    allowance = near.own - np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2
-    worst = (2 * fit.radius) ** 2 if move < fit.radius else 0  # so long a move could explain any label
-    return choice("labels", near.labels, near.rivals, near.regret, fit.u, allowance, worst)
-
-
-def _unlabeled_means(fit: KMeansFit) -> int:
-    """The centers that no row is labeled with, although each is the mean of several rows nearest to it."""
-    nearest = fit.neighbors(fit.centers).labels
-    off = np.abs(fit.updated(nearest, fit.centers) - fit.centers).max(axis=1)
-    empty = np.flatnonzero((fit.masses == 0) & (off <= LIMIT * fit.center_error))
-    return sum(fit.several_rows(nearest == j) for j in empty)
-
-
 def _centers_are_means(fit: KMeansFit) -> Findings:
     # With an empty cluster, a row may have been taken from the mean that it is labeled with.
     if fit.masses.all() and fit.textbook:
-        yield compare("centers", fit.centers, fit.means, fit.column_errors)
-    elif _unlabeled_means(fit) >= _BEYOND_A_RESTART:
-        yield _nearest(fit, fit.to_centers)
+        yield compare("centers", fit.centers, fit.as_means(fit.means))
+    elif fit.unlabeled_means >= _BEYOND_A_RESTART:
+        yield nearest_labels(fit, fit.to_centers)
 
 
-@law("kmeans.nearest-center", on=single, needs="labels centers flat")
+@law("kmeans.nearest-center", on=single, needs=[has.labels, has.centers, FLAT])
 def nearest_center(fit: KMeansFit) -> Findings:
-    """Each row has the label of its nearest center. Labels from before the last update have the centers as
-    their means instead."""
-    return fit.assignments(final=[_nearest(fit, fit.to_centers)], previous=_centers_are_means(fit))
+    """Each row has the label of its nearest center. If the labels are from before the last update, each
+    center is the mean of the rows with its label instead."""
+    return fit.assignments(final=[nearest_labels(fit, fit.to_centers)], previous=_centers_are_means(fit))
 
 
-@law("kmeans.reported-distortion", on=single, needs="inertia centers|labels")
+@law("kmeans.reported-distortion", on=single, needs=[has.inertia, CLUSTERING])
 def reported_distortion(fit: KMeansFit) -> Findings:
     """The reported inertia is J, the sum of squared distances from each row to its center."""
-    unit = fit.objective_error(fit.fitted.own)
-    readings = fit.inertia_readings()
-    return either(*([compare("inertia", fit.inertia, fit.objective(d2), unit, off)] for d2, off in readings))
+    own, nearest = fit.fitted.own, np.minimum(fit.fitted.own, fit.fitted.rival)
+    inertia = fit.as_inertia(fit.inertia, own)
+    if "centers" in fit and fit.objective_is_final:
+        readings = [own] if fit.assignments_are_final else [own, nearest]
+        yield from either(*([compare("inertia", inertia, fit.objective(d2))] for d2 in readings))
+    elif fit.uncapped and fit.masses.all() and fit.exact:
+        yield compare("inertia", inertia, fit.objective(own), allow=model.a_last_step(fit))
+    elif "centers" in fit and not fit.rescaled and fit.masses.all():
+        yield compare("inertia", inertia, fit.objective(nearest), allow=model.an_earlier_step())
 
 
-def _one_row_ago(fit: KMeansFit) -> bool:
-    """Whether the labels are nearest to their means less one row, which a last small step moved over."""
-    for row in np.argsort(fit.to_means.lead)[:50]:
-        without = np.where(np.arange(fit.m) == row, 0, fit.w)
-        near = fit.neighbors(fit.updated(fit.labels, fit.means, without), fit.labels)
-        if abs(near.lead[row]) <= 2 * fit.last_step and _nearest(fit, near, fit.last_step).ratio <= LIMIT:
-            return True
-    return False
-
-
-def _pull_of_unsure_rows(fit: KMeansFit) -> Array:
-    """How far each center in use may lie from its mean in each column, because of rows that the last update
-    counted elsewhere: those close to a border, and one that was lent to an empty cluster."""
-    near, used, step = fit.fitted, fit.masses > 0, fit.last_step
-    unsure = (near.lead <= 2 * step) | (near.rival - near.own <= LIMIT * fit.u)
-    pull = fit.w[unsure] @ (np.sqrt(near.own[unsure]) + 2 * step)
-    lent = 0 if used.all() else fit.w.max()
-    in_all = pull + lent * np.sqrt(near.own.max())
-    return (
-        np.minimum(in_all, (fit.w[unsure].sum() + lent) * fit.extent) / fit.masses[used, None] * fit.stretch
-    )
-
-
-def _untaken_step(fit: KMeansFit) -> Array:
-    """For each center in use, and each column. A start that stays may lie anywhere in a narrow column.
-
-    A job that was worth saving has moved on from its start. Its centers are then means, which a step
-    shifts by about the same share of the clusters' width in every column.
-    """
-    steps = [min(fit.last_step, fit.stopping_move(fit.J, mass[None])) for mass in fit.masses[fit.masses > 0]]
-    step, width = np.array(steps)[:, None], np.sqrt(fit.J / fit.w.sum())
-    share = np.minimum(step / width, 1) if fit.recorded and width else 1
-    return np.minimum(step, share * fit.extent)
-
-
-@law("kmeans.fixed-point", on=single, needs="centers|labels exact")
+@law("kmeans.fixed-point", on=single, needs=[CLUSTERING, EXACT])
+@assuming(model.converged)
 def fixed_point(fit: KMeansFit) -> Findings:
     """At convergence each center is the mean of its rows and each row is nearest to its own center, within
     a modest stopping tolerance."""
-    if not fit.uncapped:
-        return
-    near, used = fit.fitted, fit.masses > 0
     # Random labels have all their means near one point, so that a short step seems to be all that is left.
-    if fit.recorded and (near.regret > LIMIT * fit.u).sum() > max(10, _MOST_ON_BORDERS * fit.m):
-        yield _nearest(fit, near)
+    if fit.recorded and fit.mislabeled > max(10, _MOST_ON_BORDERS * fit.m):
+        yield nearest_labels(fit, fit.fitted)
     if "centers" not in fit:
-        nearest = _nearest(fit, near, fit.last_step)
-        if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):
-            yield nearest
+        yield from model.nearest_to_means(fit)
         return
-    step = _untaken_step(fit)
+    step = model.an_untaken_step(fit)
     yield from either(  # among many unsure rows, only the first can decide
-        *(
-            [compare("centers", fit.centers[used], fit.means[used], fit.column_errors, allowance, fit.extent)]
-            for allowance in (step, step + _pull_of_unsure_rows(fit))
-        )
+        model.centers_near_means(fit, allow=step),
+        model.centers_near_means(fit, allow=step + model.unsure_rows(fit)),
     )
-    if "labels" in fit and used.all():
-        yield _nearest(fit, near, fit.last_step)
+    if "labels" in fit and fit.masses.all():
+        yield nearest_labels(fit, fit.to_centers, fit.last_step)
 
 
 def _with_levers(draw: Draw) -> Values:
@@ -180,37 +139,37 @@ def _with_levers(draw: Draw) -> Values:
     return {"X": X.round(1), "k": 2, "max_iter": UNCAPPED, "seed": draw.seed()}
 
 
-@law("kmeans.every-row-counts", on=Experiment("levers", _with_levers, planted=True), needs="labels exact")
+levers = Experiment("levers", _with_levers, planted=True)
+
+
+@law("kmeans.every-row-counts", on=levers, needs=[has.labels, EXACT])
+@assuming(model.no_empty_cluster)
 def every_row_counts(fit: KMeansFit) -> Findings:
     """Where the first row and the last pull hard on their means, each row is still nearest to the mean of its
     own cluster. This shows a mean that leaves one of them out, even if only labels are returned."""
-    nearest = _nearest(fit, fit.to_means, fit.last_step)
-    if fit.masses.all() and (nearest.ratio <= LIMIT or not _one_row_ago(fit)):
-        yield nearest
+    return model.nearest_to_means(fit)
 
 
-@law("kmeans.new-rows", on=single, needs="X_new predicted centers|labels+exact flat")
+@law(
+    "kmeans.new-rows",
+    on=single,
+    needs=[has.X_new, has.predicted, has.centers | has.labels & EXACT, FLAT],
+    minor=True,
+)
+@assuming(model.given_new_rows, model.centers_are_known)
 def new_rows(fit: KMeansFit) -> Findings:
     """Each new row gets the label of its nearest center."""
-    if "X_new" not in fit:
-        return
-    u = max(fit.u, fit.squared_distance_error(fit.reach(fit.X_new)))
-    if "centers" in fit:
-        near = neighbors(fit.X_new, fit.centers, fit.predicted)
-        yield choice("predicted", fit.predicted, near.rivals, near.regret, u)
-    elif fit.uncapped and fit.masses.all() and fit.to_means.lead.min() > 2 * fit.last_step:
-        near = neighbors(fit.X_new, fit.means, fit.predicted)
-        yield choice(
-            "predicted", fit.predicted, near.rivals, near.regret * (near.lead < -2 * fit.last_step), u
-        )
+    near = neighbors(fit.X_new, fit.centers if "centers" in fit else fit.means, fit.predicted)
+    # The means of the labels may be a last step away from the centers, which tips a row near a border.
+    regret = near.regret if "centers" in fit else near.regret * (near.lead < -2 * fit.last_step)
+    yield choice("predicted", fit.predicted, near.rivals, fit.on_new_rows(regret))
 
 
-@law("kmeans.distances", on=single, needs="X_new distances centers")
+@law("kmeans.distances", on=single, needs=[has.X_new, has.distances, has.centers], minor=True)
+@assuming(model.given_new_rows, model.finite_centers)
 def distances(fit: KMeansFit) -> Findings:
     """The distances are those from each new row to each center, not squared."""
-    if "X_new" in fit and np.isfinite(fit.returned["centers"]).all():
-        readings = fit.distance_readings(kmeans.squared_distances(fit.X_new, fit.centers))
-        yield from either(*([compare("distances", fit.distances, *reading)] for reading in readings))
+    return either(*([compare("distances", fit.distances, reading)] for reading in fit.distance_readings()))
 
 
 def _far_groups_in_chunks(draw: Draw) -> Values:
@@ -224,29 +183,21 @@ def _far_groups_in_chunks(draw: Draw) -> Values:
     return values | sometimes(draw, sample_weight=(0.3, draw.weights(X)))
 
 
-@law(
-    "kmeans.running-means",
-    on=Experiment("chunked", _far_groups_in_chunks, stressed=0),
-    needs="chunks init centers euclidean",
-)
+chunked = Experiment("chunked", _far_groups_in_chunks, stressed=0)
+
+
+@law("kmeans.running-means", on=chunked, needs=[has.chunks, has.init, has.centers, EUCLIDEAN])
+@assuming(model.start_near_far_groups)
 def running_means(fit: KMeansFit) -> Findings:
     """Fed far groups in chunks, from a start near each, every center ends as the mean of its group. The start
     may count as one row of it."""
-    near = fit.neighbors(fit.init)
-    masses = np.bincount(near.labels, fit.w, minlength=fit.k)[:, None]
-    if masses.all() and near.rival.min() > 25 * near.own.max():
-        means = fit.updated(near.labels, fit.init)
-        ends = (means, means + (fit.init - means) / (masses + 1))
-        yield from either(
-            *([same_centers(fit.centers, end, len(fit.chunks) * fit.column_errors)] for end in ends)
-        )
+    groups = fit.to_start.labels
+    means, masses = fit.updated(groups, fit.init), np.bincount(groups, fit.w)[:, None]
+    ends = (means, means + (fit.init - means) / (masses + 1))
+    return either(*([same_centers(fit.centers, fit.as_running_means(end))] for end in ends))
 
 
-# ---- Laws that watch k-means move: one step, many steps, and related starts.
-
-Pair = tuple[KMeansFit, KMeansFit]
-RESULT = "centers|labels|inertia"
-_NUDGE = 0.01  # of the magnitude: an empty cluster may restart as a slightly moved copy of another
+# Laws that watch it move: one step, many steps, and related starts.
 
 
 def started(draw: Draw, max_iter: int, weighted: float = 0.25) -> Values:
@@ -260,57 +211,55 @@ step = Experiment("step", lambda draw: started(draw, 1), grows=True, stressed=0.
 path = Experiment("path", lambda draw: started(draw, draw.pick((2, 2, 3, UNCAPPED, UNCAPPED))), stressed=0.4)
 
 
-@law("kmeans.one-step", on=step, needs=f"init max_iter {RESULT} textbook")
+@law("kmeans.one-step", on=step, needs=[has.init, has.max_iter, RESULT, TEXTBOOK])
 def one_step(fit: KMeansFit) -> Findings:
     """One step from a given start moves each center to the mean of the rows nearest to it."""
-    return model.follows_lloyd(fit)
+    return either(*(agreement(fit, stop) for stop in fit.stops))
 
 
-@law("kmeans.em-limit", on=step, needs="init max_iter centers|labels textbook euclidean")
+@law("kmeans.em-limit", on=step, needs=[has.init, has.max_iter, CLUSTERING, TEXTBOOK, EUCLIDEAN])
+@assuming(model.unweighted)
 def em_limit(fit: KMeansFit) -> Findings:
     """One k-means step is the limit of one EM step as the components' shared variance goes to 0."""
-    if (fit.w != 1).any():
-        return
     limit = hard_limit(fit, fit.init, np.full(fit.k, 1 / fit.k), sharpness=64)
     soft = gmm.e_step(fit.X, limit.mixture)
-    means = gmm.m_step(fit.X, soft).means
-    if np.abs(means - fit.init).max() > fit.stopping_move(fit.m * fit.radius**2, soft.sum(axis=0)):
-        yield from model.agreement(fit, model.Stop(1, fit.init, soft.argmax(axis=1), means))
+    masses = soft.sum(axis=0)
+    means = fit.X[0] + soft.T @ (fit.X - fit.X[0]) / masses[:, None]  # the M step, without its covariances
+    # A stopping tolerance may leave a smaller step untaken.
+    if np.abs(means - fit.init).max() > fit.stopping_move(fit.m * fit.radius**2, masses):
+        yield from agreement(fit, model.Stop(1, fit.init, soft.argmax(axis=1), means))
 
 
-@law("kmeans.empty-center", on=step, needs="init centers exact euclidean")
+@law("kmeans.empty-center", on=step, needs=[has.init, has.centers, EXACT, EUCLIDEAN])
 def empty_center(fit: KMeansFit) -> Findings:
     """Each center lies within the range of the data, or stays where it started. So does that of a cluster
     with no rows, unless declared otherwise."""
     centers = fit.placed_centers
-    start = fit.init[kmeans.assign(centers, fit.init)]
-    stayed = (np.abs(centers - start) <= LIMIT * fit.column_errors).all(axis=1)
-    within = np.where(stayed[:, None], centers, centers.clip(*fit.box))
-    yield compare("centers", centers, within, fit.center_error, _NUDGE * fit.magnitude, fit.magnitude)
+    within = np.where(fit.on_its_start(centers)[:, None], centers, centers.clip(*fit.box))
+    yield compare("centers", centers, fit.as_points(within), allow=model.a_nudged_copy(fit))
 
 
-@law("kmeans.follows-lloyd", on=path, needs=f"init {RESULT} textbook")
+@law("kmeans.follows-lloyd", on=path, needs=[has.init, RESULT, TEXTBOOK])
 def follows_lloyd(fit: KMeansFit) -> Findings:
     """From a given start the result is that of Lloyd's loop, at max_iter steps or at convergence."""
-    return model.follows_lloyd(fit)
+    return either(*(agreement(fit, stop) for stop in fit.stops))
 
 
-@law("kmeans.start-honored", on=path, needs="init centers|labels exact")
+@law("kmeans.start-honored", on=path, needs=[has.init, CLUSTERING, EXACT])
+@assuming(model.start_fills_all)
 def start_honored(fit: KMeansFit) -> Findings:
     """The result has no higher J than the given start."""
-    if not fit.may_empty(fit.init):
-        J = float(fit.w @ neighbors(fit.X, fit.init).own)
-        yield at_most("J", fit.J, J, fit.distortion_error(J) + fit.w.sum() * fit.u)
+    yield at_most("J", fit.J, fit.as_J(fit.J_at_start, assigned_by=[fit]))
 
 
-@law("kmeans.reported-steps", on=single, needs="n_iter")
+@law("kmeans.reported-steps", on=single, needs=[has.n_iter], minor=True)
 def reported_steps(fit: KMeansFit) -> Findings:
     """n_iter is at least 1 and at most max_iter. From a given start it is the number of steps that Lloyd's
     loop needs, give or take those that notice convergence."""
     stops = []
     if fit.has("init", "max_iter") and fit.textbook and fit.m <= 50:
         with suppress(Undecided):
-            stops = model.stops(fit)
+            stops = fit.stops
     # A start that needs no step may be counted as 0.
     at_rest = "init" in fit and not (stops and stops[-1].centers is not stops[-1].before)
     yield from steps_within_cap(fit, fewest=0 if at_rest else 1)
@@ -342,16 +291,17 @@ def _descent(subject: Subject, values: Values) -> Pair:
 descent = Experiment("descent", _descent_cases, _descent)
 
 
-@law("kmeans.monotone-distortion", on=descent, needs=f"max_iter {RESULT} init+centers|repeatable exact")
-def monotone_distortion(fits: Pair) -> Findings:
+@law(
+    "kmeans.monotone-distortion",
+    on=descent,
+    needs=[has.max_iter, RESULT, has.init & has.centers | REPEATABLE, EXACT],
+)
+@assuming(model.shows_J, model.start_fills_all, model.next_start_fills_all)
+def monotone_distortion(first: KMeansFit, second: KMeansFit) -> Findings:
     """J never rises from one k-means step to the next."""
-    first, second = fits
-    if not first.shows_J or any(fit.may_empty(fit.init) for fit in fits if "init" in fit):
-        return
-    start = [float(first.w @ neighbors(first.X, first.init).own)] if "init" in first else []
-    trace = np.array([*start, first.J, second.J])
-    unit = first.distortion_error(trace.max()) + first.w.sum() * max(first.u, second.u)
-    yield at_most("J by step", trace, np.r_[trace[0], trace[:-1]], unit)
+    J = np.array([first.J_at_start, first.J, second.J] if "init" in first else [first.J, second.J])
+    one_step_earlier = np.append(J[0], J[:-1])
+    yield at_most("J by step", first.as_J(J, assigned_by=[first, second]), one_step_earlier)
 
 
 def _one_more_center(subject: Subject, values: Values) -> Pair:
@@ -372,13 +322,11 @@ def _growth_cases(draw: Draw) -> Values:
 growth = Experiment("growth", _growth_cases, _one_more_center)
 
 
-@law("kmeans.extra-center", on=growth, needs="init centers|labels exact")
-def extra_center(fits: Pair) -> Findings:
+@law("kmeans.extra-center", on=growth, needs=[has.init, CLUSTERING, EXACT])
+@assuming(model.next_start_fills_all)
+def extra_center(first: KMeansFit, second: KMeansFit) -> Findings:
     """Adding a center to a solution and going on never raises J."""
-    first, second = fits
-    if not second.may_empty(second.init):
-        unit = first.distortion_error(first.J) + first.w.sum() * second.u
-        yield at_most("J with k + 1", second.J, first.J, unit)
+    yield at_most("J with k + 1", second.J, first.as_J(first.J, assigned_by=[second]))
 
 
 def _saturated_cases(draw: Draw) -> Values:
@@ -386,29 +334,18 @@ def _saturated_cases(draw: Draw) -> Values:
     return {"X": draw.rng.permutation(X), "k": len(X), "max_iter": UNCAPPED, "seed": draw.seed()}
 
 
-def _one_center_a_row(subject: Subject, values: Values) -> Any:
+def _one_center_a_row(subject: Subject, values: Values) -> KMeansFit:
     return subject(values, k=len(values["X"]), init=values["X"][::-1].astype(float))
 
 
 saturated = Experiment("saturated", _saturated_cases, _one_center_a_row)
 
 
-@law("kmeans.zero-at-k-equals-m", on=saturated, needs=f"init {RESULT} exact")
+@law("kmeans.zero-at-k-equals-m", on=saturated, needs=[has.init, RESULT, EXACT])
+@assuming(model.start_fills_all)
 def zero_at_k_equals_m(fit: KMeansFit) -> Findings:
     """With a center on every row, J = 0."""
-    if not fit.may_empty(fit.init):
-        yield at_most("J", fit.J, 0.0, fit.distortion_error(0))
-
-
-def _unique_end(*fits: KMeansFit) -> None:
-    """Raise unless ties and stopping tolerances leave each fit one place to stop."""
-    for fit in fits:
-        ends = model.stops(fit)
-        if any((stop.centers != ends[0].centers).any() for stop in ends) or fit.may_empty(ends[0].centers):
-            raise Undecided("more than one result is right")
-        near = neighbors(fit.X, ends[0].centers)
-        if (near.rival - near.own).min() <= LIMIT * fit.u:
-            raise Undecided("a label is tied")
+    yield at_most("J", fit.J, fit.as_J(0.0))
 
 
 def _weights_and_copies(subject: Subject, values: Values) -> Pair:
@@ -417,45 +354,36 @@ def _weights_and_copies(subject: Subject, values: Values) -> Pair:
     return subject(values, sample_weight=counts), subject(values, X=copies, sample_weight=None)
 
 
-def _weighted_cases(draw: Draw) -> Values:
-    return started(draw, 1, weighted=1)
+copied = Experiment("copied", lambda draw: started(draw, 1, weighted=1), _weights_and_copies)
 
 
-copied = Experiment("copied", _weighted_cases, _weights_and_copies)
-
-
-@law("kmeans.weights-as-rows", on=copied, needs=f"sample_weight init {RESULT} textbook")
-def weights_as_rows(fits: Pair) -> Findings:
+@law("kmeans.weights-as-rows", on=copied, needs=[has.sample_weight, has.init, RESULT, TEXTBOOK])
+@assuming(model.one_right_result)
+def weights_as_rows(weighted: KMeansFit, copies: KMeansFit) -> Findings:
     """A row of weight w counts as w copies of it."""
-    weighted, copies = fits
-    _unique_end(*fits)
     if "centers" in weighted:
-        yield model.same_centers(
-            weighted.centers, copies.centers, weighted.center_error + copies.center_error
-        )
+        yield same_centers(weighted.as_points(weighted.centers), copies.as_points(copies.centers))
     if "labels" in weighted:
-        first_copies = np.cumsum(weighted.w).astype(int) - 1
-        yield exactly("labels", first_seen(weighted.labels), first_seen(copies.labels[first_copies]))
+        one_copy_each = np.cumsum(weighted.w).astype(int) - 1
+        yield same_partition(weighted.labels, copies.labels[one_copy_each])
     if "inertia" in weighted and not weighted.rescaled:
-        yield compare("inertia", weighted.inertia, copies.inertia, 2 * copies.distortion_error(copies.J))
+        yield compare("inertia", copies.like_its_J(weighted.inertia), copies.like_its_J(copies.inertia))
 
 
 motion = Experiment("motion", lambda draw: started(draw, 1), as_is_and_turned)
 
 
-@law("kmeans.invariance", on=motion, needs="init centers|labels textbook euclidean")
-def invariance(fits: Pair) -> Findings:
+@law("kmeans.invariance", on=motion, needs=[has.init, CLUSTERING, TEXTBOOK, EUCLIDEAN])
+@assuming(model.one_right_result)
+def invariance(first: KMeansFit, second: KMeansFit) -> Findings:
     """Reordering, turning, stretching and shifting the rows and the start does the same to the result."""
-    first, second = fits
-    _unique_end(*fits)
     if "centers" in first:
-        unit = 2 * first.center_error + second.center_error
-        yield model.same_centers(second.centers, turning(first.X).of(first.centers), unit)
+        yield same_centers(second.as_points(second.centers), first.turned_centers)
     if "labels" in first:
-        yield exactly("labels", first_seen(second.labels[::-1]), first_seen(first.labels))
+        yield same_partition(second.labels[::-1], first.labels)
 
 
-# ---- Statistical laws for k-means: each case holds all its trials.
+# Statistical laws: each case holds all its trials.
 
 
 def slow_cases(draw: Draw) -> Values:
@@ -469,8 +397,8 @@ def restart_cases(draw: Draw) -> Values:
 restarts = Experiment("restarts", restart_cases, one_start_and_six, planted=True, repeated=True)
 
 
-@law("kmeans.restarts", on=restarts, needs="n_init own-start centers|labels|inertia exact")
-def restarts_keep_the_best(fits: list[tuple[KMeansFit, KMeansFit]]) -> Findings:
+@law("kmeans.restarts", on=restarts, needs=[has.n_init, OWN_START, RESULT, EXACT])
+def restarts_keep_the_best(fits: list[Pair]) -> Findings:
     """The best of six starts is worse than a seventh start in at most one trial of seven."""
     worse = [six.J > one.J * (1 + MODEST_FALL) for one, six in fits]
     yield from rarely("trials where six starts did worse than one", worse, rate=1 / 7)
@@ -499,14 +427,13 @@ def _recovery_rate(values: Values) -> float:
     settings=_FAR_GROUPS,
     if_approximate=(Groups(2, 2, 2100, ordered=True), Groups(2, 8, 8, silent=6)),
     rate=_recovery_rate,
-    needs="own-start centers|labels|inertia",
+    needs=[OWN_START, RESULT],
 )
+@assuming(model.groups_can_be_told)
 def recovery(fit: KMeansFit, planted: Array) -> bool:
     """Two groups that lie far apart are found in at least half of the trials. Of 3 to 12 such groups, two
     thirds and no fewer than three are told apart in at least 15% of the trials."""
     if "labels" not in fit and "centers" not in fit:
-        if fit.k > 2:
-            raise Undecided("the inertia alone does not say which groups were found")
         return fit.m * fit.spread**2 / 4 <= fit.J
     if fit.k == 2:
         return bool((first_seen(fit.partition) != first_seen(planted)).any())
@@ -526,7 +453,7 @@ def _spread_evenly(draw: Draw) -> Values:
     cases=_spread_evenly,
     settings=(2, 3, 4, 5, 8, 12),
     rate=lambda values: 0.5,
-    needs="own-start centers|labels",
+    needs=[OWN_START, CLUSTERING],
 )
 def clusters_used(fit: KMeansFit, planted: Array) -> bool:
     """On rows that are spread evenly, all k clusters have rows in at least half of the trials."""
@@ -551,7 +478,7 @@ def _groups_to_the_end(draw: Draw) -> Values:
     cases=_groups_to_the_end,
     settings=(Groups(2, 2, 30), Groups(3, 3, 20, unequal=True), Groups(8, 3, 12)),
     rate=lambda values: 0.5,
-    needs="own-start centers",
+    needs=[OWN_START, has.centers],
 )
 def near_a_fixed_point(fit: KMeansFit, planted: Array) -> bool:
     """On far groups even an approximate method has J within 25% of where one more of Lloyd's steps leads,
@@ -567,7 +494,7 @@ def _three_small_groups(draw: Draw) -> Values:
 few_rows = Experiment("few-rows", _three_small_groups, trials, planted=True, repeated=True, settings=(3,))
 
 
-@law("kmeans.no-cluster-lost", on=few_rows, needs="own-start centers|labels")
+@law("kmeans.no-cluster-lost", on=few_rows, needs=[OWN_START, CLUSTERING])
 def no_cluster_lost(fits: list[KMeansFit | None]) -> Findings:
     """On three far groups of four rows, the result has three clusters in at least half of the trials.
     Fewer in one trial of ten is a warning, since some honest starts do empty a cluster."""
@@ -580,9 +507,9 @@ def no_cluster_lost(fits: list[KMeansFit | None]) -> Findings:
         yield replace(evidence, warning=warning) if not evidence.ratio and np.mean(lost) >= 0.1 else evidence
 
 
-# ---- Laws for a k-means that promises to start by k-means++. Only the end of each fit can be seen.
+# Laws for a k-means that promises to start by k-means++. Only the end of each fit can be seen.
 
-_NEEDS = "plus-plus own-start centers|labels euclidean"
+_PROMISED = [SEEDED_BY_PLUS_PLUS, OWN_START, CLUSTERING, EUCLIDEAN]
 _TRIALS = 400
 # Two heavy points and a light one. Where the light one is far, the best result gives it a center, which
 # uniform or unsquared odds do too rarely. Where it is near, they must not, which farthest-first always does.
@@ -620,33 +547,33 @@ def _rate_of_plain_seeding(values: Values) -> float:
     return sum(chance for chance, J in ends if best * (1 + MODEST_FALL) < J)
 
 
-def _worse_of_two(fit: KMeansFit, planted: Array) -> bool:
-    """On three points, a fit ends in the worse of its two optima no more often than D^2 seeding leads to."""
+def _in_the_worse_optimum(fit: KMeansFit) -> bool:
     points, rows = np.unique(fit.X, return_inverse=True)
     masses = np.bincount(rows.ravel(), fit.w)
     joined = masses[:-1] * masses[1:] / (masses[:-1] + masses[1:]) * np.diff(points) ** 2
     return bool(fit.w @ fit.to_means.own > joined.min() * (1 + MODEST_FALL))
 
 
-def _worse_with_weights(fit: KMeansFit, planted: Array) -> bool:
-    """The same holds where the points have weights, by which their odds are multiplied."""
-    return _worse_of_two(fit, planted)
-
-
-odds, weighted_odds = (
-    in_most_trials(
-        law_id,
-        "trials that ended in the worse optimum",
-        cases=cases,
-        settings=_THIRD_POINTS,
-        rate=_rate_of_plain_seeding,
-        needs=needs,
-    )(missed)
-    for law_id, cases, needs, missed in (
-        ("kmeans.seeding-odds", _tiny, _NEEDS, _worse_of_two),
-        ("kmeans.seeding-weights", _tiny_weighted, f"{_NEEDS} sample_weight", _worse_with_weights),
-    )
+_on_three_points = partial(
+    in_most_trials,
+    what="trials that ended in the worse optimum",
+    settings=_THIRD_POINTS,
+    rate=_rate_of_plain_seeding,
 )
+
+
+@_on_three_points("kmeans.seeding-odds", cases=_tiny, needs=_PROMISED)
+def odds(fit: KMeansFit, planted: Array) -> bool:
+    """On three points, a fit ends in the worse of its two optima no more often than D^2 seeding leads to."""
+    return _in_the_worse_optimum(fit)
+
+
+@_on_three_points("kmeans.seeding-weights", cases=_tiny_weighted, needs=[*_PROMISED, has.sample_weight])
+def weighted_odds(fit: KMeansFit, planted: Array) -> bool:
+    """On three weighted points, a fit ends in the worse of its two optima no more often than D^2 seeding
+    leads to when each point's odds are multiplied by its weight."""
+    return _in_the_worse_optimum(fit)
+
 
 # A row of a group that has a center already is drawn with a probability under k d / 150^2 each time.
 MANY_FAR_GROUPS = (
@@ -662,7 +589,7 @@ MANY_FAR_GROUPS = (
     cases=lambda draw: planted_groups(draw, 0.1) | {"n_init": 1, "max_iter": UNCAPPED},
     settings=MANY_FAR_GROUPS,
     rate=lambda values: 0.1,
-    needs=_NEEDS,
+    needs=_PROMISED,
 )
 def finds_groups(fit: KMeansFit, planted: Array) -> bool:
     """From one k-means++ start, all of 9 or 20 very far groups are found in at least 90% of the trials."""

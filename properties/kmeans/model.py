@@ -1,7 +1,8 @@
-"""What the laws of k-means share: one result, with its error units."""
+"""One k-means result as its laws see it: quantities, premises, allowances, and the path of Lloyd's loop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,26 +12,46 @@ import numpy as np
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, InvalidInput, Labels
+from unsupcheck.properties.common import turning
+from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
     Findings,
     Undecided,
+    choice,
     compare,
     either,
     exactly,
     first_seen,
 )
 from unsupcheck.properties.fields import UNCAPPED, Numbers
-from unsupcheck.properties.fit import Observation, OnSparseRows, blocks, roundings, small_move
-from unsupcheck.properties.quantity import Range
+from unsupcheck.properties.fit import Observation, blocks, is_sparse, roundings, small_move
+from unsupcheck.properties.quantity import Allowance, Quantity, Range, allowance, quantity
 
-# ---- Each row's squared distance to its own center and to the nearest other one, at any size.
+MODEST_FALL = 1e-3  # of J: a stopping tolerance on it is taken to be no looser
+_BLOCK = 4096  # rows
+_SHORTEST_MEAN = 0.1  # of some directions: a shorter one has hardly a direction itself
+_MOST_TIE_BREAKS = 32
+_HIDDEN_CAP = 8  # steps: a subject that takes no max_iter may stop after about ten
 
-_BLOCK = 4096
+FLAT = Trait(
+    "flat",
+    'Not declared `algorithm: "bisecting"`.',
+    lambda facts: facts.conventions.get("algorithm") != "bisecting",
+    reason="a bisecting method assigns rows down its tree",
+)
+SEEDED_BY_PLUS_PLUS = Trait(
+    "plus-plus",
+    'Declared `seeding: "k-means++"`.',
+    lambda facts: facts.conventions.get("seeding") == "k-means++",
+    wanted='the declaration seeding: "k-means++"',
+)
 
 
 class Neighbors(NamedTuple):
+    """Each row's squared distance to its own center and to the nearest other one."""
+
     labels: Labels
     own: Array
     rivals: Labels
@@ -46,7 +67,7 @@ class Neighbors(NamedTuple):
         return np.sqrt(self.rival) - np.sqrt(self.own)
 
 
-def by_table(table: Array, labels: Labels | None) -> Neighbors:
+def _by_table(table: Array, labels: Labels | None) -> Neighbors:
     rows = np.arange(len(table))
     labels = table.argmin(axis=1) if labels is None else labels
     own = table[rows, labels]
@@ -64,30 +85,49 @@ def _by_product(X: Array, centers: Array, labels: Labels | None) -> Neighbors:
     shifted = centers - X[0]
     table = (X - X[0]) @ (-2 * shifted.T)
     table += (shifted**2).sum(axis=1)
-    labels, _, rivals, _ = by_table(table, labels)
+    labels, _, rivals, _ = _by_table(table, labels)
     to_own, to_rival = X - centers[labels], X - centers[rivals]
     rival = np.einsum("ij,ij->i", to_rival, to_rival) + (0 if len(centers) > 1 else np.inf)
     return Neighbors(labels, np.einsum("ij,ij->i", to_own, to_own), rivals, rival)
 
 
-def neighbors(X: Array, centers: Array, labels: Labels | None = None) -> Neighbors:
+def _of_sparse_rows(X: Any, centers: Array, labels: Labels | None) -> Neighbors:
+    table = X.power(2).sum(axis=1)[:, None] - 2 * (X @ centers.T) + np.einsum("ij,ij->i", centers, centers)
+    return _by_table(np.maximum(table, 0), labels)
+
+
+def neighbors(X: Any, centers: Array, labels: Labels | None = None) -> Neighbors:
     """Without labels, each row's own center is its nearest."""
-    if len(X) <= _BLOCK:
-        return by_table(kmeans.squared_distances(X, centers), labels)
+    if is_sparse(X):
+        measure, centers = _of_sparse_rows, np.asfortranarray(centers)  # or each product would copy them
+    elif len(X) > _BLOCK:
+        measure = _by_product
+    else:
+        return _by_table(kmeans.squared_distances(X, centers), labels)
     parts = [
-        _by_product(X[rows], centers, None if labels is None else labels[rows])
-        for rows in blocks(len(X), _BLOCK)
+        measure(X[rows], centers, None if labels is None else labels[rows])
+        for rows in blocks(X.shape[0], _BLOCK)
     ]
     return Neighbors(*map(np.concatenate, zip(*parts)))
 
 
-# ---- One k-means call, and what its laws share.
+class Stop(NamedTuple):
+    """A state in which Lloyd's loop may return."""
 
-MODEST_FALL = 1e-3  # of J: a stopping tolerance on it is taken to be no looser
+    steps: int
+    before: Array  # the centers that the last assignment used
+    labels: Labels
+    centers: Array
 
 
 class KMeansFit(Observation):
+    takes_sparse = True
     stretch = 1.0  # by which the update step can magnify a change of a mean
+
+    def __new__(
+        cls, fields: Any = None, arguments: Any = None, conventions: Any = None, *_: Any, **__: Any
+    ) -> Any:
+        return super().__new__(SphericalFit if conventions and is_spherical(conventions) else cls)
 
     def excuse(self) -> str | None:
         if "chunks" in self and self.chunks[0] < self.k:
@@ -102,7 +142,7 @@ class KMeansFit(Observation):
         for _ in range(min(self.arguments.get("max_iter", UNCAPPED), UNCAPPED)):
             if self.may_empty(centers):
                 return True
-            before, centers = centers, self.updated(self.neighbors(centers).labels, centers)
+            before, centers = centers, self.updated(self.nearest(centers).labels, centers)
             if (before == centers).all():
                 break
         return False
@@ -114,32 +154,12 @@ class KMeansFit(Observation):
             if outside > small_move(self) + LIMIT * self.center_error:
                 yield "a center that has rows lies outside the data, so it is no mean of them"
 
-    def neighbors(self, centers: Array, labels: Labels | None = None) -> Neighbors:
-        return neighbors(self.X, centers, labels)
-
-    def several_rows(self, chosen: Any) -> bool:
-        return distinct_rows(self.X[chosen]) > 1
-
     def offending_rows(self, evidence: Evidence) -> Labels:
         """Those of a center that is off, unless wrong labels name the rows more closely."""
         if evidence.what != "centers" or self.to_centers.regret.max() > LIMIT * self.u:
             return np.zeros(0, int)
         used, off = np.flatnonzero(self.masses), evidence.ratios.max(axis=1) > LIMIT
         return np.flatnonzero(np.isin(self.partition, used[off]))
-
-    def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
-        """The centers after the update step."""
-        return kmeans.update(self.X, labels, centers, self.w if weights is None else weights)
-
-    def distance_readings(self, squared: Array) -> list[tuple[Array, Array]]:
-        """What the reported distances may be, with their errors."""
-        u = max(self.u, self.squared_distance_error(max(self.reach(self.X_new), self.reach(self.centers))))
-        return [(np.sqrt(squared), u / np.maximum(np.sqrt(squared), np.sqrt(u)))]
-
-    def may_empty(self, centers: Array) -> bool:
-        """Whether some center is no row's sure choice."""
-        near = neighbors(self.X, centers)
-        return len(set(near.labels[near.rival - near.own > LIMIT * self.u])) < len(centers)
 
     def _tidy(self) -> None:
         """Where NaN is declared to mark an empty cluster, its center goes out of every row's reach."""
@@ -149,84 +169,74 @@ class KMeansFit(Observation):
                 self.outputs["centers"] = np.where(empty, self.box[1] + 1e3 * (1 + self.radius), self.centers)
 
     @property
-    def placed_centers(self) -> Array:
-        """Without those of empty clusters, if the subject has declared where these go."""
-        return self.centers[self.masses > 0] if "empty_cluster" in self.conventions else self.centers
+    def clusters(self) -> int:
+        return len(self.centers) if "centers" in self else self.k
+
+    @property
+    def loss(self) -> float:
+        """What restarts compete on."""
+        return self.J
+
+    @property
+    def mostly_wrong(self) -> bool:
+        return self.has("labels", "centers") and bool((self.to_centers.regret > 0).mean() > 0.5)
 
     @property
     def stops_early(self) -> bool:
         return self.conventions.get("early_stop", True)
 
-    @property
-    def clusters(self) -> int:
-        return len(self.centers) if "centers" in self else self.k
+    # Lloyd's two steps, on these rows.
 
     @cached_property
     def w(self) -> Array:
-        return np.asarray(self.arguments.get("sample_weight", np.ones(self.m)), dtype=float)
+        return np.asarray(self.sample_weight, dtype=float) if "sample_weight" in self else np.ones(self.m)
+
+    _last_assigned: tuple[bytes, Neighbors] | None = None
+
+    def nearest(self, centers: Array) -> Neighbors:
+        """The assignment step. Laws often ask for the same one in a row, so the last is kept."""
+        key = np.asarray(centers, dtype=float).tobytes()
+        if not self._last_assigned or self._last_assigned[0] != key:
+            self._last_assigned = key, neighbors(self.X, centers)
+        return self._last_assigned[1]
+
+    def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
+        """The centers after the update step."""
+        w = self.w if weights is None else weights
+        if not self.sparse:
+            return kmeans.update(self.X, labels, centers, w)
+        means = centers.copy()
+        for j in np.flatnonzero(np.bincount(labels, w)):
+            members = labels == j
+            means[j] = w[members] @ self.X[members] / w[members].sum()
+        return means
+
+    def sure(self, near: Neighbors) -> Any:
+        """The rows whose own center is the nearest by more than rounding."""
+        return near.rival - near.own > LIMIT * self.u
+
+    def _fills_all(self, near: Neighbors, k: int) -> bool:
+        return bool(np.bincount(near.labels[self.sure(near)], minlength=k).all())
+
+    def may_empty(self, centers: Array) -> bool:
+        """Whether some center is no row's sure choice."""
+        return not self._fills_all(self.nearest(centers), len(centers))
+
+    def several_rows(self, chosen: Any) -> bool:
+        rows = self.X[chosen]
+        return bool(rows.shape[0] and (rows.max(axis=0) != rows.min(axis=0)).sum())
+
+    # The result.
 
     @cached_property
-    def u(self) -> float:
-        return self.squared_distance_error(self.reach(self.init) if "init" in self else 0)
-
-    @cached_property
-    def center_error(self) -> float:
-        return self.eps * (self.terms + 2) * self.magnitude
-
-    @cached_property
-    def column_errors(self) -> Array:
-        """Of a center, in each column: a mean takes nothing from the other columns."""
-        start = np.abs(self.init).max(axis=0) if "init" in self else 0
-        return self.eps * (self.terms + 2) * np.maximum(self.top, start)
-
-    @cached_property
-    def extent(self) -> Array:
-        """How far apart two centers can lie, in each column."""
-        places = np.vstack([*self.box, *([self.init] if "init" in self else [])])
-        return np.ptp(places, axis=0)
-
-    def distortion_error(self, J: float) -> float:
-        total, M = self.w.sum(), self.magnitude
-        centered = (
-            self.eps * ((self.terms + self.d) * J + M * np.sqrt(total * J)) + total * self.center_error**2
-        )
-        return centered + (total * self.u if self.raw else 0)
-
-    def objective(self, squared: Array) -> float:
-        """The rows' squared distances as this subject would report them."""
-        total = self.w @ (np.sqrt(squared) if self.conventions.get("distance") == "unsquared" else squared)
-        return float(total / self.w.sum() if self.conventions.get("objective") == "mean" else total)
-
-    def objective_error(self, squared: Array) -> float:
-        """What the rounding of J comes to in the reported objective."""
-        error = self.distortion_error(float(self.w @ squared))
-        share = error / self.w.sum()
-        return self.objective(squared + share) - self.objective(squared) if self.rescaled else error
-
-    @property
-    def rescaled(self) -> bool:
-        return self.conventions.get("distance") == "unsquared" or self.conventions.get("objective") == "mean"
-
-    @property
-    def shows_J(self) -> bool:
-        """A sum of unsquared distances alone does not tell it."""
-        return "centers" in self or "labels" in self or self.conventions.get("distance") != "unsquared"
-
-    def inertia_readings(self) -> Iterator[tuple[Array, float | Range]]:
-        """The squared distances that the reported inertia may stand for, each with its allowance."""
-        own, nearest = self.fitted.own, np.minimum(self.fitted.own, self.fitted.rival)
-        if "centers" in self and self.objective_is_final:
-            yield own, 0.0
-            if not self.assignments_are_final:
-                yield nearest, 0.0
-        elif self.uncapped and self.masses.all() and self.exact:
-            yield own, self.objective((np.sqrt(own) + 2 * self.last_step) ** 2) - self.objective(own)
-        elif "centers" in self and not self.rescaled and self.masses.all():
-            yield nearest, Range(under=0, over=np.inf)  # J before the last step is no lower
+    def to_start(self) -> Neighbors:
+        return self.nearest(self.init)
 
     @cached_property
     def to_centers(self) -> Neighbors:
-        return self.neighbors(self.centers, self.outputs.get("labels"))
+        return (
+            neighbors(self.X, self.centers, self.labels) if "labels" in self else self.nearest(self.centers)
+        )
 
     @property
     def partition(self) -> Labels:
@@ -239,14 +249,14 @@ class KMeansFit(Observation):
     @cached_property
     def means(self) -> Array:
         """The mean of each cluster; out of every row's reach for an empty one."""
-        nowhere = np.tile(self.box[1] + 4 * self.radius + self.magnitude + 1, (self.clusters, 1))
-        return self.updated(self.partition, nowhere)
+        nowhere = self.box[1] + 4 * self.radius + self.magnitude + 1
+        return self.updated(self.partition, np.full((self.clusters, self.d), nowhere))
 
     @cached_property
     def to_means(self) -> Neighbors:
-        return self.neighbors(self.means, self.partition)
+        return neighbors(self.X, self.means, self.partition)
 
-    @cached_property
+    @property
     def fitted(self) -> Neighbors:
         """The rows against the returned centers or, without them, the means of the labels."""
         return self.to_centers if "centers" in self else self.to_means
@@ -261,13 +271,120 @@ class KMeansFit(Observation):
         return float(self.inertia * (self.w.sum() if self.conventions.get("objective") == "mean" else 1))
 
     @property
-    def loss(self) -> float:
-        """What restarts compete on."""
-        return self.J
+    def J_at_start(self) -> float:
+        return float(self.w @ self.to_start.own)
 
     @property
-    def mostly_wrong(self) -> bool:
-        return self.has("labels", "centers") and bool((self.to_centers.regret > 0).mean() > 0.5)
+    def placed_centers(self) -> Array:
+        """Without those of empty clusters, if the subject has declared where these go."""
+        return self.centers[self.masses > 0] if "empty_cluster" in self.conventions else self.centers
+
+    @property
+    def rescaled(self) -> bool:
+        return self.conventions.get("distance") == "unsquared" or self.conventions.get("objective") == "mean"
+
+    def objective(self, squared: Array) -> float:
+        """The rows' squared distances as this subject would report them."""
+        total = self.w @ (np.sqrt(squared) if self.conventions.get("distance") == "unsquared" else squared)
+        return float(total / self.w.sum() if self.conventions.get("objective") == "mean" else total)
+
+    # Rounding errors, and the quantities that carry them.
+
+    @cached_property
+    def u(self) -> float:
+        """Of a squared distance from a row to a center."""
+        if not self.sparse:
+            return self.squared_distance_error(self.reach(self.init) if "init" in self else 0)
+        # A center is dense, so its own square is a long sum.
+        longest = (self.centers**2).sum(axis=1).max() if "centers" in self else self.magnitude**2
+        return self.squared_distance_error() + self.eps * roundings(self.d) * min(longest, self.magnitude**2)
+
+    @cached_property
+    def center_error(self) -> float:
+        return self.eps * (self.terms + 2) * self.magnitude
+
+    @cached_property
+    def column_errors(self) -> Array:
+        """Of a center, in each column: a mean takes nothing from the other columns."""
+        start = np.abs(self.init).max(axis=0) if "init" in self else 0
+        return self.eps * (self.terms + 2) * np.maximum(self.top, start)
+
+    @cached_property
+    def extent(self) -> Array:
+        """How far apart two centers can lie, in each column."""
+        return np.ptp(np.vstack([*self.box, *([self.init] if "init" in self else [])]), axis=0)
+
+    def _distortion_error(self, J: float) -> float:
+        total, M = self.w.sum(), self.magnitude
+        centered = (
+            self.eps * ((self.terms + self.d) * J + M * np.sqrt(total * J)) + total * self.center_error**2
+        )
+        return centered + (total * self.u if self.raw else 0)
+
+    def as_means(self, points: Array) -> Quantity:
+        """Centers, each of whose columns has its own error."""
+        return Quantity(points, self.column_errors)
+
+    def as_running_means(self, points: Array) -> Quantity:
+        """Means that are rounded anew with each chunk."""
+        return Quantity(points, len(self.chunks) * self.column_errors)
+
+    def as_points(self, points: Array) -> Quantity:
+        """Centers whose columns may have been mixed, so that each has the error of the whole."""
+        return Quantity(points, self.center_error, self.magnitude)
+
+    @property
+    def turned_centers(self) -> Quantity:
+        """Turning and stretching them at most doubles their error."""
+        return Quantity(turning(self.X).of(self.centers), 2 * self.center_error)
+
+    def as_J(self, J: Any, assigned_by: Sequence["KMeansFit"] = ()) -> Quantity:
+        """A sum of squares. The fits that assigned its rows may each have tipped a near tie either way."""
+        ties = self.w.sum() * max((fit.u for fit in assigned_by), default=0)
+        return Quantity(J, self._distortion_error(np.max(J)) + ties)
+
+    def like_its_J(self, inertia: float) -> Quantity:
+        """A sum that is rounded no worse than this fit's J."""
+        return Quantity(inertia, self._distortion_error(self.J))
+
+    def as_inertia(self, inertia: float, squared: Array) -> Quantity:
+        """With what the rounding of these squared distances' sum comes to, as this subject reports it."""
+        error = self._distortion_error(float(self.w @ squared))
+        if self.rescaled:
+            error = self.objective(squared + error / self.w.sum()) - self.objective(squared)
+        return Quantity(inertia, error)
+
+    def on_new_rows(self, squared: Array) -> Quantity:
+        """Squared distances from the rows of X_new, which may lie outside the data."""
+        return Quantity(squared, max(self.u, self.squared_distance_error(self.reach(self.X_new))))
+
+    def distance_readings(self) -> list[Quantity]:
+        """What the reported distances may be."""
+        return [self._new_squares().sqrt()]
+
+    def _new_squares(self) -> Quantity:
+        u = max(self.u, self.squared_distance_error(max(self.reach(self.X_new), self.reach(self.centers))))
+        return Quantity(kmeans.squared_distances(self.X_new, self.centers), u)
+
+    def on_its_start(self, centers: Array) -> Any:
+        """Which of the centers are, to within rounding, where one of them started."""
+        start = self.init[kmeans.assign(centers, self.init)]
+        return (np.abs(centers - start) <= LIMIT * self.column_errors).all(axis=1)
+
+    @property
+    def mislabeled(self) -> int:
+        """The rows that are nearer to another center than to their own, by more than rounding."""
+        return int((self.fitted.regret > LIMIT * self.u).sum())
+
+    @property
+    def unlabeled_means(self) -> int:
+        """The centers that no row is labeled with, though each is the mean of several rows nearest to it."""
+        nearest = self.nearest(self.centers).labels
+        off = np.abs(self.updated(nearest, self.centers) - self.centers).max(axis=1)
+        empty = np.flatnonzero((self.masses == 0) & (off <= LIMIT * self.center_error))
+        return sum(self.several_rows(nearest == j) for j in empty)
+
+    # Where a correct loop may stop.
 
     def stopping_move(self, J: float, masses: Any) -> float:
         """The largest last step under a tolerance on the centers, or on J, which falls by N |move|^2."""
@@ -284,22 +401,56 @@ class KMeansFit(Observation):
 
         A random start falls that near in four or more coordinates less than once in a million.
         """
-        own, rival = np.sqrt(self.to_means.own), np.sqrt(self.to_means.rival)
-        gap = rival.min() - own.max()
+        if self.sparse or self.k * self.d < 4:
+            return False
+        own, rival = np.sqrt(self.to_means.own.max()), np.sqrt(self.to_means.rival.min())
+        if rival - own <= 2 * own or (rival - own) * self.w.min() / self.w.sum() <= move:
+            return False
         starts: Any = np.vstack([self.X, self.init]) if "init" in self else self.X
-        return bool(
-            self.k * self.d >= 4
-            and gap > 2 * own.max()
-            and gap * self.w.min() / self.w.sum() > move
-            and kmeans.squared_distances(starts, self.means).min(axis=0).max() > move**2
-        )
+        return bool(kmeans.squared_distances(starts, self.means).min(axis=0).max() > move**2)
 
+    @cached_property
+    def stops(self) -> list[Stop]:
+        """Each state in which a correct loop may return from the given start, the latest first."""
+        cap = self.arguments.get("max_iter", np.inf)
+        centers, found = np.asarray(self.init, dtype=float), list[Stop]()
+        for steps in range(1, min(cap, 300) + 1):
+            options = self._assignments(centers)
+            if (len(options) > 1 and steps < cap) or (cap == np.inf and steps > _HIDDEN_CAP):
+                raise Undecided("the path depends on a tie, or on a cap that is not known")
+            for labels, own in options:
+                moved = self.updated(labels, centers)
+                small = self.stopping_move(self.w @ own, np.bincount(labels, self.w))
+                if np.abs(moved - centers).max() <= small:  # it may also break out before it stores them
+                    found += [Stop(steps, centers, labels, centers), Stop(steps, centers, labels, moved)]
+                elif steps == cap:
+                    found.append(Stop(steps, centers, labels, moved))
+            if (moved == centers).all():
+                break
+            centers = moved
+        return found[::-1]
 
-# ---- Spherical k-means. Between directions, the nearest by cosine is the nearest by Euclidean distance.
-#
-# So its observation holds the rows, the start and the centers at length 1, and most laws apply as they are.
+    def _assignments(self, centers: Array) -> list[tuple[Labels, Array]]:
+        """The labels and squared distances for every way to break the ties.
 
-_SHORTEST_MEAN = 0.1  # a shorter one has hardly a direction
+        No policy for an empty cluster is standard, so that decides nothing.
+        """
+        near = self.nearest(centers)
+        if not self._fills_all(near, len(centers)):
+            raise Undecided("too many ties, or a cluster may be empty")
+        tied = np.flatnonzero(~self.sure(near))
+        if not tied.size:
+            return [(near.labels, near.own)]
+        table = kmeans.squared_distances(self.X[tied], centers)
+        nearest = table <= table.min(axis=1, keepdims=True) + LIMIT * self.u
+        if np.log(nearest.sum(axis=1)).sum() > np.log(_MOST_TIE_BREAKS + 1):
+            raise Undecided("too many ties, or a cluster may be empty")
+        options = []
+        for chosen in product(*map(np.flatnonzero, nearest)):
+            labels, own = near.labels.copy(), near.own.copy()
+            labels[tied], own[tied] = chosen, table[np.arange(len(tied)), chosen]
+            options.append((labels, own))
+        return options
 
 
 def is_spherical(conventions: Mapping[str, Any]) -> bool:
@@ -320,10 +471,17 @@ def suiting(values: Values, conventions: Values) -> Values:
 
 
 class SphericalFit(KMeansFit):
+    """Between directions, the nearest by cosine is the nearest by Euclidean distance.
+
+    So this holds the rows, the start and the centers at length 1, and most laws apply as they are.
+    """
+
     stretch = 1 / _SHORTEST_MEAN
 
     def __init__(self, fields: Mapping[str, Numbers], arguments: Values, *others: Any, raw: bool) -> None:
         super().__init__(fields, arguments, *others, raw=True)  # cosines are expanded squares
+        if self.sparse:
+            raise Undecided("spherical k-means is judged on dense rows only")
         self.lengths_of_rows = np.linalg.norm(self.X, axis=1, keepdims=True)
         for name in {"X", "init", "X_new"} & arguments.keys():
             try:
@@ -371,152 +529,208 @@ class SphericalFit(KMeansFit):
         means[used] /= lengths
         return means
 
-    def distance_readings(self, squared: Array) -> list[tuple[Array, Array]]:
-        return [(squared / 2, np.array(self.u)), *super().distance_readings(squared)]
+    def distance_readings(self) -> list[Quantity]:
+        return [Quantity(self._new_squares().value / 2, self.u), *super().distance_readings()]
 
 
-def observation(
-    fields: Mapping[str, Numbers],
-    arguments: Values,
-    conventions: Values,
-    controls: frozenset[str],
-    *,
-    raw: bool,
-) -> KMeansFit:
-    kind = SphericalFit if is_spherical(conventions) else KMeansFit
-    return kind(fields, arguments, conventions, controls, raw=raw)
+# Premises.
 
 
-# ---- k-means on sparse rows.
+def converged(fit: KMeansFit) -> bool:
+    """The loop was left to converge."""
+    return fit.uncapped
 
 
-class SparseKMeansFit(OnSparseRows, KMeansFit):
-    def _tidy(self) -> None:
-        if is_spherical(self.conventions):
-            raise Undecided("spherical k-means is judged on dense rows only")
-        super()._tidy()
-
-    def neighbors(self, centers: Array, labels: Labels | None = None) -> Neighbors:
-        columns, squares, parts = np.ascontiguousarray(centers.T), (centers**2).sum(axis=1), []
-        for rows in blocks(self.m, 4096):
-            table = self.squared_lengths[rows, None] - 2 * (self.X[rows] @ columns) + squares
-            parts.append(by_table(np.maximum(table, 0), None if labels is None else labels[rows]))
-        return Neighbors(*map(np.concatenate, zip(*parts)))
-
-    def updated(self, labels: Labels, centers: Array, weights: Array | None = None) -> Array:
-        w, means = self.w if weights is None else weights, centers.copy()
-        for j in np.flatnonzero(np.bincount(labels, w)):
-            members = labels == j
-            means[j] = w[members] @ self.X[members] / w[members].sum()
-        return means
-
-    def several_rows(self, chosen: Any) -> bool:
-        rows = self.X[chosen]
-        return bool(rows.shape[0] and (rows.max(axis=0) != rows.min(axis=0)).sum())
-
-    @cached_property
-    def u(self) -> float:
-        """A center is dense, so its own square is a long sum."""
-        longest = (self.centers**2).sum(axis=1).max() if "centers" in self else self.magnitude**2
-        return self.squared_distance_error() + self.eps * roundings(self.d) * min(longest, self.magnitude**2)
-
-    def _clear_cut(self, move: float) -> bool:
-        return False  # which only leaves a stopping tolerance its usual room
+def given_new_rows(fit: KMeansFit) -> bool:
+    """The call has new rows."""
+    return "X_new" in fit
 
 
-# ---- Where Lloyd's loop may stop from a given start, and how a result is held against those places.
-
-_MOST_TIE_BREAKS = 32
-_HIDDEN_CAP = 8  # steps: a subject that takes no max_iter may stop after about ten
-
-
-class Stop(NamedTuple):
-    steps: int
-    before: Array  # the centers that the last assignment used
-    labels: Labels
-    centers: Array
+def unweighted(fit: KMeansFit) -> bool:
+    """The rows have no weights."""
+    return bool((fit.w == 1).all())
 
 
-def assignments(fit: KMeansFit, centers: Array) -> list[Labels]:
-    """Every way to break the ties. No policy for an empty cluster is standard, so that decides nothing."""
-    table = kmeans.squared_distances(fit.X, centers)
-    nearest = table <= table.min(axis=1, keepdims=True) + LIMIT * fit.u
-    choices = nearest.sum(axis=1)
-    if np.log(choices).sum() > np.log(_MOST_TIE_BREAKS + 1) or not nearest[choices == 1].any(axis=0).all():
-        raise Undecided("too many ties, or a cluster may be empty")
-    tied, options = np.flatnonzero(choices > 1), []
-    for chosen in product(*(np.flatnonzero(nearest[row]) for row in tied)):
-        options.append(table.argmin(axis=1))
-        options[-1][tied] = chosen
-    return options
+def no_empty_cluster(fit: KMeansFit) -> bool:
+    """No cluster is empty."""
+    return bool(fit.masses.all())
 
 
-def _after(fit: KMeansFit, steps: int, before: Array, labels: Labels) -> tuple[Stop, bool]:
-    """The step, and whether it is small enough for a stopping tolerance."""
-    centers = fit.updated(labels, before)
-    J = float(fit.w @ ((fit.X - before[labels]) ** 2).sum(axis=1))
-    small = np.abs(centers - before).max() <= fit.stopping_move(J, np.bincount(labels, fit.w))
-    return Stop(steps, before, labels, centers), bool(small)
+def finite_centers(fit: KMeansFit) -> bool:
+    """No center is NaN."""
+    return bool(np.isfinite(fit.returned["centers"]).all())
 
 
-def stops(fit: KMeansFit) -> list[Stop]:
-    """Each state in which a correct loop may return, the latest first."""
-    cap = fit.arguments.get("max_iter", np.inf)
-    centers, found = np.asarray(fit.init, dtype=float), list[Stop]()
-    for steps in range(1, min(cap, 300) + 1):
-        options = assignments(fit, centers)
-        if (len(options) > 1 and steps < cap) or (cap == np.inf and steps > _HIDDEN_CAP):
-            raise Undecided("the path depends on a tie, or on a cap that is not known")
-        for labels in options:
-            stop, small = _after(fit, steps, centers, labels)
-            found += [stop._replace(centers=centers)] if small else []  # it broke out before storing
-            found += [stop] if small or steps == cap else []
-        if (stop.centers == centers).all():
-            break
-        centers = stop.centers
-    return found[::-1]
+def centers_are_known(fit: KMeansFit) -> bool:
+    """The centers are returned, or the labels leave no doubt about them."""
+    return "centers" in fit or bool(
+        fit.uncapped and fit.masses.all() and fit.to_means.lead.min() > 2 * fit.last_step
+    )
 
 
-def same_centers(got: Array, expected: Array, unit: Array | float) -> Evidence:
+def shows_J(fit: KMeansFit) -> bool:
+    """The outputs tell J. A sum of unsquared distances alone does not."""
+    return "centers" in fit or "labels" in fit or fit.conventions.get("distance") != "unsquared"
+
+
+def groups_can_be_told(fit: KMeansFit) -> bool:
+    """The outputs say which groups were found. The inertia alone says so only of two."""
+    return "centers" in fit or "labels" in fit or fit.k <= 2
+
+
+def start_fills_all(fit: KMeansFit) -> bool:
+    """The start leaves no cluster empty. No policy for an empty one is standard."""
+    return "init" not in fit or not fit.may_empty(fit.init)
+
+
+def next_start_fills_all(first: KMeansFit, second: KMeansFit) -> bool:
+    """The second call's start leaves no cluster empty."""
+    return start_fills_all(second)
+
+
+def start_near_far_groups(fit: KMeansFit) -> bool:
+    """Each center starts near a group of its own, and the groups lie far apart."""
+    near = fit.to_start
+    return bool(np.bincount(near.labels, fit.w, fit.k).all() and near.rival.min() > 25 * near.own.max())
+
+
+def one_right_result(first: KMeansFit, second: KMeansFit) -> bool:
+    """Ties and stopping tolerances leave each call one right result."""
+    return _one_end(first) and _one_end(second)
+
+
+def _one_end(fit: KMeansFit) -> bool:
+    end = fit.stops[0].centers
+    same = all((stop.centers == end).all() for stop in fit.stops)
+    return same and not fit.may_empty(end) and fit.sure(fit.nearest(end)).all()
+
+
+# Allowances.
+
+
+@allowance
+def moved_centers(near: Neighbors, move: float) -> Array:
+    """The labels may be those of centers that have moved since: the own one away, and its rival nearer."""
+    return near.own - np.maximum(np.sqrt(near.own) - 2 * move, 0) ** 2
+
+
+@allowance
+def an_untaken_step(fit: KMeansFit) -> Array:
+    """A stopping tolerance leaves each center in use short of its mean, by so much in each column.
+
+    A start that stays may lie anywhere in a narrow column. But a job that was worth saving has moved on from
+    its start. Its centers are then means, which a step shifts by about the same share of the clusters' width
+    in every column.
+    """
+    by_its_mass = np.sqrt(MODEST_FALL * fit.J / fit.masses[fit.masses > 0, None])
+    step = np.minimum(fit.last_step, np.maximum(small_move(fit), by_its_mass))
+    width = np.sqrt(fit.J / fit.w.sum())
+    share = np.minimum(step / width, 1) if fit.recorded and width else 1
+    return np.minimum(step, share * fit.extent)
+
+
+@allowance
+def unsure_rows(fit: KMeansFit) -> Array:
+    """The last update may have counted some rows elsewhere: those close to a border, and one that was lent
+    to an empty cluster. They pull on each center in use by so much in each column."""
+    near, used, step = fit.fitted, fit.masses > 0, fit.last_step
+    unsure = (near.lead <= 2 * step) | ~fit.sure(near)
+    pull = fit.w[unsure] @ (np.sqrt(near.own[unsure]) + 2 * step)
+    lent = 0 if used.all() else fit.w.max()
+    in_all = pull + lent * np.sqrt(near.own.max())
+    return (
+        np.minimum(in_all, (fit.w[unsure].sum() + lent) * fit.extent) / fit.masses[used, None] * fit.stretch
+    )
+
+
+@allowance
+def a_last_step(fit: KMeansFit) -> float:
+    """The inertia of a converged loop may be from the other side of its last, small step."""
+    own = fit.fitted.own
+    return fit.objective((np.sqrt(own) + 2 * fit.last_step) ** 2) - fit.objective(own)
+
+
+@allowance
+def an_earlier_step() -> Range:
+    """J before the last step is no lower, and nothing bounds how much higher it is."""
+    return Range(under=0, over=np.inf)
+
+
+@allowance
+def a_nudged_copy(fit: KMeansFit) -> float:
+    """An empty cluster may restart as a slightly moved copy of another."""
+    return 0.01 * fit.magnitude
+
+
+# Comparisons that several laws make.
+
+
+def nearest_labels(fit: KMeansFit, near: Neighbors, move: float = 0.0) -> Evidence:
+    """Each row's center is its nearest, had the centers been up to `move` away."""
+    exact = choice("labels", near.labels, near.rivals, Quantity(near.regret, fit.u))
+    if exact.ratio <= LIMIT or not move:
+        return exact
+    worst = (2 * fit.radius) ** 2 if move < fit.radius else 0  # so long a move could explain any label
+    regret = Quantity(near.regret, fit.u, worst)
+    return choice("labels", near.labels, near.rivals, regret, allow=moved_centers(near, move))
+
+
+def nearest_to_means(fit: KMeansFit) -> Findings:
+    """The same against the labels' means, unless one row that a last small step moved explains a miss."""
+    nearest = nearest_labels(fit, fit.to_means, fit.last_step)
+    if nearest.ratio <= LIMIT or fit.m > 1000 or not _one_row_ago(fit):
+        yield nearest
+
+
+def _one_row_ago(fit: KMeansFit) -> bool:
+    for row in np.argsort(fit.to_means.lead)[:50]:
+        without = np.where(np.arange(fit.m) == row, 0, fit.w)
+        near = neighbors(fit.X, fit.updated(fit.labels, fit.means, without), fit.labels)
+        on_a_border = abs(near.lead[row]) <= 2 * fit.last_step
+        if on_a_border and nearest_labels(fit, near, fit.last_step).ratio <= LIMIT:
+            return True
+    return False
+
+
+def centers_near_means(fit: KMeansFit, allow: Allowance) -> Findings:
+    """Those in use. An allowance decides nothing once it is as wide as the data in every column."""
+    used = fit.masses > 0
+    means = Quantity(fit.means[used], fit.column_errors, fit.extent)
+    # A constant column has no extent, so that is no scale for how far off a center is.
+    yield replace(compare("centers", fit.centers[used], means, allow=allow), sizes=None)
+
+
+def same_centers(got: Any, expected: Quantity) -> Evidence:
     """Equal as sets of points, since the order of clusters is free."""
-    if len(got) != len(expected):
-        return exactly("number of centers", len(got), len(expected))
-    order = kmeans.assign(got, expected)
-    return compare("centers", got, expected[order] if len(set(order)) == len(got) else expected, unit)
+    points, count = quantity(got).value, len(expected.value)
+    if len(points) != count:
+        return exactly("number of centers", len(points), count)
+    order = kmeans.assign(points, expected.value)
+    matched = expected.value[order] if len(set(order)) == count else expected.value
+    return compare("centers", got, replace(expected, value=matched))
 
 
-def _same_labels(fit: KMeansFit, stop: Stop) -> Findings:
-    def agree(labels: Labels, sure: Labels | slice) -> Findings:
-        yield exactly("labels", first_seen(fit.labels[sure]), first_seen(labels[sure]))
-
-    near = neighbors(fit.X, stop.centers)
-    sure = np.flatnonzero(near.rival - near.own > LIMIT * fit.u)
-    readings = [agree(near.labels, sure)] if sure.size else []
-    return either(*readings, *([] if fit.assignments_are_final else [agree(stop.labels, slice(None))]))
+def same_partition(got: Labels, expected: Labels) -> Evidence:
+    return exactly("labels", first_seen(got), first_seen(expected))
 
 
-def _same_objective(fit: KMeansFit, stop: Stop) -> Findings:
-    def agrees(centers: Array, labels: Labels | None) -> Findings:
-        own = neighbors(fit.X, centers, labels).own
-        unit = fit.objective_error(own)
-        yield compare("inertia", fit.inertia, fit.objective(own), unit)
-
-    readings = [agrees(stop.centers, None)]
-    if not fit.assignments_are_final:
-        readings.append(agrees(stop.centers, stop.labels))
-    if not fit.objective_is_final:
-        readings.append(agrees(stop.before, stop.labels))
-    return either(*readings)
-
-
-def agreement(fit: KMeansFit, stop: Stop) -> Iterator[Evidence]:
+def agreement(fit: KMeansFit, stop: Stop) -> Findings:
+    """The outputs are those of a loop that returned in this state."""
     if "centers" in fit:
-        yield same_centers(fit.centers, stop.centers, fit.column_errors)
+        yield same_centers(fit.centers, fit.as_means(stop.centers))
     if "labels" in fit:
-        yield from _same_labels(fit, stop)
+        near = fit.nearest(stop.centers)
+        sure = fit.sure(near)
+        readings = [[same_partition(fit.labels[sure], near.labels[sure])]] if sure.any() else []
+        if not fit.assignments_are_final:
+            readings.append([same_partition(fit.labels, stop.labels)])
+        yield from either(*readings)
     if "inertia" in fit and "centers" not in fit:  # with centers, reported-distortion speaks for it
-        yield from _same_objective(fit, stop)
-
-
-def follows_lloyd(fit: KMeansFit) -> Findings:
-    return either(*(agreement(fit, stop) for stop in stops(fit)))
+        squares = [fit.nearest(stop.centers).own]
+        if not fit.assignments_are_final:
+            squares.append(neighbors(fit.X, stop.centers, stop.labels).own)
+        if not fit.objective_is_final:
+            squares.append(neighbors(fit.X, stop.before, stop.labels).own)
+        yield from either(
+            *([compare("inertia", fit.inertia, fit.as_inertia(fit.objective(d2), d2))] for d2 in squares)
+        )

@@ -9,14 +9,7 @@ from unsupcheck.properties.kmeans_plus_plus import laws, mistakes
 from unsupcheck.properties.kmeans_plus_plus.model import Seeds
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place
-from unsupcheck.properties.names import (
-    CLUSTERS,
-    STEP_NAMES,
-    Names,
-    Output,
-)
-
-# ---- What other people call `kmeans_plus_plus` and its fields.
+from unsupcheck.properties.names import CLUSTERS, STEP_NAMES, Names, Output
 
 NAMES = Names(
     PLUS_PLUS,
@@ -24,9 +17,6 @@ NAMES = Names(
     outputs={"values": Output(CENTERS, by_shape=True)},
     on_request=True,
 )
-
-
-# ---- The declaration of `kmeans_plus_plus`.
 
 FUNCTION = Function(
     "kmeans_plus_plus",

@@ -9,10 +9,11 @@ from unsupcheck.fixtures.draw import Draw
 from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common import in_most_trials, planted_groups, sometimes, trials
-from unsupcheck.properties.evidence import FALSE_ALARM, Findings, compare, exactly
+from unsupcheck.properties.conventions import EXACT
+from unsupcheck.properties.evidence import Findings, compare, exactly
 from unsupcheck.properties.kmeans.laws import MANY_FAR_GROUPS
 from unsupcheck.properties.kmeans_plus_plus.model import Counts, Seeds
-from unsupcheck.properties.law import Experiment, Subject, law
+from unsupcheck.properties.law import Experiment, Subject, has, law
 
 
 def cases(draw: Draw) -> Values:
@@ -28,12 +29,10 @@ single = Experiment("fit", cases, grows=True, stressed=0.25)
 @law("kmeans_plus_plus.centers-are-rows", on=single)
 def centers_are_rows(seeds: Seeds) -> Findings:
     """Each center is a row of the data. No point is taken twice while another is left."""
-    rows = seeds.X[seeds.rows]
-    yield compare("centers", seeds.values, rows, seeds.eps * seeds.magnitude)
-    # An expanded square leaves a point a rounding error away from itself, and so some odds.
-    left = kmeans.squared_distances(seeds.X, rows).min(axis=1).max()
-    if left > seeds.m * seeds.squared_distance_error() / FALSE_ALARM or distinct_rows(rows) == seeds.k:
-        yield exactly("different centers", distinct_rows(rows), seeds.k)
+    yield compare("centers", seeds.values, seeds.nearest_rows)
+    different = distinct_rows(seeds.nearest_rows.value)
+    if different == seeds.k or seeds.a_point_is_left:
+        yield exactly("different centers", different, seeds.k)
 
 
 _TRIALS = 400
@@ -86,14 +85,14 @@ plain, weighted = (
 )
 
 
-@law("kmeans_plus_plus.distribution", on=plain, needs="exact")
+@law("kmeans_plus_plus.distribution", on=plain, needs=[EXACT])
 def distribution(counts: Counts) -> Findings:
     """The first center is any row alike. Each further one is drawn with odds of its squared distance to the
     nearest center so far, or is the best of several such draws."""
     return _as_often_as_expected(counts)
 
 
-@law("kmeans_plus_plus.weights", on=weighted, needs="sample_weight exact")
+@law("kmeans_plus_plus.weights", on=weighted, needs=[has.sample_weight, EXACT])
 def weights(counts: Counts) -> Findings:
     """A row of weight w is drawn as often as w copies of it would be."""
     return _as_often_as_expected(counts)
@@ -105,7 +104,6 @@ def weights(counts: Counts) -> Findings:
     cases=lambda draw: planted_groups(draw, 0.1),
     settings=MANY_FAR_GROUPS,
     rate=lambda values: 0.1,
-    needs="",
 )
 def finds_groups(seeds: Seeds, planted: Array) -> bool:
     """Each of 9 or 20 very far groups gets a center in at least 90% of the trials."""

@@ -1,7 +1,8 @@
-"""What the laws of k-means++ share: one result, with its error units."""
+"""One k-means++ result as its laws see it, and the chances of each result on a few points."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.evidence import FALSE_ALARM
 from unsupcheck.properties.fit import Observation
+from unsupcheck.properties.quantity import Quantity
 
 Odds = Callable[[Array, Array, Array], Array]  # as the oracle's `plus_plus_odds`
 Chances = dict[tuple[int, ...], float]  # of each set of points
@@ -22,10 +24,20 @@ class Seeds(Observation):
     def excuse(self) -> str | None:
         return "k above the distinct rows" if self.k > distinct_rows(self.X) else None
 
-    @property
+    @cached_property
     def rows(self) -> Labels:
         """The row that is nearest to each center."""
         return kmeans.assign(self.values, self.X)
+
+    @property
+    def nearest_rows(self) -> Quantity:
+        return Quantity(self.X[self.rows], self.eps * self.magnitude)
+
+    @property
+    def a_point_is_left(self) -> bool:
+        """With odds far above those of a center, which an expanded square leaves a little off itself."""
+        left = kmeans.squared_distances(self.X, self.X[self.rows]).min(axis=1).max()
+        return bool(left > self.m * self.squared_distance_error() / FALSE_ALARM)
 
     @property
     def loss(self) -> float:
