@@ -18,7 +18,7 @@ class InvalidInput(ValueError):
 def finite(values: ArrayLike, name: str, *shape: int | None) -> Array:
     """The values in float64, provided that they are finite and have the shape (None: any length)."""
     array = np.asarray(values, dtype=np.float64)
-    if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape)):
+    if not _has_shape(array, shape):
         wanted = ", ".join("any" if length is None else str(length) for length in shape)
         raise InvalidInput(f"{name} must have shape ({wanted}), not {array.shape}")
     if not array.size:
@@ -27,6 +27,13 @@ def finite(values: ArrayLike, name: str, *shape: int | None) -> Array:
         index = np.argwhere(~np.isfinite(array))[0].tolist()
         raise InvalidInput(f"{name} holds NaN or infinity at index {index}")
     return array
+
+
+def _has_shape(array: Array, shape: tuple[int | None, ...]) -> bool:
+    for wanted, got in zip(shape, array.shape):
+        if wanted is not None and wanted != got:
+            return False
+    return array.ndim == len(shape)
 
 
 def data(X: ArrayLike) -> Array:

@@ -215,12 +215,10 @@ class KMeansFit(Observation):
         """The rows whose own center is the nearest by more than rounding."""
         return near.rival - near.own > LIMIT * self.u
 
-    def _fills_all(self, near: Neighbors, k: int) -> bool:
-        return bool(np.bincount(near.labels[self.sure(near)], minlength=k).all())
-
     def may_empty(self, centers: Array) -> bool:
         """Whether some center is no row's sure choice."""
-        return not self._fills_all(self.nearest(centers), len(centers))
+        near = self.nearest(centers)
+        return np.count_nonzero(np.bincount(near.labels[self.sure(near)])) < len(centers)
 
     def several_rows(self, chosen: Any) -> bool:
         rows = self.X[chosen]
@@ -413,13 +411,13 @@ class KMeansFit(Observation):
     def stops(self) -> list[Stop]:
         """Each state in which a correct loop may return from the given start, the latest first."""
         cap = self.arguments.get("max_iter", np.inf)
-        centers, found = np.asarray(self.init, dtype=float), list[Stop]()
+        centers, found, before = np.asarray(self.init, dtype=float), list[Stop](), np.zeros(0, int)
         for steps in range(1, min(cap, 300) + 1):
             options = self._assignments(centers)
             if (len(options) > 1 and steps < cap) or (cap == np.inf and steps > _HIDDEN_CAP):
                 raise Undecided("the path depends on a tie, or on a cap that is not known")
             for labels, own in options:
-                moved = self.updated(labels, centers)
+                moved = centers.copy() if np.array_equal(labels, before) else self.updated(labels, centers)
                 small = self.stopping_move(self.w @ own, np.bincount(labels, self.w))
                 if np.abs(moved - centers).max() <= small:  # it may also break out before it stores them
                     found += [Stop(steps, centers, labels, centers), Stop(steps, centers, labels, moved)]
@@ -427,7 +425,7 @@ class KMeansFit(Observation):
                     found.append(Stop(steps, centers, labels, moved))
             if (moved == centers).all():
                 break
-            centers = moved
+            centers, before = moved, labels
         return found[::-1]
 
     def _assignments(self, centers: Array) -> list[tuple[Labels, Array]]:
@@ -436,7 +434,7 @@ class KMeansFit(Observation):
         No policy for an empty cluster is standard, so that decides nothing.
         """
         near = self.nearest(centers)
-        if not self._fills_all(near, len(centers)):
+        if self.may_empty(centers):
             raise Undecided("too many ties, or a cluster may be empty")
         tied = np.flatnonzero(~self.sure(near))
         if not tied.size:
@@ -707,11 +705,14 @@ def same_centers(got: Any, expected: Quantity) -> Evidence:
         return exactly("number of centers", len(points), count)
     order = kmeans.assign(points, expected.value)
     matched = expected.value[order] if len(set(order)) == count else expected.value
-    return compare("centers", got, replace(expected, value=matched))
+    return compare("centers", got, Quantity(matched, expected.error))
 
 
 def same_partition(got: Labels, expected: Labels) -> Evidence:
-    return exactly("labels", first_seen(got), first_seen(expected))
+    """Equal but for the clusters' names, which mostly agree as well."""
+    if (got != expected).any():
+        got, expected = first_seen(got), first_seen(expected)
+    return exactly("labels", got, expected)
 
 
 def agreement(fit: KMeansFit, stop: Stop) -> Findings:
