@@ -14,6 +14,7 @@ from unsupcheck.properties.evidence import (
 from unsupcheck.properties.fit import MODEST_GAIN, Observation
 from unsupcheck.properties.mistake import mistake
 from unsupcheck.properties.probes import close, timing
+from unsupcheck.properties.quantity import Quantity
 
 # The last step gains a few times what the next one would, and EM that slows faster than this has converged.
 STEP_BACK = 10
@@ -28,9 +29,20 @@ class LikelihoodFit(Observation):
         return float(self.log_likelihood * (self.m if self.conventions.get("objective") == "mean" else 1))
 
     @property
+    def reported_L(self) -> Quantity:
+        """The same, with half the error of a difference between two such sums."""
+        total = self.total_likelihood
+        return Quantity(total, self.eps * self.terms * (self.m + abs(total)) / 2)
+
+    @property
     def loss(self) -> float:
         """What restarts compete on."""
         return -(self.total_likelihood if "log_likelihood" in self else self.at_end.likelihood)
+
+
+def by_step(before: Quantity, after: Quantity) -> Quantity:
+    """Two log-likelihoods as a trace, which a report can draw."""
+    return Quantity(np.array([before.value, after.value]), np.array([before.error, after.error]))
 
 
 def last_gain(fit: LikelihoodFit, next_gain: float) -> float:

@@ -11,18 +11,7 @@ from unsupcheck.oracle import factor_analysis, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.auditing import Auditing, Timing
-from unsupcheck.properties.common import (
-    attempt,
-    capped,
-    constant_term,
-    likelihood_conventions,
-    likelihood_negated,
-    nearest,
-    one_step_lower,
-    seeded,
-    timing,
-    well_behaved,
-)
+from unsupcheck.properties.common import capped, seeded, well_behaved
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
@@ -30,13 +19,12 @@ from unsupcheck.properties.conventions import (
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
-    Trait,
     declared,
 )
 from unsupcheck.properties.evidence import LIMIT, worst
 from unsupcheck.properties.factor_analysis import laws, mistakes
 from unsupcheck.properties.factor_analysis.laws import AT_REST, scores_are_final, scores_are_previous
-from unsupcheck.properties.factor_analysis.model import FactorFit
+from unsupcheck.properties.factor_analysis.model import BY_LIKELIHOOD, FactorFit, gram
 from unsupcheck.properties.fields import (
     DATA,
     MAX_ITER,
@@ -54,6 +42,12 @@ from unsupcheck.properties.fields import (
 from unsupcheck.properties.fit import MOST_RIDGE
 from unsupcheck.properties.function import Comparing, Function, as_returned
 from unsupcheck.properties.law import Law, Subject, declared_in
+from unsupcheck.properties.likelihood import (
+    constant_term,
+    likelihood_conventions,
+    likelihood_negated,
+    one_step_lower,
+)
 from unsupcheck.properties.mistake import Mistake, Step, cap_ignored, works_in_place
 from unsupcheck.properties.names import (
     COMPONENTS,
@@ -64,8 +58,32 @@ from unsupcheck.properties.names import (
     Names,
     Output,
 )
+from unsupcheck.properties.probes import attempt, nearest, timing
 
-# ---- The probes for the conventions of a factor analysis.
+
+@dataclass(frozen=True)
+class Loadings(Numbers):
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.matrix.T @ value
+
+    def plainer(self) -> Iterator[Edit]:
+        yield one_digit
+        yield lambda loadings: np.sign(loadings) * np.ceil(np.abs(loadings))
+
+
+@dataclass(frozen=True)
+class Variances(Numbers):
+    """One for each column."""
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return value @ motion.matrix**2
+
+    def plainer(self) -> Iterator[Edit]:
+        yield one_digit
+        yield np.ones_like
+
+
+# The probes for conventions.
 
 
 def _factored(m: int, d: int, seed: int = 0) -> Array:
@@ -164,14 +182,9 @@ def _likelihood(subject: Subject, fits: list[FactorFit]) -> Values:
     if "log_likelihood" not in subject.traits:
         return {}
     fit = fits[0]
-    factors = fit.factors if fit.has_factors else factor_analysis.Factors(**default_start(fit.arguments))
+    factors = fit.factors if fit.has_factors else Factors(**default_start(fit.arguments))
     return likelihood_conventions(fit, factor_analysis.log_likelihood(fit.Z, factors), _stopped(subject, fit))
 
-
-PROBES = (_objective, _floor, _ddof, _scores, _likelihood)
-
-
-# ---- What other people call `factor_analysis` and its fields.
 
 NAMES = Names(
     "factoranaly|^fa$",
@@ -192,9 +205,6 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a fitted factor analysis.
-
-
 AUDITING = Auditing(
     parameters=Factors._fields,
     timings=[
@@ -206,31 +216,6 @@ AUDITING = Auditing(
 )
 
 
-# ---- The declaration of `factor_analysis`.
-
-
-@dataclass(frozen=True)
-class Loadings(Numbers):
-    def moved(self, value: Array, motion: Motion) -> Array:
-        return motion.matrix.T @ value
-
-    def plainer(self) -> Iterator[Edit]:
-        yield one_digit
-        yield lambda loadings: np.sign(loadings) * np.ceil(np.abs(loadings))
-
-
-@dataclass(frozen=True)
-class Variances(Numbers):
-    """One for each column."""
-
-    def moved(self, value: Array, motion: Motion) -> Array:
-        return value @ motion.matrix**2
-
-    def plainer(self) -> Iterator[Edit]:
-        yield one_digit
-        yield np.ones_like
-
-
 def _resized(size: Size) -> Size:
     """Far groups leave so little noise that in float32 no bound on the rounding decides anything."""
     return with_few_components(size._replace(family="unequal_sizes") if size.float32 else size)
@@ -239,8 +224,7 @@ def _resized(size: Size) -> Size:
 def _without_the_rotation(fit: FactorFit) -> Values:
     outputs = as_returned(fit)
     for name in {"loadings", "scores"} & outputs.keys():
-        factors = outputs.pop(name)
-        outputs[f"{name} @ {name}.T"] = factors @ factors.T
+        outputs[f"{name} @ {name}.T"] = gram(outputs.pop(name))
     return outputs
 
 
@@ -266,7 +250,7 @@ FUNCTION = Function(
     quantities={"log-likelihood by step": Trace()},
     observation=FactorFit,
     samples=samples,
-    probes=PROBES,
+    probes=(_objective, _floor, _ddof, _scores, _likelihood),
     conventions=[
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
@@ -282,14 +266,7 @@ FUNCTION = Function(
         declared("scale", "correlation", "The correlations are fitted, not the covariances.", "covariance"),
     ],
     refusals="a constant column; columns that depend on each other",
-    traits=[
-        Trait(
-            "by-likelihood",
-            "No probe found that it fits by least squares, nor is it declared to.",
-            lambda facts: facts.conventions.get("fitted_by", "likelihood") == "likelihood",
-            reason="it fits by least squares, not by the likelihood",
-        )
-    ],
+    traits=[BY_LIKELIHOOD],
     names=NAMES,
     comparing=Comparing(_without_the_rotation, laws.planted_factors),
     laws=[

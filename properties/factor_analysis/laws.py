@@ -1,6 +1,7 @@
 """The laws of factor analysis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,41 @@ from unsupcheck.oracle import factor_analysis, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.common import (
-    STEP_BACK,
     Missed,
     as_is_and_mirrored,
     consecutive,
     first_step,
     in_most_trials,
-    last_gain,
     planned_trials,
     sometimes,
 )
-from unsupcheck.properties.evidence import Findings, Undecided, at_least, at_most, compare, either
-from unsupcheck.properties.factor_analysis.model import Assessed, FactorFit
+from unsupcheck.properties.conventions import EXACT, REPEATABLE, TEXTBOOK
+from unsupcheck.properties.evidence import Findings, at_least, at_most, compare, either
+from unsupcheck.properties.factor_analysis.model import (
+    BY_LIKELIHOOD,
+    FACTORS,
+    Assessed,
+    FactorFit,
+    floor,
+    floor_dip,
+    floor_in_likelihood,
+    floor_in_scores,
+    full_rank,
+    gram,
+    last_step_of_likelihood,
+    likelihood_is_bounded,
+    no_cap_of_its_own,
+    noise_moved,
+    start_is_above_the_floor,
+    step_was_stored,
+    stopping_tolerance,
+    uncapped,
+    unfinished_least_squares,
+)
 from unsupcheck.properties.fields import TINY_TOL, UNCAPPED
-from unsupcheck.properties.fit import MODEST_GAIN, small_move
-from unsupcheck.properties.law import Experiment, Law, Subject, law
-from unsupcheck.properties.quantity import Range
-
-# ---- Certificates on a single factor analysis.
-
-_CLEAR_OF_THE_FLOOR = 100  # times the floor: nearer to it, the floor steers the noise
-_EASY = 20  # a condition of the correlations, up to which a general optimizer needs few steps
+from unsupcheck.properties.fit import MODEST_GAIN
+from unsupcheck.properties.law import Experiment, Law, Need, Subject, assuming, has, law
+from unsupcheck.properties.likelihood import STEP_BACK, by_step
 
 
 def data_and_k(draw: Draw) -> tuple[Array, int]:
@@ -46,6 +61,9 @@ def start(draw: Draw, X: Array, k: int) -> Values:
     deviations = np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
     loadings = deviations[:, None] * draw.rng.normal(size=(len(deviations), k)) / 2
     return {"loadings": loadings, "noise": deviations**2 * draw.rng.uniform(0.3, 1.2, size=len(deviations))}
+
+
+# Laws on a single fit.
 
 
 def cases(draw: Draw) -> Values:
@@ -66,93 +84,61 @@ def short_cases(draw: Draw) -> Values:
     return without(cases(draw), "init") | {"max_iter": 2}
 
 
-def _last_step_of_likelihood(fit: FactorFit) -> Range:
-    """How far a log-likelihood from before the last step may lie from that of the returned parameters."""
-    if not fit.exact or fit.undefined() or fit.noise.min() <= _CLEAR_OF_THE_FLOOR * fit.floor:
-        raise Undecided("the log-likelihood may be one step old, and that step may have gone either way")
-    end = fit.at_end.likelihood
-    other_divisor = max(at.likelihood for at in fit.at_end_by_divisor) - end
-    gain = last_gain(fit, fit.assess(fit.step(fit.factors)).likelihood - end)
-    if not fit.uncapped:
-        if fit.recorded and fit.total_likelihood < end - gain:  # no earlier step is there to hold it to
-            raise Undecided(
-                "the log-likelihood may be one step old, and that step may have gained any amount"
-            )
-        gain = np.inf
-    return Range(under=gain + other_divisor, over=min(gain, fit.floor_loss(fit.noise)) + other_divisor)
-
-
-@law("factor_analysis.reported-likelihood", on=single, needs="log_likelihood loadings noise")
+@law("factor_analysis.reported-likelihood", on=single, needs=[has.log_likelihood, has.loadings, has.noise])
 def reported_likelihood(fit: FactorFit) -> Findings:
     """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). One from before the last
     step is no higher, and at convergence nearly the same."""
-    readings = fit.at_end_by_divisor if fit.objective_is_final else [fit.at_end]
-    allowance = 0.0 if fit.objective_is_final else _last_step_of_likelihood(fit)
     got = fit.total_likelihood
-    return either(
-        *([compare("log-likelihood", got, at.likelihood, at.likelihood_error, allowance)] for at in readings)
-    )
+    if fit.objective_is_final:
+        yield from either(*([compare("log-likelihood", got, at.L)] for at in fit.at_end_by_divisor))
+    else:
+        yield compare("log-likelihood", got, fit.L, allow=last_step_of_likelihood(fit))
 
 
-@law("factor_analysis.converged", on=single, needs="loadings noise exact")
+@law("factor_analysis.converged", on=single, needs=[has.loadings, has.noise, EXACT])
+@assuming(uncapped, full_rank, no_cap_of_its_own)
 def converged(fit: FactorFit) -> Findings:
     """At convergence one more EM step gains under 0.1 a row. Under least squares each column's
     noise is what the factors leave of its variance, within a tenth of that variance."""
-    if not fit.uncapped or fit.undefined():
-        return
-    if not (fit.recorded or "max_iter" in fit.controls) and np.linalg.cond(np.corrcoef(fit.Z.T)) > _EASY:
-        raise Undecided("the columns are nearly dependent, so a cap of the subject's own may end the fit")
     if fit.by_least_squares:
-        variances = fit.Z.var(axis=0)
-        left = np.maximum(variances - (fit.loadings**2).sum(axis=1), 0)
-        unit = fit.eps * fit.terms * variances * (fit.top / fit.deviations) ** 2
-        yield compare("noise", np.maximum(fit.noise, 0), left, unit, variances / 10 + fit.floor)
-    else:
-        stepped = fit.step(fit.factors)
-        after = fit.assess(stepped._replace(noise=np.maximum(stepped.noise, fit.floor)))
-        gain, unit = (
-            after.likelihood - fit.at_end.likelihood,
-            after.likelihood_error + fit.at_end.likelihood_error,
+        left = fit.column_variances(np.maximum(fit.variances - (fit.loadings**2).sum(axis=1), 0))
+        yield compare(
+            "noise", np.maximum(fit.noise, 0), left, allow=unfinished_least_squares(fit) + floor(fit)
         )
-        allowance = fit.floor_loss(fit.noise) / fit.m
-        yield at_most("gain of one more step", gain / fit.m, STEP_BACK * MODEST_GAIN, unit / fit.m, allowance)
+    else:
+        loadings, noise = fit.step(fit.factors)
+        gain = fit.assess(Factors(loadings, np.maximum(noise, fit.floor))).L - fit.L
+        allow = 1 / fit.m * floor_in_likelihood(fit, fit.noise)
+        yield at_most("gain of one more step", gain / fit.m, STEP_BACK * MODEST_GAIN, allow=allow)
 
 
 def scores_are_final(fit: FactorFit) -> Findings:
-    """Standardizing may divide by m or by m - 1."""
-    readings = list(fit.readings_of_scores(fit.factors))
-    error = fit.at_end.error * (np.linalg.cond(np.corrcoef(fit.Z.T)) if fit.by_least_squares else 1)
-    unit = error * (1 + np.abs(readings[0]).max())
-    factors = (1, 1 / fit.stretch) if fit.on_correlations else (1,)
-    return either(*([compare("scores", fit.scores, f * each, unit)] for each in readings for f in factors))
+    return either(*([compare("scores", fit.scores, means)] for means in fit.posterior_means()))
 
 
 def scores_are_previous(fit: FactorFit) -> Findings:
     """The M-step leaves Psi = diag(S - Lambda E[z x^T]), which ties it to the scores that it was given."""
-    variances = (fit.Z**2).mean(axis=0)
     explained = (fit.loadings * (fit.Z.T @ fit.scores) * fit.divisor_stretch / fit.m).sum(axis=1)
-    unit = fit.at_end.error * (variances + np.abs(explained))
-    yield compare("noise", fit.noise, variances - explained, unit, fit.floor)
+    yield compare("noise", fit.noise, fit.variance_less(explained), allow=floor(fit))
 
 
-@law("factor_analysis.scores", on=single, needs="scores")
+@law("factor_analysis.scores", on=single, needs=[has.scores])
+@assuming(likelihood_is_bounded)
 def scores(fit: FactorFit) -> Findings:
     """The scores are the posterior means Lambda^T (Lambda Lambda^T + Psi)^-1 (x - mean). A fit by least
     squares may invert the data's covariance instead. Alone, they are some linear map of x - mean."""
     if fit.has_factors:
         final = list(scores_are_final(fit))
         yield from fit.assignments(final=final, previous=scores_are_previous(fit) if fit.textbook else final)
-    elif not fit.undefined():
-        axes, singular, _ = np.linalg.svd(fit.plain / fit.plain.std(axis=0), full_matrices=False)
-        offset = (fit.top / fit.deviations).max()
-        unit = fit.eps * fit.terms * offset * singular[0] / singular[-1] * (1 + np.abs(fit.scores).max())
-        yield compare("mean of the scores", fit.scores.mean(axis=0), np.zeros(fit.k), unit)
-        yield compare("scores", fit.scores, axes @ (axes.T @ fit.scores), unit)
+    else:
+        projected = fit.projected_scores()
+        yield compare(
+            "mean of the scores", fit.scores.mean(axis=0), replace(projected, value=np.zeros(fit.k))
+        )
+        yield compare("scores", fit.scores, projected)
 
 
-# ---- Laws that watch factor analysis move.
-
-Pair = tuple[FactorFit, FactorFit]
+# Laws that watch factor analysis move.
 
 
 def _started(draw: Draw) -> Values:
@@ -160,54 +146,38 @@ def _started(draw: Draw) -> Values:
     return {"X": X, "k": k, "init": start(draw, X, k), "max_iter": 1, "tol": TINY_TOL, "seed": draw.seed()}
 
 
-def _gram(matrix: Array) -> Array:
-    return matrix @ matrix.T
+def _same_scores(fit: FactorFit, at: Assessed) -> Findings:
+    yield compare("scores", fit.scores, fit.scores_at(at), allow=floor_in_scores(fit, at.factors))
 
 
-def _same_scores(fit: FactorFit, factors: Factors, error: float) -> Findings:
-    """Scores may be rotated with the loadings, so they are first turned to fit."""
-    expected = factor_analysis.e_step(fit.plain, factors).means
-    left, _, right = np.linalg.svd(expected.T @ fit.scores)
-    allowance = np.abs(expected).max() * fit.floor * (1 / factors.noise).sum()
+def _same_likelihood(fit: FactorFit, at: Assessed) -> Findings:
     yield compare(
-        "scores", fit.scores, expected @ left @ right, error * (1 + np.abs(expected).max()), allowance
+        "log-likelihood", fit.total_likelihood, at.L, allow=floor_in_likelihood(fit, at.factors.noise)
     )
 
 
-def _same_likelihood(fit: FactorFit, factors: Factors, error: float) -> Findings:
-    at = fit.assess(factors)
-    allowance = fit.floor_loss(factors.noise)
-    yield compare(
-        "log-likelihood", fit.total_likelihood, at.likelihood, at.likelihood_error + fit.m * error, allowance
-    )
-
-
-def _is_the_step(fit: FactorFit, origin: Factors, before: Assessed) -> Findings:
-    expected = fit.step(origin)
-    after, variances = fit.assess(expected), (fit.Z**2).mean(axis=0)
-    if "noise" in fit and np.array_equal(fit.noise, origin.noise):
-        moved = max(np.abs(new - old).max() for new, old in zip(expected, origin))
-        if after.likelihood - before.likelihood <= MODEST_GAIN * fit.m or moved <= small_move(fit):
-            return  # it broke out before storing a small step
+@assuming(step_was_stored)
+def _is_the_step(fit: FactorFit, before: Assessed, after: Assessed) -> Findings:
+    """The parameters are those after the step. The other outputs belong to either end of it."""
+    loadings, noise = after.factors
     if "loadings" in fit:
-        unit = before.error * np.sqrt(np.outer(variances, variances))
-        yield compare("Lambda Lambda^T", _gram(fit.loadings), _gram(expected.loadings), unit)
+        yield compare("Lambda Lambda^T", gram(fit.loadings), fit.common_part(loadings, before))
     if "noise" in fit:
-        yield compare("noise", fit.noise, expected.noise, before.error * variances, fit.floor)
+        yield compare("noise", fit.noise, fit.noise_after(noise, before), allow=floor(fit))
     if not fit.has_factors:  # else the laws on a single fit tie these to the parameters
-        error = before.error * (variances / expected.noise).sum() + after.error
         for name, same in (("scores", _same_scores), ("log_likelihood", _same_likelihood)):
             if name in fit:
-                yield from either(same(fit, expected, error), same(fit, origin, before.error))
+                yield from either(*(same(fit, at) for at in fit.ends_of_step(before, after)))
 
 
 step = Experiment("step", _started, grows=True, stressed=0.25, from_call=first_step)
+_RESULT = has.loadings | has.noise | has.scores | has.log_likelihood
 
 
-@law("factor_analysis.one-step", on=step, needs="init max_iter loadings|noise|scores|log_likelihood textbook")
+@law("factor_analysis.one-step", on=step, needs=[has.init, has.max_iter, _RESULT, TEXTBOOK])
 def one_step(fit: FactorFit) -> Findings:
     """One step from a given start is the E-step and then the M-step."""
-    return _is_the_step(fit, fit.start, fit.at_start)
+    return _is_the_step(fit, fit.at_start, fit.assess(fit.step(fit.start)))
 
 
 def _prefix_cases(draw: Draw) -> Values:
@@ -222,72 +192,56 @@ def _prefix_cases(draw: Draw) -> Values:
 prefix = Experiment("prefix", _prefix_cases, consecutive, effort=2)
 
 
-def _fall_from_the_floor(fit: FactorFit) -> float:
-    """A floor that is added to the noise costs what a ridge does. Near the M-step's own maximum that is of
-    second order, which is allowed ten times over."""
-    shares = fit.floor / fit.noise
-    return float(fit.m / 2 * min(shares.sum(), 10 * (shares**2).sum()))
-
-
 @law(
     "factor_analysis.monotone-likelihood",
     on=prefix,
-    needs="max_iter loadings+noise|log_likelihood init|repeatable exact by-likelihood",
+    needs=[has.max_iter, FACTORS | has.log_likelihood, has.init | REPEATABLE, EXACT, BY_LIKELIHOOD],
 )
-def monotone_likelihood(fits: Pair) -> Findings:
+@assuming(likelihood_is_bounded)
+def monotone_likelihood(before: FactorFit, after: FactorFit) -> Findings:
     """The log-likelihood never falls from one step to the next, even if it is reported a step late."""
-    first, second = fits
-    if first.has_factors:
-        trace = np.array([first.at_end.likelihood, second.at_end.likelihood])
-        unit = first.at_end.likelihood_error + second.at_end.likelihood_error
-        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, _fall_from_the_floor(second))
-        if "log_likelihood" in second and not np.array_equal(first.noise, second.noise):
-            least = min(at.likelihood for at in first.at_end_by_divisor)
-            allowance = MODEST_GAIN * first.m + first.floor_loss(second.noise)
-            yield at_least("log-likelihood", second.total_likelihood, least, unit, allowance)
-    elif not first.undefined():
-        trace = np.array([first.total_likelihood, second.total_likelihood])
-        unit = first.eps * first.terms * (first.m + np.abs(trace).max())
-        yield at_least("log-likelihood by step", trace, trace[[0, 0]], unit, MODEST_GAIN * first.m)
+    seen, level = by_step(before.L, after.L), by_step(before.L, before.L)
+    yield at_least("log-likelihood by step", seen, level, allow=floor_dip(after))
+    if before.has_factors and "log_likelihood" in after and noise_moved(before, after):
+        reported = replace(after.L, value=after.total_likelihood)
+        least = replace(before.L, value=min(at.likelihood for at in before.at_end_by_divisor))
+        allow = stopping_tolerance(before) + floor_in_likelihood(before, after.noise)
+        yield at_least("log-likelihood", reported, least, allow=allow)
 
 
-@law("factor_analysis.next-step", on=prefix, needs="init max_iter loadings noise textbook")
-def next_step(fits: Pair) -> Findings:
+@law(
+    "factor_analysis.next-step", on=prefix, needs=[has.init, has.max_iter, has.loadings, has.noise, TEXTBOOK]
+)
+@assuming(noise_moved)
+def next_step(before: FactorFit, after: FactorFit) -> Findings:
     """With max_iter one higher the result is one more EM step, unless the shorter fit had converged."""
-    first, second = fits
-    if not np.array_equal(first.noise, second.noise):
-        yield from _is_the_step(second, first.factors, first.at_end)
+    return _is_the_step(after, before.at_end, before.assess(before.step(before.factors)))
 
 
-@law("factor_analysis.start-honored", on=step, needs="init loadings noise exact by-likelihood")
+@law(
+    "factor_analysis.start-honored", on=step, needs=[has.init, has.loadings, has.noise, EXACT, BY_LIKELIHOOD]
+)
+@assuming(start_is_above_the_floor)
 def start_honored(fit: FactorFit) -> Findings:
     """The result has no lower a log-likelihood than the given start."""
-    if fit.start.noise.min() < 2 * fit.floor:  # it may not stay where the floor is
-        return
-    unit = fit.at_start.likelihood_error + fit.at_end.likelihood_error
-    allowance = fit.floor_loss(fit.noise)
-    yield at_least("log-likelihood", fit.at_end.likelihood, fit.at_start.likelihood, unit, allowance)
+    yield at_least("log-likelihood", fit.L, fit.at_start.L, allow=floor_in_likelihood(fit, fit.noise))
 
 
-def _mirrored(subject: Subject, values: Values) -> Pair:
+def _mirrored(subject: Subject, values: Values) -> tuple[FactorFit, FactorFit]:
     return as_is_and_mirrored(subject, values, shift=values["X"][0])
 
 
 mirror = Experiment("mirror", _started, _mirrored)
 
 
-@law("factor_analysis.invariance", on=mirror, needs="init max_iter loadings textbook")
-def invariance(fits: Pair) -> Findings:
+@law("factor_analysis.invariance", on=mirror, needs=[has.init, has.max_iter, has.loadings, TEXTBOOK])
+def invariance(first: FactorFit, second: FactorFit) -> Findings:
     """Reordering the rows and columns, and mirroring and shifting the data, does the same to a step."""
-    first, second = fits
-    variances = (first.Z**2).mean(axis=0)
-    unit = (first.at_start.error + second.at_start.error) * np.sqrt(np.outer(variances, variances))
-    yield compare(
-        "Lambda Lambda^T after the change", _gram(second.loadings[::-1]), _gram(first.loadings), unit
-    )
+    expected = first.common_part(first.loadings, first.at_start, second.at_start)
+    yield compare("Lambda Lambda^T after the change", gram(second.loadings[::-1]), expected)
 
 
-# ---- Statistical laws for factor analysis: each case holds all its trials.
+# Statistical laws: each case holds all its trials.
 
 _ROWS = 200
 # Of a variance. R's psych stops on a change of 0.001, and an unknown divisor adds 1 / _ROWS.
@@ -318,7 +272,7 @@ def _many_factors(draw: Draw) -> Values:
 
 
 def _over_factors(
-    law_id: str, what: str, rate_for_two: float, needs: str, **options: Any
+    law_id: str, what: str, rate_for_two: float, needs: Sequence[Need], **options: Any
 ) -> Callable[[Missed], Law]:
     def rate(values: Values) -> float:
         return rate_for_two if values["k"] == 2 else 0.5
@@ -332,7 +286,7 @@ def _over_factors(
     "factor_analysis.fixed-point",
     "trials that stopped short of a fixed point",
     0.15,
-    "loadings noise exact",
+    [has.loadings, has.noise, EXACT],
     refusal_misses=False,
 )
 def fixed_point(fit: FactorFit, planted: Array) -> bool:
@@ -346,37 +300,29 @@ def fixed_point(fit: FactorFit, planted: Array) -> bool:
 
 def _best_fit(fit: FactorFit) -> Factors:
     if fit.by_least_squares:
-        best, scales = fit.least_squares_step(fit.Z.var(axis=0) / 3, fit.residual_scales), fit.residual_scales
+        best, scales = fit.least_squares_step(fit.variances / 3, fit.residual_scales), fit.residual_scales
         for _ in range(50):
             best = fit.least_squares_step(best.noise, scales)
         return best
     variances, axes = pca.principal_axes(pca.covariance(fit.Z))
-    start = Factors(axes[: fit.k].T * np.sqrt(variances[: fit.k]) * 0.9, fit.Z.var(axis=0) / 3)
+    start = Factors(axes[: fit.k].T * np.sqrt(variances[: fit.k]) * 0.9, fit.variances / 3)
     return factor_analysis.em(fit.Z, start, tol=1e-5).factors
 
 
-@_over_factors(
-    "factor_analysis.recovery", "trials far from the best fit", 0.2, "loadings|noise|scores|log_likelihood"
-)
+@_over_factors("factor_analysis.recovery", "trials far from the best fit", 0.2, [_RESULT])
 def recovery(fit: FactorFit, planted: Array) -> bool:
     """On clear factors each output is within 12% of the best fit under the subject's objective, up to
     rotation: in at least 80% of the trials with two factors, and in half of those with 1 to 8. An approximate
     subject gets 30%."""
-    best, variances = _best_fit(fit), fit.Z.var(axis=0)
-    scale = np.sqrt(np.outer(variances, variances))
-    errors: dict[str, Callable[[], float]] = {
-        "loadings": lambda: np.abs(
-            (fit.loadings @ fit.loadings.T - best.loadings @ best.loadings.T) / scale
-        ).max(),
-        "noise": lambda: np.abs((fit.noise - best.noise) / variances).max(),
-        "log_likelihood": lambda: (
-            abs(fit.total_likelihood - factor_analysis.log_likelihood(fit.Z, best)) / fit.m
-        ),
-        "scores": lambda: min(_score_error(fit, expected) for expected in fit.readings_of_scores(best)),
-    }
-    return any(error() > (0.12 if fit.exact else 0.3) for name, error in errors.items() if name in fit)
-
-
-def _score_error(fit: FactorFit, expected: Array) -> float:
-    left, _, right = np.linalg.svd(expected.T @ fit.scores)
-    return float(np.linalg.norm(fit.scores - expected @ left @ right) / np.linalg.norm(expected))
+    best, errors = _best_fit(fit), []
+    if "loadings" in fit:
+        scale = np.sqrt(np.outer(fit.variances, fit.variances))
+        errors.append(np.abs((gram(fit.loadings) - gram(best.loadings)) / scale).max())
+    if "noise" in fit:
+        errors.append(np.abs((fit.noise - best.noise) / fit.variances).max())
+    if "log_likelihood" in fit:
+        errors.append(abs(fit.total_likelihood - factor_analysis.log_likelihood(fit.Z, best)) / fit.m)
+    if "scores" in fit:
+        turned = map(fit.turned_to_fit, fit.readings_of_scores(best))
+        errors.append(min(np.linalg.norm(fit.scores - right) / np.linalg.norm(right) for right in turned))
+    return any(error > (0.12 if fit.exact else 0.3) for error in errors)

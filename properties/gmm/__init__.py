@@ -1,27 +1,17 @@
 """The declaration of `gmm`: its fields, its conventions, and how other code is read."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.extremes import Size
 from unsupcheck.oracle import gmm
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.oracle.gmm import COVARIANCE_TYPES
 from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
-from unsupcheck.properties.common import (
-    STEP_BACK,
-    attempt,
-    capped,
-    close,
-    constant_term,
-    likelihood_conventions,
-    likelihood_negated,
-    one_step_lower,
-    sample,
-    seeded,
-    step_count,
-    timing,
-    well_behaved,
-)
+from unsupcheck.properties.common import capped, seeded, well_behaved
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
@@ -30,9 +20,8 @@ from unsupcheck.properties.conventions import (
     OBJECTIVE,
     OBJECTIVE_AT,
     Convention,
-    Trait,
 )
-from unsupcheck.properties.evidence import LIMIT, compare
+from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.fields import (
     DATA,
     MAX_ITER,
@@ -43,31 +32,33 @@ from unsupcheck.properties.fields import (
     X_NEW,
     Choice,
     Clusters,
+    Edit,
     Group,
     K,
     Limit,
+    Motion,
     Numbers,
     Points,
+    Setting,
     Trace,
     Whole,
     log_likelihood,
+    one_digit,
     predicted,
 )
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.function import Comparing, Function, in_a_fixed_order
 from unsupcheck.properties.gmm import laws, mistakes
 from unsupcheck.properties.gmm.laws import likeliest
-from unsupcheck.properties.gmm.model import (
-    Covariances,
-    LargeMixtureFit,
-    MixtureFit,
-    Ridge,
-    Shares,
-    conforming,
-    default_start,
-    resized,
-)
+from unsupcheck.properties.gmm.model import FULL, MixtureFit
 from unsupcheck.properties.law import Law, Subject, declared_in
+from unsupcheck.properties.likelihood import (
+    STEP_BACK,
+    constant_term,
+    likelihood_conventions,
+    likelihood_negated,
+    one_step_lower,
+)
 from unsupcheck.properties.mistake import FOR_RESTARTS, Mistake, Step, cap_ignored, works_in_place
 from unsupcheck.properties.names import (
     CLUSTERS,
@@ -82,10 +73,78 @@ from unsupcheck.properties.names import (
     Output,
     number_of,
 )
+from unsupcheck.properties.probes import attempt, close, sample, step_count, timing
 
-# ---- The probes for the conventions of a mixture.
+_ROWS = 50  # of the probes' fits that are stopped early
 
-_ROWS = 50  # of the fits that are stopped early
+
+@dataclass(frozen=True)
+class Shares(Numbers):
+    """They sum to 1."""
+
+    def keeping(self, value: Array, size: str, kept: Labels) -> Array:
+        return value[kept] / value[kept].sum() if size == "k" else value
+
+    def plainer(self) -> Iterator[Edit]:
+        yield _in_tenths
+        yield lambda shares: np.full(len(shares), 1 / len(shares))
+
+
+def _in_tenths(shares: Array) -> Array:
+    tenths = np.maximum((10 * shares).round(), 1)
+    return tenths / tenths.sum()
+
+
+@dataclass(frozen=True)
+class Covariances(Numbers):
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.matrix.T @ value @ motion.matrix
+
+    def plainer(self) -> Iterator[Edit]:
+        yield lambda S: one_digit(S * np.eye(S.shape[1]))
+        yield lambda S: np.tile(np.eye(S.shape[1]), (len(S), 1, 1))
+
+
+@dataclass(frozen=True)
+class Ridge(Setting):
+    """A variance, so it grows with the square of a stretch."""
+
+    def moved(self, value: float, motion: Motion) -> float:
+        return float(value * (motion.matrix**2).sum() / len(motion.matrix))
+
+    def plainer(self) -> Iterator[Edit]:
+        yield lambda ridge: 0.0
+        yield lambda ridge: float(f"{ridge:.1g}")
+
+
+def conforming(values: Values) -> Values:
+    """The arguments with the start's covariances of the type that is asked for."""
+    if "init" not in values:
+        return values
+    init = values["init"]
+    covariances = gmm.constrain(init["covariances"], init["weights"], values.get("covariance_type", "full"))
+    return values | {"init": init | {"covariances": covariances}}
+
+
+def default_start(values: Values) -> Values:
+    """Rows spread along the widest column, each with the columns' own variances."""
+    X, k = values["X"].astype(float), values["k"]
+    ordered = X[X[:, X.var(axis=0).argmax()].argsort()]
+    means = ordered[((np.arange(k) + 0.5) * len(X) / k).astype(int)]
+    variances = np.where(X.var(axis=0) > 0, X.var(axis=0), 1)
+    return {
+        "weights": np.full(k, 1 / k),
+        "means": means,
+        "covariances": np.tile(np.diag(variances), (k, 1, 1)),
+    }
+
+
+def resized(size: Size) -> Size:
+    """With rows enough that no component starts empty. In many narrow columns a determinant underflows."""
+    return size._replace(rows=max(size.rows, 10 * (size.k or 0)), scale=1 / 8 if size.columns >= 300 else 1)
+
+
+# The probes for conventions.
 
 
 def samples() -> list[Values]:
@@ -132,27 +191,31 @@ def _far_from_rest(subject: Subject, steps: int) -> list[MixtureFit]:
     """Fits whose previous parameters differ from the final ones."""
     fits = (fit for fit in _stopped_after(subject, steps) if fit.has_mixture)
     regular = (fit for fit in fits if not fit.singular(fit.covariances, 1e-4))
-    return [fit for fit in regular if not close(fit, fit.next_step.means, fit.means)]
+    return [fit for fit in regular if not close(fit, fit.at_end.next_mixture.means, fit.means)]
 
 
 def _assignments_are_final(fit: MixtureFit) -> bool:
-    if "responsibilities" in fit and not close(fit, fit.responsibilities, fit.at_end.responsibilities):
+    if "responsibilities" in fit and not close(
+        fit, fit.responsibilities, fit.at_end.all_rows.responsibilities.value
+    ):
         return False
-    return "labels" not in fit or likeliest("labels", fit.labels, fit.at_end).ratio <= LIMIT
+    return "labels" not in fit or likeliest("labels", fit.labels, fit.at_end.all_rows).ratio <= LIMIT
 
 
 def _assignments_are_previous(fit: MixtureFit) -> bool:
     if "responsibilities" in fit and close(fit, fit.step(fit.responsibilities).means, fit.means):
         return True
-    if "responsibilities" in fit and not close(fit, fit.responsibilities, fit.at_end.responsibilities):
+    if "responsibilities" in fit and not close(
+        fit, fit.responsibilities, fit.at_end.all_rows.responsibilities.value
+    ):
         return False
-    return "init" not in fit or likeliest("labels", fit.labels, fit.at_start).ratio <= LIMIT
+    return "init" not in fit or likeliest("labels", fit.labels, fit.at_start.all_rows).ratio <= LIMIT
 
 
 def _labels_are_near_final(subject: Subject) -> bool:
     """A third step relabels few rows, so labels that are one step old are mostly right."""
     fits = [fit for fit in _far_from_rest(subject, 3) if "labels" in fit]
-    right = [likeliest("labels", fit.labels, fit.at_end).ratios <= LIMIT for fit in fits]
+    right = [likeliest("labels", fit.labels, fit.at_end.all_rows).ratios <= LIMIT for fit in fits]
     return not right or bool(np.mean(right) > 0.6)
 
 
@@ -168,7 +231,7 @@ def _likelihood(subject: Subject, fits: list[MixtureFit]) -> Values:
     if "log_likelihood" not in subject.traits:
         return {}
     fit = fits[0]
-    rough = fit.likelihood if fit.has_mixture else gmm.log_likelihood(fit.X, fit.step(np.ones((fit.m, 1))))
+    rough = fit.L.value if fit.has_mixture else gmm.log_likelihood(fit.X, fit.step(np.ones((fit.m, 1))))
     found = likelihood_conventions(
         fit, rough, _far_from_rest(subject, 1) if "max_iter" in subject.traits else []
     )
@@ -183,12 +246,6 @@ def _likelihood(subject: Subject, fits: list[MixtureFit]) -> Values:
 
 def _step_count(subject: Subject, fits: list[MixtureFit]) -> Values:
     return step_count(_stopped_after(subject, 1)) if {"n_iter", "max_iter"} <= subject.traits else {}
-
-
-PROBES = (_ridge, _assignments, _likelihood, _step_count)
-
-
-# ---- What other people call `gmm` and its fields.
 
 
 def _doubt(outputs: Values) -> str:
@@ -253,7 +310,7 @@ NAMES = Names(
 )
 
 
-# ---- What it takes to judge a saved mixture.
+# What it takes to judge a saved mixture.
 
 MOST_RESPONSIBILITIES = 10_000_000
 _SMALL_SHIFT = 0.01  # of a responsibility, by the last step of a fit that has all but converged
@@ -301,21 +358,16 @@ def _sum_or_mean(fit: MixtureFit) -> Values:
 def _from_these_responsibilities(fit: MixtureFit) -> bool:
     """The means are nearer to theirs than to the next step's: rounding could hide one wrong row of many."""
     r = fit.responsibilities
-    if (
-        fit.by_rows(
-            lambda rows: compare("", r[rows], fit.at_end_on(rows).responsibilities, _SMALL_SHIFT / LIMIT)
-        ).ratio
-        <= LIMIT
-    ):
+    shifts = (np.abs(r[rows] - fit.at_end.on(rows).responsibilities.value).max() for rows in fit.row_blocks())
+    if max(shifts) <= _SMALL_SHIFT:
         return True
     return bool(
-        4 * np.abs(fit.step(r).means - fit.means).max() < np.abs(fit.next_step.means - fit.means).max()
+        4 * np.abs(fit.step(r).means - fit.means).max()
+        < np.abs(fit.at_end.next_mixture.means - fit.means).max()
     )
 
 
 AUDITING = Auditing(
-    minor=("valid-parameters", "moments", "labels", "reported-steps"),
-    large=LargeMixtureFit,
     implied=_covariance_type,
     probes=[_saved_ridge, _sum_or_mean],
     parameters=("weights", "means", "covariances"),
@@ -336,8 +388,6 @@ AUDITING = Auditing(
     on_convergence=("reported-likelihood",),
 )
 
-
-# ---- The declaration of `gmm`, the Gaussian mixture.
 
 _FULL_MATRICES = "Return one full (d, d) matrix for each component, whatever the covariance type."
 _MIXTURE = {
@@ -393,7 +443,7 @@ FUNCTION = Function(
     quantities={"sum of the responsibilities": Numbers("m"), "log-likelihood by step": Trace()},
     observation=MixtureFit,
     samples=samples,
-    probes=PROBES,
+    probes=(_ridge, _assignments, _likelihood, _step_count),
     conventions=[
         LABEL_BASE,
         ASSIGNMENTS_AT,
@@ -409,14 +459,7 @@ FUNCTION = Function(
     refusals=(
         "k above the distinct rows; a singular or collapsing covariance; a given start that empties a cluster"
     ),
-    traits=[
-        Trait(
-            "full",
-            "Its `covariance_type` is `full`.",
-            lambda facts: facts.chosen.get("covariance_type", "full") == "full",
-            wanted="full covariances",
-        )
-    ],
+    traits=[FULL],
     names=NAMES,
     comparing=Comparing(in_a_fixed_order, laws.uneven_trials),
     laws=[

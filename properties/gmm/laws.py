@@ -1,7 +1,8 @@
 """The laws of Gaussian mixtures."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import logsumexp, ndtr
 
 from unsupcheck.fixtures.case import Values, distinct_rows
 from unsupcheck.fixtures.draw import Draw
@@ -9,13 +10,10 @@ from unsupcheck.fixtures.families import Groups
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common import (
-    STEP_BACK,
-    Limit,
     as_is_and_mirrored,
     consecutive,
     first_step,
     groups_told_apart,
-    hard_limit,
     in_most_trials,
     one_start_and_six,
     planned_trials,
@@ -24,9 +22,9 @@ from unsupcheck.properties.common import (
     steps_within_cap,
     uniform_trials,
 )
+from unsupcheck.properties.conventions import EXACT, OWN_START, REPEATABLE, TEXTBOOK
 from unsupcheck.properties.evidence import (
     FALSE_ALARM,
-    LIMIT,
     UNDECIDABLE,
     Evidence,
     Findings,
@@ -40,33 +38,83 @@ from unsupcheck.properties.evidence import (
     exactly,
     first_seen,
     rarely,
-    worst,
 )
 from unsupcheck.properties.fields import TINY_TOL, UNCAPPED
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE
 from unsupcheck.properties.gmm.model import (
-    EMPTY,
+    FULL,
     PARAMETERS,
+    Densities,
+    Estimate,
     MixtureFit,
     Posterior,
-    controls,
-    data_and_k,
-    gain_once_converged,
+    can_be_sampled,
+    densities,
+    floor_or_ridge,
+    groups_can_be_read,
+    hidden_ridge,
     last_step_of_densities,
     last_step_of_likelihood,
-    m_step_errors,
-    may_be_floored,
-    posterior,
-    ridge_loss,
-    settled,
-    start,
+    last_step_of_shares,
+    mirrored_means,
+    nearly_hard,
+    new_rows_given,
+    no_empty_component,
+    none_restarted,
+    ridge_dip,
+    ridge_in_likelihood,
+    ridge_in_rows,
+    ridge_is_bounded,
+    rows_for_each,
+    soft_assignments,
+    start_has_rows_for_each,
+    start_is_an_optimum,
+    start_was_left,
+    step_can_be_retraced,
+    step_was_stored,
+    stopping_tolerance,
+    well_posed,
 )
-from unsupcheck.properties.law import Experiment, Subject, law
-from unsupcheck.properties.quantity import Range
+from unsupcheck.properties.law import Experiment, Subject, assuming, has, law
+from unsupcheck.properties.likelihood import STEP_BACK, Limit, by_step, hard_limit
+from unsupcheck.properties.quantity import Allowance, Quantity
 
-# ---- Certificates on a single mixture.
 
-_CLEAR_MAJORITY = 0.5  # of a responsibility: no last step of a converged fit overturns such a lead
+def data_and_k(draw: Draw) -> tuple[Array, int]:
+    """Mostly with enough rows for each component to have a covariance of its own."""
+    X = draw.data(rows=draw.pick((4, 14, 14)))
+    if not draw.large and not draw.degenerate and draw.table is None and draw.chance(0.6):
+        X = X[:, :2]
+    if draw.given_k:
+        return X, draw.given_k
+    k = draw.k(X, most=3)
+    return X, min(k, 4) if draw.degenerate else min(k, 4, max(2, len(X) // (2 * X.shape[1] + 2)))
+
+
+def start(draw: Draw, X: Array, k: int, narrow: float = 0.0) -> Values:
+    """Full covariances, which `conforming` cuts down to the variant's type. Narrow ones underflow a raw
+    density."""
+    d, deviations = X.shape[1], X.std(axis=0)
+    deviations = np.where(deviations > 1e-9 * np.abs(X).max(), deviations, deviations.max() or 1)
+    slant = draw.rng.normal(size=(k, d, 1)) / 2
+    shapes = (np.eye(d) + slant * slant.mT) * draw.rng.uniform(0.2, 1.2, size=(k, 1, 1))
+    weights = draw.rng.integers(1, 10, size=k)
+    return {
+        "weights": weights / weights.sum(),
+        "means": draw.start(X, k),
+        "covariances": shapes
+        * np.outer(deviations, deviations)
+        * (1e-3 if draw.chance(narrow) and not draw.given_k else 1),
+    }
+
+
+def controls(draw: Draw, X: Array) -> Values:
+    variance = float(X.var(axis=0).mean()) or 1.0
+    ridge = draw.pick((0.0, 1e-6, 1e-3 * variance, 0.1 * variance))
+    return {"seed": draw.seed()} | sometimes(draw, ridge=(0.7, ridge))
+
+
+# Laws on a single fit.
 
 
 def cases(draw: Draw) -> Values:
@@ -96,122 +144,107 @@ def short_cases(draw: Draw) -> Values:
 single = Experiment("fit", cases, grows=True, stressed=0.25)
 
 
-@law("gmm.valid-parameters", on=single, needs="weights|covariances|responsibilities")
+@law(
+    "gmm.valid-parameters",
+    on=single,
+    needs=[has.weights | has.covariances | has.responsibilities],
+    minor=True,
+)
 def valid_parameters(fit: MixtureFit) -> Findings:
     """The weights sum to 1, and so does each row's responsibilities. The covariances are symmetric, of
     the type asked for, and have no eigenvalue under the ridge."""
     if "weights" in fit:
-        yield compare("sum of the weights", fit.weights.sum(), 1.0, fit.share_error)
+        yield compare("sum of the weights", fit.weights.sum(), fit.share(1.0))
     if "responsibilities" in fit:
-        sums, ones = fit.responsibilities.sum(axis=1, dtype=float), np.broadcast_to(1.0, fit.m)
-        yield fit.by_rows(
-            lambda rows: compare("sum of the responsibilities", sums[rows], ones[rows], fit.share_error)
-        )
+        sums, ones = fit.responsibilities.sum(axis=1, dtype=float), fit.share(np.broadcast_to(1.0, fit.m))
+        yield fit.by_rows(lambda rows: compare("sum of the responsibilities", sums[rows], ones[rows]))
     if "covariances" in fit:
-        S = fit.covariances
-        deviations = np.sqrt(np.abs(np.diagonal(S, axis1=1, axis2=2)))[:, :, None]
-        units = fit.scatter_errors + fit.eps * fit.terms * deviations * deviations.mT
-        typed = gmm.constrain((S + S.mT) / 2, np.full(fit.k, 1 / fit.k), fit.kind)
-        yield compare("covariances by their type", S, typed, units)
+        symmetric = (fit.covariances + fit.covariances.mT) / 2
+        typed = gmm.constrain(symmetric, np.full(fit.k, 1 / fit.k), fit.kind)
+        yield compare("covariances by their type", fit.S, typed)
         if not fit.emptied:
-            unit = np.trace(units, axis1=1, axis2=2)
-            yield at_least("smallest eigenvalues", np.linalg.eigvalsh(S)[:, 0], fit.ridge, unit)
+            yield at_least("smallest eigenvalues", fit.smallest_eigenvalues, fit.ridge)
 
 
-@law("gmm.moments", on=single, needs="weights means textbook")
+@law("gmm.moments", on=single, needs=[has.weights, has.means, TEXTBOOK], minor=True)
+@assuming(none_restarted, start_was_left)
 def moments(fit: MixtureFit) -> Findings:
     """After any M-step the mixture has the mean of the data, and its covariance plus the ridge."""
-    if fit.emptied or ("init" in fit and np.array_equal(fit.means, fit.init["means"])):
-        return
-    offsets = fit.centered(fit.means)
-    unit = fit.share_error * (fit.box[1] - fit.box[0]) / 2 + fit.eps * (fit.terms + 10 * fit.k) * fit.top
-    yield compare("mean of the mixture", fit.weights @ offsets + fit.data_mean, fit.data_mean, unit)
-    floored = "covariances" in fit and may_be_floored(fit)
+    weights, offsets = fit.weights, fit.centered(fit.means)
+    yield compare("mean of the mixture", fit.data_mean + weights @ offsets, fit.mean(fit.data_mean))
     # In a check, code may also restart a component that collapsed. A result that was kept has none.
-    if "covariances" in fit and (fit.recorded or not floored):
-        inside = np.tensordot(fit.weights, fit.covariances, 1)
-        left = fit.data_covariance - (fit.weights * offsets.T) @ offsets
-        expected = gmm.constrain(left[None], np.ones(1), fit.kind)[0] + fit.ridge * np.eye(fit.d)
-        allowance = max(MOST_RIDGE * floored, fit.hidden_ridge)
-        yield compare("mean covariance", inside, expected, fit.scatter_errors, allowance)
+    if "covariances" in fit and (fit.recorded or not fit.may_be_floored):
+        within, between = np.tensordot(weights, fit.covariances, 1), (weights * offsets.T) @ offsets
+        expected = fit.covariance(fit.data_covariance - between)
+        yield compare("mean covariance", within, expected, allow=floor_or_ridge(fit))
 
 
-def same_parameters(fit: MixtureFit, expected: gmm.Mixture, errors: gmm.Mixture) -> Findings:
-    """The order of the components is free, so each is matched to the nearest expected mean."""
-    order: Labels | slice = slice(None)
-    if "means" in fit and np.abs(fit.means - expected.means).max() > LIMIT * errors.means.max():
-        nearest = ((fit.means[:, None] - expected.means) ** 2).sum(axis=2).argmin(axis=1)
-        order = nearest if len(set(nearest)) == fit.k else order
-    elif "means" not in fit and "weights" in fit:
-        order = expected.weights.argsort()[fit.weights.argsort().argsort()]
-    for name, value, error in zip(gmm.Mixture._fields, expected, errors):
-        if name in fit and not (name == "covariances" and fit.singular(value)):
-            allowance = fit.hidden_ridge * np.eye(fit.d) if name == "covariances" else 0.0
-            yield compare(name, getattr(fit, name), value[order], error[order], allowance)
+def _same_parameters(fit: MixtureFit, expected: Estimate) -> Findings:
+    weights, means, covariances = fit.in_its_order(expected)
+    if "weights" in fit:
+        yield compare("weights", fit.weights, weights)
+    if "means" in fit:
+        yield compare("means", fit.means, means)
+    if "covariances" in fit and not fit.singular(covariances.value):
+        yield compare("covariances", fit.covariances, covariances, allow=hidden_ridge(fit))
 
 
-def _parameters_follow_from(fit: MixtureFit, r: Array) -> Findings:
-    if fit.textbook and r.sum(axis=0).min() >= EMPTY:
-        expected = fit.step(r)
-        yield from same_parameters(fit, expected, m_step_errors(fit, r, fit.eps * r, expected))
-
-
-@law("gmm.responsibilities", on=single, needs=f"responsibilities {PARAMETERS}")
+@law("gmm.responsibilities", on=single, needs=[has.responsibilities, PARAMETERS])
 def responsibilities(fit: MixtureFit) -> Findings:
     """The responsibilities are the posterior of the returned parameters. Those from before the last
     M-step have the parameters as their weighted shares, means and covariances instead."""
     r = fit.responsibilities
 
-    def the_posterior(rows: slice) -> Evidence:
-        end = fit.at_end_on(rows)
-        return compare("responsibilities", r[rows], end.responsibilities, end.responsibility_error)
+    def of_the_parameters(rows: slice) -> Evidence:
+        return compare("responsibilities", r[rows], fit.at_end.on(rows).responsibilities)
 
-    return fit.assignments(final=[fit.by_rows(the_posterior)], previous=_parameters_follow_from(fit, r))
+    def behind_the_parameters() -> Findings:
+        if step_can_be_retraced(fit):
+            yield from _same_parameters(fit, fit.estimate(fit.rounded(r)))
 
-
-def likeliest(what: str, labels: Labels, at: Posterior, allowance: Array | float = 0.0) -> Evidence:
-    rows, best = np.arange(len(labels)), at.joint.argmax(axis=1)
-    regret, unit = at.joint[rows, best] - at.joint[rows, labels], at.joint_error[rows, best]
-    return choice(
-        what, labels, best, regret, unit + at.joint_error[rows, labels], allowance, np.ptp(at.joint, 1)
-    )
+    return fit.assignments(final=[fit.by_rows(of_the_parameters)], previous=behind_the_parameters())
 
 
-def _largest_share(fit: MixtureFit, allowance: float = 0.0) -> Findings:
+def likeliest(what: str, labels: Labels, at: Densities, allow: Allowance | None = None) -> Evidence:
+    return choice(what, labels, at.joint.value.argmax(axis=1), at.regret(labels), allow=allow)
+
+
+def _likeliest_now(fit: MixtureFit) -> Findings:
+    yield fit.by_rows(lambda rows: likeliest("labels", fit.labels[rows], fit.at_end.on(rows)))
+
+
+def _likeliest_a_step_ago(fit: MixtureFit) -> Findings:
     def judge(rows: slice) -> Evidence:
-        r, labels = fit.responsibilities[rows], fit.labels[rows]
-        regret = r.max(axis=1) - r[np.arange(len(r)), labels]
-        return choice("labels", labels, r.argmax(axis=1), regret, fit.share_error, allowance, 1)
+        return likeliest("labels", fit.labels[rows], fit.at_end.on(rows), last_step_of_densities(fit, rows))
+
+    if fit.settled:
+        yield fit.by_rows(judge)
+
+
+def _likeliest_a_step_on(fit: MixtureFit) -> Findings:
+    if not step_can_be_retraced(fit):
+        raise Undecided("the labels may be a step ahead, and that step cannot be retraced")
+    ahead = fit.step(fit.responsibilities)
+    at, ridged = densities(fit, ahead, fit.X), fit.ridged_densities(ahead)
+    yield likeliest("labels", fit.labels, at, ridge_in_rows(at.joint, ridged.joint))
+
+
+def _largest_share(fit: MixtureFit, allow: Allowance | None = None) -> Findings:
+    def judge(rows: slice) -> Evidence:
+        best = fit.responsibilities[rows].argmax(axis=1)
+        return choice("labels", fit.labels[rows], best, fit.share_lost(rows), allow=allow)
 
     yield fit.by_rows(judge)
 
 
 def _largest_share_or_the_next(fit: MixtureFit) -> Findings:
     """Labels that were predicted afresh are a step ahead of the responsibilities of the loop."""
-    now = list(_largest_share(fit, _CLEAR_MAJORITY * fit.uncapped))
-    if worst(now) <= LIMIT or fit.uncapped:
-        return iter(now)
-    if not fit.textbook or fit.responsibilities.sum(axis=0).min() < EMPTY:
-        raise Undecided("the labels may be a step ahead, and that step cannot be retraced")
-    ahead = fit.step(fit.responsibilities)
-    at, ridged = posterior(fit, ahead), posterior(fit, fit.with_hidden_ridge(ahead))
-    return either(now, [likeliest("labels", fit.labels, at, 2 * np.abs(ridged.joint - at.joint).max(axis=1))])
+    if fit.uncapped:
+        return _largest_share(fit, last_step_of_shares(fit))
+    return either(_largest_share(fit), _likeliest_a_step_on(fit))
 
 
-def _likeliest_now(fit: MixtureFit) -> Findings:
-    yield fit.by_rows(lambda rows: likeliest("labels", fit.labels[rows], fit.at_end_on(rows)))
-
-
-def _likeliest_a_step_ago(fit: MixtureFit) -> Findings:
-    if settled(fit):
-        yield fit.by_rows(
-            lambda rows: likeliest(
-                "labels", fit.labels[rows], fit.at_end_on(rows), last_step_of_densities(fit, rows)
-            )
-        )
-
-
-@law("gmm.labels", on=single, needs=f"labels responsibilities|{PARAMETERS}")
+@law("gmm.labels", on=single, needs=[has.labels, has.responsibilities | PARAMETERS], minor=True)
 def labels(fit: MixtureFit) -> Findings:
     """Each row has the label of its likeliest component."""
     if not fit.has_mixture:
@@ -226,24 +259,21 @@ def labels(fit: MixtureFit) -> Findings:
     return fit.assignments(final=_likeliest_now(fit), previous=_likeliest_a_step_ago(fit))
 
 
-@law("gmm.new-rows", on=single, needs=f"X_new predicted {PARAMETERS}")
+@law("gmm.new-rows", on=single, needs=[has.X_new, has.predicted, PARAMETERS])
+@assuming(new_rows_given)
 def new_rows(fit: MixtureFit) -> Findings:
     """Each new row gets the label of its likeliest component, weights included."""
-    if "X_new" in fit:
-        yield likeliest(
-            "predicted", fit.predicted, posterior(fit, fit.mixture, np.asarray(fit.X_new, dtype=float))
-        )
+    yield likeliest("predicted", fit.predicted, densities(fit, fit.mixture, fit.X_new))
 
 
-@law("gmm.reported-likelihood", on=single, needs=f"log_likelihood {PARAMETERS}")
+@law("gmm.reported-likelihood", on=single, needs=[has.log_likelihood, PARAMETERS])
 def reported_likelihood(fit: MixtureFit) -> Findings:
     """The reported log-likelihood is that of the returned parameters. One from before the last M-step is no
     higher, and at convergence nearly the same."""
-    end, allowance = fit.at_end, last_step_of_likelihood(fit)
-    yield compare("log-likelihood", fit.total_likelihood, end.likelihood, end.likelihood_error, allowance)
+    yield compare("log-likelihood", fit.total_likelihood, fit.L, allow=last_step_of_likelihood(fit))
 
 
-@law("gmm.reported-steps", on=single, needs="n_iter|converged")
+@law("gmm.reported-steps", on=single, needs=[has.n_iter | has.converged], minor=True)
 def reported_steps(fit: MixtureFit) -> Findings:
     """n_iter is from 1 to max_iter, and a fit that has not converged ran to its cap, give or take a step."""
     if "n_iter" in fit:
@@ -256,10 +286,40 @@ def reported_steps(fit: MixtureFit) -> Findings:
         )
 
 
-# ---- Laws that watch EM move: one step, consecutive steps, related starts, and the k-means limit.
+@law("gmm.log-densities", on=single, needs=[has.log_densities, PARAMETERS])
+def log_densities(fit: MixtureFit) -> Findings:
+    """Each row's log-density is that of the returned mixture, weights included."""
 
-Pair = tuple[MixtureFit, MixtureFit]
-RESULT = "weights|means|covariances|responsibilities|labels|log_likelihood"
+    def of_the_mixture(rows: slice) -> Evidence:
+        return compare("log_densities", fit.log_densities[rows], fit.at_end.on(rows).log_densities)
+
+    def a_step_ago() -> Findings:
+        total = fit.log_densities.sum()
+        yield compare("sum of the log-densities", total, fit.L, allow=last_step_of_likelihood(fit))
+
+    now = [fit.by_rows(of_the_mixture)]
+    may_be_old = "responsibilities" in fit and not fit.assignments_are_final and not fit.objective_is_final
+    return either(now, a_step_ago()) if may_be_old else iter(now)
+
+
+@law("gmm.criteria", on=single, needs=[has.bic | has.aic, PARAMETERS])
+def criteria(fit: MixtureFit) -> Findings:
+    """BIC = p log(m) - 2 L and AIC = 2 p - 2 L, where p counts the free parameters of the covariance type."""
+    p = gmm.free_parameters(fit.k, fit.d, fit.kind)
+    if "log_likelihood" in fit:  # it may be a step behind, and has a law of its own
+        behind, allow = replace(fit.L, value=fit.total_likelihood), None
+    else:
+        behind, allow = fit.L, -2 * last_step_of_likelihood(fit)
+    for name, penalty in (("bic", p * np.log(fit.m)), ("aic", 2 * p)):
+        if name in fit:
+            got = getattr(fit, name)
+            yield from either(
+                [compare(name, got, fit.rounded(penalty - 2 * fit.L))],
+                [compare(name, got, fit.rounded(penalty - 2 * behind), allow=allow)],
+            )
+
+
+# Laws that watch EM move: one step, consecutive steps, related starts, and the k-means limit.
 
 
 def _started(draw: Draw) -> Values:
@@ -268,62 +328,42 @@ def _started(draw: Draw) -> Values:
     return {"X": X, "k": k, "init": init, "max_iter": 1, "tol": TINY_TOL, **controls(draw, X)}
 
 
-def _expected_step(fit: MixtureFit, before: Posterior) -> tuple[gmm.Mixture, gmm.Mixture]:
-    if before.counts.min() < EMPTY:
-        raise Undecided("a component is empty")
-    expected = fit.step(before.responsibilities)
-    return expected, m_step_errors(fit, before.responsibilities, before.responsibility_error, expected)
-
-
-def _same_posterior(fit: MixtureFit, name: str, at: Posterior, growth: float, other: Posterior) -> Findings:
-    """`other` is the same posterior under the largest ridge that may be hidden in the subject."""
+def _same_output(fit: MixtureFit, name: str, at: Densities, L: Quantity, ridged: Densities) -> Findings:
     if name == "log_likelihood":
-        allowance = abs(other.likelihood - at.likelihood)
-        yield compare(
-            "log-likelihood", fit.total_likelihood, at.likelihood, growth * at.likelihood_error, allowance
-        )
+        yield compare("log-likelihood", fit.total_likelihood, L, allow=ridge_in_likelihood(at, ridged))
     elif name == "labels":
-        yield likeliest("labels", fit.labels, at, 2 * np.abs(other.joint - at.joint).max(axis=1))
+        yield likeliest("labels", fit.labels, at, ridge_in_rows(at.joint, ridged.joint))
     else:
-        allowance = 2 * np.abs(other.responsibilities - at.responsibilities).max(axis=1, keepdims=True)
-        yield compare(
-            name, fit.responsibilities, at.responsibilities, growth * at.responsibility_error, allowance, 1
-        )
+        allow = ridge_in_rows(at.responsibilities, ridged.responsibilities, keepdims=True)
+        yield compare(name, fit.responsibilities, at.responsibilities, allow=allow)
 
 
-def _is_the_step(fit: MixtureFit, origin: gmm.Mixture, before: Posterior) -> Findings:
-    """The fit's outputs are one EM step on from `origin`."""
-    expected, errors = _expected_step(fit, before)
-    stayed = "means" in fit and np.abs(fit.means - origin.means).max() <= fit.eps * fit.magnitude
-    if stayed and fit.may_stop(origin, expected, posterior(fit, expected).likelihood - before.likelihood):
-        return  # it broke out before storing a small step
-    yield from same_parameters(fit, expected, errors)
+@assuming(rows_for_each, step_was_stored)
+def _is_the_step(before: Posterior, fit: MixtureFit) -> Findings:
+    """The parameters are one EM step on. The other outputs belong to either end of that step."""
+    yield from _same_parameters(fit, before.next_estimate)
     if fit.has_mixture:  # the laws on a single fit tie the other outputs to these
         if "log_likelihood" in fit and fit.objective_is_previous:
             yield from either(
-                *(_same_posterior(fit, "log_likelihood", at, 1, at) for at in (before, fit.at_end))
+                *([compare("log-likelihood", fit.total_likelihood, L)] for L in (before.L, fit.L))
             )
-        return
-    for name in ("responsibilities", "labels", "log_likelihood"):
-        if name in fit:
-            after = posterior(fit, expected)
-            other = after if fit.known_ridge else posterior(fit, fit.with_hidden_ridge(expected))
-            growth = (
-                fit.m + (errors.covariances.ravel() * after.inverse_traces).max() / after.joint_error.min()
-            )
+    elif names := [name for name in ("responsibilities", "labels", "log_likelihood") if name in fit]:
+        old, (new, L) = before.all_rows, before.next_as_computed()
+        ridged = new if fit.known_ridge else fit.ridged_densities(before.next_mixture)
+        for name in names:
             yield from either(
-                _same_posterior(fit, name, after, growth, other),
-                _same_posterior(fit, name, before, 1, before),
+                _same_output(fit, name, new, L, ridged), _same_output(fit, name, old, before.L, old)
             )
 
 
 step = Experiment("step", _started, grows=True, stressed=0.25, from_call=first_step)
+_RESULT = has.weights | has.means | has.covariances | has.responsibilities | has.labels | has.log_likelihood
 
 
-@law("gmm.one-step", on=step, needs=f"init max_iter {RESULT} textbook")
+@law("gmm.one-step", on=step, needs=[has.init, has.max_iter, _RESULT, TEXTBOOK])
 def one_step(fit: MixtureFit) -> Findings:
     """One step from a given start is the E-step and then the M-step, with the ridge added."""
-    return _is_the_step(fit, fit.start, fit.at_start)
+    return _is_the_step(fit.at_start, fit)
 
 
 def _prefix_cases(draw: Draw) -> Values:
@@ -335,81 +375,51 @@ def _prefix_cases(draw: Draw) -> Values:
 prefix = Experiment("prefix", _prefix_cases, consecutive)
 
 
-def _rise(fit: MixtureFit, before: Posterior, after: Posterior) -> tuple[float, float]:
-    """The least that L rises in a step, which a ridge makes negative, and the error of that rise."""
-    bound = float(fit.ridge / 2 * before.counts @ (after.inverse_traces - before.inverse_traces))
-    # Hidden restarts may return another start's components, and a relative ridge is only bounded.
-    if "init" not in fit or not fit.textbook or fit.relative_ridge:
-        bound = -max(ridge_loss(fit, before), ridge_loss(fit, after))
-    return min(bound, 0), before.likelihood_error + after.likelihood_error
-
-
 @law(
-    "gmm.monotone-likelihood", on=prefix, needs=f"max_iter {PARAMETERS}|log_likelihood init|repeatable exact"
+    "gmm.monotone-likelihood",
+    on=prefix,
+    needs=[has.max_iter, PARAMETERS | has.log_likelihood, has.init | REPEATABLE, EXACT],
 )
-def monotone_likelihood(fits: Pair) -> Findings:
-    """The log-likelihood never falls from one EM step to the next, by more than the ridge can account for:
-    L1 - L0 >= (ridge / 2) sum_j N_j (tr inv(S1_j) - tr inv(S0_j))."""
-    first, second = fits
-    if first.undefined() if "init" in first else first.k > distinct_rows(first.X):
-        return
-    trace = np.array([first.likelihood, second.likelihood])
-    if not first.has_mixture:
-        # The bound is unknown, but a step that a ridge turns downward is no longer than one near convergence.
-        if first.ridge <= MOST_RIDGE and not first.singular(
-            first.step(np.ones((first.m, 1))).covariances, 1e-6
-        ):
-            unit = first.eps * first.terms * (first.m + np.abs(trace).max())
-            yield at_least(
-                "log-likelihood by step", trace, trace[[0, 0]], unit, STEP_BACK * MODEST_GAIN * first.m
-            )
-    elif min(first.at_end.counts.min(), first.weights.min() * first.m) >= EMPTY:
-        bound, unit = _rise(first, first.at_end, second.at_end)
-        yield at_least("log-likelihood by step", trace, trace[0] + np.array([0, bound]), unit)
+@assuming(well_posed, no_empty_component, ridge_is_bounded)
+def monotone_likelihood(before: MixtureFit, after: MixtureFit) -> Findings:
+    """An EM step never lowers the log-likelihood by more than the ridge can account for."""
+    seen, level = by_step(before.L, after.L), by_step(before.L, before.L)
+    yield at_least("log-likelihood by step", seen, level, allow=ridge_dip(before, after))
 
 
-@law("gmm.next-step", on=prefix, needs=f"init max_iter {PARAMETERS} textbook")
-def next_step(fits: Pair) -> Findings:
+@law("gmm.next-step", on=prefix, needs=[has.init, has.max_iter, PARAMETERS, TEXTBOOK])
+@assuming(well_posed)
+def next_step(before: MixtureFit, after: MixtureFit) -> Findings:
     """With max_iter one higher the result is one more EM step, unless the shorter fit had converged."""
-    first, second = fits
-    if first.undefined():
-        return
-    stayed = np.array_equal(first.means, second.means) and np.array_equal(
-        first.covariances, second.covariances
-    )
-    if "converged" in first and first.converged and not stayed:
-        # It may notice convergence on its last step and, given room, take the step that it had prepared.
-        gain = second.at_end.likelihood - first.at_end.likelihood
-        yield exactly(
-            "converged", True, False, first.may_stop(first.mixture, second.mixture, gain / STEP_BACK)
-        )
-    if not stayed:
-        yield from _is_the_step(second, first.mixture, first.at_end)
-    elif first.max_iter == 1 and first.ridge <= MOST_RIDGE:
-        ahead = first.step(first.at_end.responsibilities)
-        small = first.may_stop(
-            first.start, first.mixture, first.at_end.likelihood - first.at_start.likelihood
-        )
-        if not small and not first.may_stop(
-            first.mixture, ahead, first.one_step_on.likelihood - first.at_end.likelihood
-        ):
-            yield compare("means", second.means, ahead.means, first.eps * first.terms * first.magnitude)
+    if not (
+        np.array_equal(before.means, after.means) and np.array_equal(before.covariances, after.covariances)
+    ):
+        if "converged" in before and before.converged:
+            # It may notice convergence on its last step and, given room, take the step that it had prepared.
+            yield exactly("converged", True, False, before.at_end.may_stop_at(after.at_end, STEP_BACK))
+        yield from _is_the_step(before.at_end, after)
+    elif before.max_iter == 1 and before.ridge <= MOST_RIDGE:
+        end = before.at_end
+        if not before.at_start.may_stop_at(end) and not end.may_stop_at(end.next):
+            yield compare("means", after.means, before.points(end.next_mixture.means))
 
 
-def _mirrored(subject: Subject, values: Values) -> Pair:
+def _mirrored(subject: Subject, values: Values) -> tuple[MixtureFit, MixtureFit]:
     return as_is_and_mirrored(subject, values, shift=values["X"].std(axis=0))
 
 
-@law("gmm.invariance", on=Experiment("mirror", _started, _mirrored), needs="init max_iter means textbook")
-def invariance(fits: Pair) -> Findings:
+mirror = Experiment("mirror", _started, _mirrored)
+
+
+@law("gmm.invariance", on=mirror, needs=[has.init, has.max_iter, has.means, TEXTBOOK])
+@assuming(start_has_rows_for_each)
+def invariance(first: MixtureFit, second: MixtureFit) -> Findings:
     """Reordering the rows, columns and components, and mirroring and shifting the data, does the same
     to a step."""
-    first, second = fits
-    _, errors = _expected_step(first, first.at_start)
-    growth = 2 * (second.magnitude / first.magnitude + 1) ** 2 if first.magnitude else 1
-    expected = (first.X.std(axis=0) - first.means)[:, ::-1]
-    order = kmeans.assign(second.means, expected)
-    yield compare("means after the change", second.means, expected[order], growth * errors.means.max())
+    expected = mirrored_means(first, second)
+    yield compare(
+        "means after the change", second.means, expected[kmeans.assign(second.means, expected.value)]
+    )
 
 
 def _limit_cases(draw: Draw) -> Values:
@@ -432,18 +442,14 @@ def _narrowed(subject: Subject, values: Values) -> tuple[MixtureFit, Limit]:
 narrow = Experiment("narrow", _limit_cases, _narrowed)
 
 
-@law("gmm.kmeans-limit", on=narrow, needs="init max_iter means textbook")
-def kmeans_limit(observed: tuple[MixtureFit, Limit]) -> Findings:
+@law("gmm.kmeans-limit", on=narrow, needs=[has.init, has.max_iter, has.means, TEXTBOOK])
+@assuming(nearly_hard, start_was_left)
+def kmeans_limit(fit: MixtureFit, limit: Limit) -> Findings:
     """With equal variances going to 0, one EM step moves the means as one k-means step moves the centers."""
-    fit, (mixture, labels, leak) = observed
-    if leak < 0.5 and not np.array_equal(fit.means, mixture.means):
-        centers = kmeans.update(fit.X, labels, mixture.means)
-        order = kmeans.assign(fit.means, centers)
-        bound = 2 * fit.radius * leak / (np.bincount(labels).min() - leak)
-        expected = centers[order] if len(set(order)) == fit.k else centers
-        yield compare(
-            "means", fit.means, expected, fit.eps * (fit.terms + 10) * fit.magnitude, bound, fit.radius
-        )
+    centers = kmeans.update(fit.X, limit.labels, limit.mixture.means)
+    order = kmeans.assign(fit.means, centers)
+    expected = centers[order] if len(set(order)) == fit.k else centers
+    yield compare("means", fit.means, fit.centers(expected), allow=soft_assignments(fit, limit))
 
 
 def _three_groups(draw: Draw) -> Values:
@@ -458,12 +464,13 @@ def _three_groups(draw: Draw) -> Values:
 optimum = Experiment("optimum", _three_groups, planted=True)
 
 
-@law("gmm.start-honored", on=optimum, needs=f"init labels|responsibilities|{PARAMETERS} exact")
+@law("gmm.start-honored", on=optimum, needs=[has.init, has.labels | has.responsibilities | PARAMETERS, EXACT])
+@assuming(start_is_an_optimum)
 def start_honored(fit: MixtureFit) -> Findings:
     """Started at one of several local optima, EM stays there."""
-    r = gmm.e_step(fit.X, fit.start)
-    if r.max(axis=1).min() > 0.999:  # else the covariance type lets a row drift to the other side
-        yield exactly("labels", first_seen(fit.partition), first_seen(r.argmax(axis=1)))
+    yield exactly(
+        "labels", first_seen(fit.partition), first_seen(gmm.e_step(fit.X, fit.start).argmax(axis=1))
+    )
 
 
 def _racing_starts(draw: Draw) -> Values:
@@ -473,70 +480,21 @@ def _racing_starts(draw: Draw) -> Values:
     return {"X": X, "k": 3, "seed": draw.seed(), **controls}
 
 
-@law(
-    "gmm.converged",
-    on=Experiment("race", _racing_starts, planted=True),
-    needs=f"converged max_iter {PARAMETERS} exact",
-)
+race = Experiment("race", _racing_starts, planted=True)
+
+
+@law("gmm.converged", on=race, needs=[has.converged, has.max_iter, PARAMETERS, EXACT])
 def converged(fit: MixtureFit) -> Findings:
     """Where a fit says that it converged, one more EM step gains next to nothing."""
-    if fit.converged and not (fit.emptied or may_be_floored(fit)):
-        gain = fit.one_step_on.likelihood - fit.at_end.likelihood
-        yield at_most(
-            "gain of one more step", gain, 0.0, 2 * fit.at_end.likelihood_error, gain_once_converged(fit)
-        )
+    if fit.converged and not (fit.emptied or fit.may_be_floored):
+        yield at_most("gain of one more step", fit.at_end.next_gain, 0.0, allow=stopping_tolerance(fit))
     else:
         yield exactly("converged", fit.converged, "0 or 1", fit.converged in (0, 1))
 
 
-# ---- Laws on what a fitted mixture offers: densities, criteria for choosing k, and samples.
+# Statistical laws: each case holds all its trials.
 
 _SAMPLES = 20_000
-
-
-def _summed(fit: MixtureFit) -> Findings:
-    end, allowance = fit.at_end, last_step_of_likelihood(fit)
-    yield compare(
-        "sum of the log-densities", fit.log_densities.sum(), end.likelihood, end.likelihood_error, allowance
-    )
-
-
-@law("gmm.log-densities", on=single, needs=f"log_densities {PARAMETERS}")
-def log_densities(fit: MixtureFit) -> Findings:
-    """Each row's log-density is that of the returned mixture, weights included."""
-
-    def of_the_mixture(rows: slice) -> Evidence:
-        end = fit.at_end_on(rows)
-        return compare(
-            "log_densities", fit.log_densities[rows], logsumexp(end.joint, axis=1), end.density_error
-        )
-
-    now = [fit.by_rows(of_the_mixture)]
-    a_step_behind = "responsibilities" in fit and not fit.assignments_are_final and not fit.objective_is_final
-    return either(now, _summed(fit)) if a_step_behind else iter(now)
-
-
-@law("gmm.criteria", on=single, needs=f"bic|aic {PARAMETERS}")
-def criteria(fit: MixtureFit) -> Findings:
-    """BIC = p log(m) - 2 L and AIC = 2 p - 2 L, where p counts the free parameters of the covariance type."""
-    end, count = fit.at_end, gmm.free_parameters(fit.k, fit.d, fit.kind)
-    likelihoods = [(end.likelihood, Range(0, 0))]
-    if "log_likelihood" in fit:  # it may be a step behind, and has a law of its own
-        likelihoods.append((fit.total_likelihood, Range(0, 0)))
-    elif not fit.objective_is_final:
-        likelihoods.append((end.likelihood, last_step_of_likelihood(fit)))
-    for name in (name for name in ("bic", "aic") if name in fit):
-        readings = (
-            (gmm.criteria(L, count, fit.m)[name], Range(2 * off.over, 2 * off.under))
-            for L, off in likelihoods
-        )
-        got = getattr(fit, name)
-        yield from either(
-            *(
-                [compare(name, got, right, 2 * end.likelihood_error + fit.eps * abs(right), off)]
-                for right, off in readings
-            )
-        )
 
 
 def _to_sample_from(draw: Draw) -> Values:
@@ -557,34 +515,19 @@ sampling = Experiment(
 )
 
 
-def _largest_gap(fit: MixtureFit, direction: Array) -> float:
-    """Between the share of the samples below a point and the mixture's probability, along a line."""
-    seen, deviations = np.sort(fit.samples @ direction), np.sqrt(fit.covariances @ direction @ direction)
-    rounding = LIMIT * fit.eps * np.abs(fit.samples).max() * fit.d
-    low, high = (
-        ndtr((seen[:, None] + shift - fit.means @ direction) / deviations) @ fit.weights
-        for shift in (-rounding, rounding)
-    )
-    below = np.arange(len(seen)) / len(seen)
-    return float(max((low - below).max(), (below + 1 / len(seen) - high).max()))
-
-
-@law("gmm.samples", on=sampling, needs=f"n_samples samples {PARAMETERS}", audited=True)
+@law("gmm.samples", on=sampling, needs=[has.n_samples, has.samples, PARAMETERS], audited=True)
+@assuming(can_be_sampled)
 def samples(fit: MixtureFit) -> Findings:
     """The samples follow the returned mixture: along each column, and along each component's axes, their
     distribution is as near to the mixture's as all but one in a billion such samples would be."""
     directions = np.vstack([np.eye(fit.d), *np.linalg.eigh(fit.covariances)[1].mT])
     # The inequality of Dvoretzky, Kiefer and Wolfowitz.
     bound = np.sqrt(np.log(2 * len(directions) / FALSE_ALARM) / (2 * len(fit.samples)))
-    # A factor of the covariance is off by its condition times eps, which must not move a deviation by 1%.
-    if bound < 0.25 and LIMIT * fit.eps * np.linalg.cond(fit.covariances).max() < 0.01:
-        gap = max(_largest_gap(fit, direction) for direction in directions)
+    if bound < 0.25:  # with fewer samples, almost any would pass
+        gap = max(map(fit.largest_gap, directions))
         yield exactly(
             "largest gap between the distributions", round(gap, 3), round(bound, 3), gap <= bound, "<="
         )
-
-
-# ---- Statistical laws for mixtures: each case holds all its trials.
 
 
 def slow_cases(draw: Draw) -> Values:
@@ -604,7 +547,7 @@ def _restart_cases(draw: Draw) -> Values:
 restarts = Experiment("restarts", _restart_cases, one_start_and_six, planted=True, repeated=True)
 
 
-@law("gmm.restarts", on=restarts, needs=f"n_init own-start log_likelihood|{PARAMETERS} exact")
+@law("gmm.restarts", on=restarts, needs=[has.n_init, OWN_START, has.log_likelihood | PARAMETERS, EXACT])
 def restarts_keep_the_best(fits: list[tuple[MixtureFit, MixtureFit]]) -> Findings:
     """The best of six starts is worse than a seventh start in at most one trial of five."""
 
@@ -627,18 +570,7 @@ def _slanted_groups(draw: Draw) -> Values:
 
 
 def _next_gain(fit: MixtureFit) -> float:
-    return (fit.one_step_on.likelihood - fit.at_end.likelihood) / fit.m
-
-
-def _restless(fit: MixtureFit) -> bool:
-    if fit.has_mixture:
-        return _next_gain(fit) > MODEST_GAIN / 2
-    if "responsibilities" in fit:
-        r = fit.responsibilities
-        return bool(np.abs(gmm.e_step(fit.X, fit.step(r)) - r).mean() > 0.02)
-    start = gmm.m_step(fit.X, np.eye(fit.k)[fit.labels], fit.kind, 1e-6)
-    rest = gmm.em(fit.X, start, covariance_type=fit.kind, max_iter=10, tol=1e-3).mixture
-    return bool((gmm.e_step(fit.X, rest).argmax(axis=1) != fit.labels).sum() > 1)
+    return fit.at_end.next_gain.value / fit.m
 
 
 # A constrained covariance can stall on a plateau, which labels alone do not tell from stopping too soon.
@@ -648,13 +580,20 @@ def _restless(fit: MixtureFit) -> bool:
     cases=_slanted_groups,
     settings=(1, 1000),  # scales
     rate=lambda values: 0.3,
-    needs=f"{PARAMETERS}|responsibilities|labels+full exact",
+    needs=[PARAMETERS | has.responsibilities | (has.labels & FULL), EXACT],
     refusal_misses=False,
 )
 def fixed_point(fit: MixtureFit, planted: Array) -> bool:
     """At convergence more EM changes little: the log-likelihood by 0.005 a row, the responsibilities by
     0.02, or one label. That holds in at least 70% of the trials."""
-    return _restless(fit)
+    if fit.has_mixture:
+        return _next_gain(fit) > MODEST_GAIN / 2
+    if "responsibilities" in fit:
+        r = fit.responsibilities
+        return bool(np.abs(gmm.e_step(fit.X, fit.step(r)) - r).mean() > 0.02)
+    start = gmm.m_step(fit.X, np.eye(fit.k)[fit.labels], fit.kind, 1e-6)
+    rest = gmm.em(fit.X, start, covariance_type=fit.kind, max_iter=10, tol=1e-3).mixture
+    return bool((gmm.e_step(fit.X, rest).argmax(axis=1) != fit.labels).sum() > 1)
 
 
 def _to_the_end(draw: Draw, rate: float) -> Values:
@@ -673,7 +612,7 @@ def _to_the_end(draw: Draw, rate: float) -> Values:
         Groups(5, 2, 40, apart=1.5),
     ),
     rate=lambda values: 0.3,
-    needs=f"{PARAMETERS} exact",
+    needs=[PARAMETERS, EXACT],
     refusal_misses=False,
 )
 def stationary(fit: MixtureFit, planted: Array) -> bool:
@@ -688,7 +627,7 @@ def stationary(fit: MixtureFit, planted: Array) -> bool:
     cases=lambda draw: _to_the_end(draw, 0.5) | {"tol": 1e-3},
     settings=(Groups(2, 2, 15),),
     rate=lambda values: 0.5,
-    needs=f"converged {PARAMETERS}",
+    needs=[has.converged, PARAMETERS],
     refusal_misses=False,
 )
 def convergence_noticed(fit: MixtureFit, planted: Array) -> bool:
@@ -720,14 +659,13 @@ def _partition(fit: MixtureFit) -> Labels:
         Groups(8, 2, 15),
     ),
     rate=_recovery_rate,
-    needs="labels|responsibilities|means|log_likelihood own-start",
+    needs=[has.labels | has.responsibilities | has.means | has.log_likelihood, OWN_START],
 )
+@assuming(groups_can_be_read)
 def recovery(fit: MixtureFit, planted: Array) -> bool:
     """Two groups that lie far apart are found in at least a quarter of the trials. Of 3 to 8 such groups,
     two thirds and no fewer than three are told apart in at least a tenth of the trials."""
     if not {"labels", "responsibilities", "means"} & fit.outputs.keys():
-        if fit.k > 2:
-            raise Undecided("the log-likelihood alone does not say which groups were found")
         truth = gmm.log_likelihood(fit.X, fit.step(np.eye(2)[planted.astype(int)]))
         return abs(fit.total_likelihood - truth) >= MODEST_GAIN * fit.m
     if fit.k == 2:
@@ -741,7 +679,7 @@ def recovery(fit: MixtureFit, planted: Array) -> bool:
     cases=lambda draw: _to_the_end(draw, 0.9) | {"max_iter": 30},
     settings=(Groups(3, 2, 15), Groups(4, 3, 15), Groups(5, 6, 20), Groups(8, 3, 15)),
     rate=lambda values: 0.9,
-    needs="labels|responsibilities|means own-start",
+    needs=[has.labels | has.responsibilities | has.means, OWN_START],
 )
 def components_used(fit: MixtureFit, planted: Array) -> bool:
     """On k far groups, each component is the likeliest for some row in at least a tenth of the trials."""

@@ -31,10 +31,6 @@ def _with_joint(fit: MixtureFit, joint: Joint) -> Values:
     return found
 
 
-def _log_determinants(mixture: gmm.Mixture) -> Array:
-    return np.linalg.slogdet(mixture.covariances)[1]
-
-
 def _with_exponent(fit: MixtureFit, matrices: Callable[[Array], Array]) -> Values:
     """The densities with (x - mu)^T M (x - mu) in the exponent, for another M than the inverse covariance."""
 
@@ -49,15 +45,14 @@ def _with_exponent(fit: MixtureFit, matrices: Callable[[Array], Array]) -> Value
 def _first_step(fit: MixtureFit) -> tuple[Array, gmm.Mixture]:
     if not _one_step(fit):
         raise Undecided("only a single step can be retraced")
-    return fit.at_start.responsibilities, fit.step(fit.at_start.responsibilities)
+    return fit.at_start.all_rows.responsibilities.value, fit.at_start.next_mixture
 
 
 def _scatters(fit: MixtureFit, shares: Array, means: Array) -> Array:
     """Each component's covariance from these shares of the rows, in the form that its type asks for."""
     deviations = fit.X - means[:, None]
     scatters = (shares.T[:, :, None] * deviations).mT @ deviations
-    weights = fit.at_start.counts / fit.m
-    return gmm.constrain(scatters, weights, fit.kind) + fit.ridge * np.eye(fit.d)
+    return fit.of_its_type(scatters, fit.at_start.counts / fit.m)
 
 
 @mistake(MISBEHAVIOR)
@@ -122,7 +117,10 @@ def correlations_ignored(fit: MixtureFit) -> Values:
 
 def _with_determinant(fit: MixtureFit, power: float) -> Values:
     return _with_joint(
-        fit, lambda X, mixture: gmm.log_joint(X, mixture) + (0.5 - power) * _log_determinants(mixture)
+        fit,
+        lambda X, mixture: (
+            gmm.log_joint(X, mixture) + (0.5 - power) * np.linalg.slogdet(mixture.covariances)[1]
+        ),
     )
 
 
@@ -147,7 +145,7 @@ def determinant_without_root(fit: MixtureFit) -> Values:
 @mistake("log-likelihood")
 def likeliest_component_only(fit: MixtureFit) -> float | None:
     """the log-likelihood takes each row's likeliest component instead of the sum over all."""
-    return float(fit.at_end.joint.max(axis=1).sum()) if fit.has_mixture else None
+    return float(fit.at_end.all_rows.joint.value.max(axis=1).sum()) if fit.has_mixture else None
 
 
 @mistake(*_PARAMETERS)
@@ -263,7 +261,7 @@ def criteria_negated(fit: MixtureFit) -> Values:
 @mistake("log_densities")
 def density_of_one_component(fit: MixtureFit) -> Array:
     """a row's density is that of its likeliest component alone, instead of the sum over all."""
-    return fit.at_end.joint.max(axis=1)
+    return fit.at_end.all_rows.joint.value.max(axis=1)
 
 
 @mistake("log_densities")
