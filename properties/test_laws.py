@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from unsupcheck._api import Settings
 from unsupcheck._pytest.items import Item, items
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     option = metafunc.config.option
-    settings = Settings(profile=option.laws_profile, seed=option.laws_seed, cases=option.laws_cases)
+    settings = {"profile": option.laws_profile, "seed": option.laws_seed, "cases": option.laws_cases}
     laws = [
         pytest.param(item, id=f"{Path(subject).name}-{item.name}")
         for subject in option.subject or ("oracle", "sklearn")

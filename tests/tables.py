@@ -2,7 +2,8 @@
 
 import argparse
 
-from unsupcheck._settings import add_table_options, table_options
+from unsupcheck._settings import TableOptions, add_flags
+from unsupcheck._settings import parsed as given_by
 
 CLEAN = "a,b\n1.5,-2\n3,4000.25\n5.5,6\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -21,6 +22,6 @@ def saver(folder):
 def parsed(arguments):
     """The command line's flags as the keywords of `read_table`."""
     parser = argparse.ArgumentParser()
-    add_table_options(parser)
-    namespace = parser.parse_args(arguments)
-    return {"columns": namespace.columns, "options": table_options(namespace)}
+    add_flags(parser, "check")
+    options = TableOptions.of(given_by(parser, arguments))
+    return {"columns": options.columns, "options": options}

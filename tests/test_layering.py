@@ -15,7 +15,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 # Each imports only from those before it. docs/architecture.md says what they are for.
 LAYERS = (
     *("oracle", "fixtures", "properties", "fixtures.strategies", "strategies", "evidence"),
-    *("_messages", "_files", "_settings", "subjects", "_subject", "_adapt", "_tables", "_run"),
+    *("_messages", "_files", "_machine", "_settings", "subjects", "_subject", "_adapt", "_tables", "_run"),
     *("_compare", "_explore", "_report", "_audit", "_new", "_api", "_pytest", "_cli", "__main__"),
 )
 NUMERICAL = ("numpy", "scipy", "unsupcheck")

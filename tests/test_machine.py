@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from tests.project import check, write_subject
-from unsupcheck import _settings as machine
-from unsupcheck._cli.parser import parser
+from unsupcheck import _machine as machine
+from unsupcheck._cli import parser
 
 MIB = 2**20
 

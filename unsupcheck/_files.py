@@ -150,6 +150,16 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not valid JSON: {error}") from None
 
 
+def _migrated(document: dict[str, Any], kind: str) -> dict[str, Any]:
+    """With the keys that later releases added to format 1. No other code knows that they may be missing."""
+    if kind == CASE:
+        return {"pin": {}, "edge": None} | document  # an empty pin fits any failure of its kind
+    if kind == KNOWN and isinstance(entries := document["failures"], list):
+        failures = [_migrated(entry, CASE) if isinstance(entry, dict) else entry for entry in entries]
+        return {"covered": {}, "own_laws": []} | document | {"failures": failures}
+    return {"covered": {}} | document
+
+
 def read_versioned(path: Path, what: str, *keys: str) -> dict[str, Any]:
     """A file of ours, which has a format version and these keys."""
     document = read_json(path)
@@ -162,4 +172,4 @@ def read_versioned(path: Path, what: str, *keys: str) -> dict[str, Any]:
     for key in keys:
         if key not in document:
             raise UsageError(f"{path} is not {what}: it has no {key!r}")
-    return document
+    return _migrated(document, what)

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-# ---- The errors that users are meant to see.
-
 
 class UsageError(Exception):
     """The subject, an option or a file cannot be used. The message says why; the exit code is 2."""
@@ -28,8 +26,6 @@ class NoReading(UsageError):
         saving = f"\n\nHere is a draft wrapper, which `{self.command}` saves:\n\n{self.draft.rstrip()}"
         return f"cannot tell how to check {self.subject}. {self.question}{saving * bool(self.draft)}"
 
-
-# ---- Text that came from a subject or a file stays text.
 
 # GitHub Actions and Azure Pipelines obey `::error::` at the start of a line, and `##[error]` anywhere in it.
 _CI_COMMAND = re.compile(r"^ *::|##(?=(?:vso)?\[)", re.MULTILINE)
@@ -56,7 +52,7 @@ def aligned(table: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
     return [" " * indent + "   ".join(map(str.rjust, row, widths)).rstrip() for row in table]
 
 
-# ---- Commands and paths as this system spells them.
+# Commands and paths as this system spells them
 
 WINDOWS = sys.platform == "win32"
 _RUNNABLE = (".com", ".exe", ".bat", ".cmd")  # in the order that cmd.exe tries them

@@ -1,73 +1,35 @@
-"""Every option of a run. Standard library only, so that `--help` stays quick."""
+"""Every setting, declared once. Standard library only, so that `--help` stays quick.
+
+A setting is a field that is made by `setting`. Its flag, its key under [tool.unsupcheck], its Python keyword,
+its check and its default all come from that line. What the user gave travels as a dict by field, so that the
+command line or a call can be laid over pyproject.toml, and then becomes `Settings`.
+"""
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
 import argparse
 import ast
-import math
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NoReturn
+from time import perf_counter
+from typing import Any, NamedTuple, NoReturn, Self
 
 from unsupcheck._files import same_subject
+from unsupcheck._machine import usable_cores
 from unsupcheck._messages import UsageError, suggestion
-
-# ---- How much of the machine this process may use. In a container that is less than the system reports.
-
-_MEMBERSHIP = Path("/proc/self/cgroup")
-_GROUPS = Path("/sys/fs/cgroup")
-
-
-def _words_in(file: Path) -> list[str]:
-    try:
-        return file.read_text(errors="replace").split()
-    except OSError:  # not Linux, or the other version of control groups
-        return []
-
-
-def _groups(controller: str) -> Iterator[Path]:
-    """The folders of our control group and of those above it, since each of their limits binds us."""
-    for line in _words_in(_MEMBERSHIP):
-        controllers, _, name = line.partition(":")[2].partition(":")
-        # Version 1 has a tree for each controller. Version 2 has one tree, and names no controller.
-        if not controllers or controller in controllers.split(","):
-            group = Path(name.lstrip("/"))
-            yield from (_GROUPS / controllers / folder for folder in (group, *group.parents))
-
-
-def _limit(*files: Path) -> list[int]:
-    """The numbers in these files, or none if they say "max" or -1, which mean that there is no limit."""
-    words = [word for file in files for word in _words_in(file)]
-    return list(map(int, words)) if all(map(str.isdecimal, words)) else []
-
-
-def usable_cores() -> int:
-    """Those that this process may run on, and no more than its quota of processor time keeps busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for group in _groups("cpu"):
-        match _limit(group / "cpu.max") or _limit(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"):
-            case [quota, period]:
-                cores = min(cores, math.ceil(quota / period))
-    return cores
-
-
-def usable_memory() -> int:
-    """In bytes."""
-    import psutil
-
-    files = (group / name for group in _groups("memory") for name in ("memory.max", "memory.limit_in_bytes"))
-    return min([psutil.virtual_memory().total, *(size for file in files for size in _limit(file))])
-
-
-# ---- What a run is asked to do. Standard library only, so that `--help` stays quick.
 
 SAVED = Path(".unsupcheck")
 LAST_RUN = SAVED / "last-run.json"
 DEFAULT_KNOWN = Path("unsupcheck-known.json")
-MOST_CASES = 1_000_000
+PROJECT_FILE = Path("pyproject.toml")
+BUILTIN_FOLDER = Path(__file__).parent / "subjects"
 TIMEOUT, START_TIMEOUT = 10.0, 45.0
+
+Given = dict[str, Any]  # by field
 
 
 @dataclass(frozen=True)
@@ -80,104 +42,44 @@ class Profile:
 PROFILES = {"quick": Profile(25, 8, 1), "standard": Profile(200, 30, 4), "deep": Profile(2000, 300, 60)}
 
 
-@dataclass(frozen=True)
-class Options:
-    only: tuple[str, ...] = ()
-    profile: str = "standard"
-    cases: int | None = None
-    seed: int = 0
-    jobs: int = 1
-    strict: bool = False
-    allow_edges: bool = False
-    timeout: float = TIMEOUT
-    start_timeout: float = START_TIMEOUT
-    max_time: float | None = None
-    known: Path | None = None
-    generated_only: bool = False  # no fixed, saved or known cases
-    declared: dict[str, Any] = field(default_factory=dict)  # conventions for every function that has them
-    table: Any = None  # the user's rows, as an array
-    among_many: bool = False  # of the subjects of one run, so its saved cases go in a folder of their own
-    laws: tuple[Any, ...] = ()  # the user's own, or the files that hold them
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in BUILTIN_FOLDER.glob("[!_]*.py"))
 
-    def __post_init__(self) -> None:
-        if self.profile not in PROFILES:
-            raise UsageError(f"unknown profile {self.profile!r}. {suggestion(self.profile, PROFILES)}")
-        limits = {"cases": (1, MOST_CASES), "seed": (0, 2**64), "jobs": (1, 1024)}
-        for name, (low, high) in limits.items():
-            value = getattr(self, name)
-            if value is not None and not (type(value) is int and low <= value <= high):
-                raise UsageError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
-        for name in ("timeout", "start_timeout", *["max_time"] * (self.max_time is not None)):
-            if not (isinstance(value := getattr(self, name), int | float) and 0 < value <= 86_400):
-                raise UsageError(f"{name} must be above 0 and at most 86,400 seconds, not {value!r}")
+
+@dataclass(frozen=True)
+class Source:
+    """A file, a module or a built-in, perhaps with `:Name` after it, or else a command."""
+
+    subject: str | None = None
+    python: str | None = None
+    command: str | None = None
+    function: str | None = None
+    params: tuple[tuple[str, Any], ...] = ()  # a name may come several times
+    wrapper: str | None = None  # the text that was inferred for code that has none
+    exploring: bool = False  # the worker is to look at the code, and not to serve it
 
     @property
-    def patience(self) -> float:
-        """A user who raises the timeout is willing to wait for large cases too."""
-        return PROFILES[self.profile].patience * max(1, self.timeout / TIMEOUT)
+    def parts(self) -> tuple[str, str]:
+        """Where the code is, and the class or function in it if one is named."""
+        location, colon, name = (self.subject or "").rpartition(":")
+        named = colon and all(map(str.isidentifier, name.split(".")))
+        return (location, name) if named else (self.subject or "", "")
 
-    def goal(self, *, slow: bool) -> int:
-        profile = PROFILES[self.profile]
-        return self.cases or (profile.slow_cases if slow else profile.cases)
+    @property
+    def values(self) -> dict[str, list[Any]]:
+        """The different values of each parameter. Each makes a variant."""
+        distinct = {(name, repr(value)): value for name, value in self.params}
+        return {name: [v for (n, _), v in distinct.items() if n == name] for name, _ in distinct}
+
+    @property
+    def builtin(self) -> str | None:
+        name = (self.subject or "").removeprefix("unsupcheck.subjects.")
+        return name if name in builtin_names() else None
 
 
-# ---- The options that settle what a table file leaves open. Standard library only, so that --help is quick.
+# How flags are read
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    separator: str | None = None  # None: whichever of tab, semicolon, comma, bar and space the file uses
-    decimal: str | None = None  # None, with no thousands either: the one that the numbers show
-    thousands: str | None = None
-    header: bool | None = None  # None: a first row of names is a header, and one of numbers is data
-    skip_rows: int = 0
-    encoding: str = "utf-8-sig"
-    quotes: str = "doubled"  # how a quoted cell holds a quote; "none" if no cell is quoted
-    keep_first_row: bool = False
-    keep_last_row: bool = False
-
-
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """Add --columns (`namespace.columns`: a list, or None) and one option per field of TableOptions."""
-    add = parser.add_argument_group("reading the table").add_argument
-    add("--columns", type=_names, metavar="A,B", help="the columns to use: names, or positions from 1")
-    add("--separator", type=_character, metavar="CHAR", help="between cells: a character, tab or space")
-    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . or ,")
-    add("--thousands", type=_character, metavar="CHAR", help="between thousands: a character, or space")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
-    add("--skip-rows", type=_count, metavar="N", help="lines to skip above the table, such as a title")
-    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--quotes", choices=["doubled", "backslash", "none"], help="how a quote in a cell is escaped")
-    add("--keep-first-row", action="store_true", help="use a first row that looks like one of totals")
-    add("--keep-last-row", action="store_true", help="use last rows that look like totals or means")
-
-
-def table_options(namespace: argparse.Namespace) -> TableOptions:
-    given = {field.name: getattr(namespace, field.name) for field in fields(TableOptions)}
-    return TableOptions(**{name: value for name, value in given.items() if value is not None})
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _character(text: str) -> str:
-    character = SEPARATOR_NAMES.get(text, text)
-    if len(character) != 1 or not character.isascii() or character.isalnum() or character in '"\r\n':
-        raise argparse.ArgumentTypeError(f"expected one punctuation mark, tab or space, not {text!r}")
-    return character
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not {text!r}")
-    return int(text)
-
-
-# ---- The options of `check`, which the command line and pyproject.toml share. Standard library only.
-
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 # These only say how hard to look. Scripts override them by giving them again, so the last one counts.
 _EFFORT = ("profile", "cases", "jobs", "timeout", "start_timeout", "max_time")
@@ -233,72 +135,314 @@ def _jobs(text: str) -> int:
     return usable_cores() if text == "auto" else int(text)
 
 
-def add_assignments(add: Any, flag: str, help: str, *, several: bool = False) -> None:
-    """With `several`, one name may be given several values."""
-    add(flag, type=_assignment, action="append" if several else _OncePerName, metavar="NAME=VALUE", help=help)
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def add_report(add: Any, flag: str, help: str) -> None:
-    add(flag, type=Path, action="append", metavar="FILE", help=help)
+def _character(text: str) -> str:
+    character = SEPARATOR_NAMES.get(text, text)
+    if len(character) != 1 or not character.isascii() or character.isalnum() or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one punctuation mark, tab or space, not {text!r}")
+    return character
 
 
-def add_subject_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "subject",
-        nargs="?",
-        metavar="SUBJECT",
-        help="a file, a notebook, a module, any of them with :Name, or a built-in name",
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not {text!r}")
+    return int(text)
+
+
+# The kinds of value
+
+
+class Kind(NamedTuple):
+    flag: dict[str, Any]  # for argparse
+    checked: Callable[[Any], Any] = lambda value: value  # as the field holds it. Raises ValueError
+
+    def called(self, metavar: str, **flag: Any) -> "Kind":
+        return self._replace(flag=self.flag | {"metavar": metavar} | flag)
+
+
+def _whole(low: int, high: int) -> Kind:
+    def checked(value: Any) -> int:
+        if type(value) is int and low <= value <= high:
+            return value
+        raise ValueError(f"must be a whole number from {low} to {high:,}, not {value!r}")
+
+    return Kind({"type": int, "metavar": "N"}, checked)
+
+
+def _one_of(*choices: str, **flag: Any) -> Kind:
+    def checked(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"cannot be {value!r}. {suggestion(str(value), choices)}")
+        return value
+
+    return Kind({"choices": choices} | flag, checked)
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, int | float) and 0 < value <= 86_400:
+        return value
+    raise ValueError(f"must be above 0 and at most 86,400 seconds, not {value!r}")
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    alone = isinstance(value, str) or not hasattr(value, "__iter__")
+    return (value,) if alone else tuple(value)
+
+
+def _pairs(value: Any) -> tuple[tuple[str, Any], ...]:
+    return tuple(value.items() if isinstance(value, Mapping) else value)
+
+
+def _text(metavar: str, **flag: Any) -> Kind:
+    return Kind({"metavar": metavar} | flag)
+
+
+_ON = Kind({"action": "store_true"})
+_SWITCH = Kind({"action": argparse.BooleanOptionalAction})  # pyproject.toml may have turned it on
+_NUMBER = Kind({"type": int, "metavar": "N"})
+_JOBS = _whole(1, 1024).called("N", type=_jobs)
+_SECONDS = Kind({"type": float, "metavar": "SECONDS"}, _seconds)
+_CHARACTER = _text("CHAR", type=_character)
+_GLOBS = Kind({"action": "append", "metavar": "GLOB"}, _several)
+_FILE = Kind({"type": Path, "metavar": "FILE"}, Path)
+_FILES = Kind({"type": Path, "action": "append", "metavar": "FILE"}, _several)
+_EXE = Kind({"metavar": "EXE"}, os.fspath)
+_PAIRS = Kind({"type": _assignment, "action": "append", "metavar": "NAME=VALUE"}, _pairs)
+_DICT = Kind(_PAIRS.flag | {"action": _OncePerName}, dict)
+
+
+class Setting(NamedTuple):
+    kind: Kind
+    commands: list[str]
+    help: str
+    flags: list[str] | None  # None: --the-fields-name. Empty: it is given by position
+    keyword: str | None  # in Python, where that is not the field's name
+
+
+def setting(
+    default: Any, kind: Kind, commands: str, help: str, flags: str | None = None, keyword: str | None = None
+) -> Any:
+    if default and default is not True:
+        help += f" (default: {default})"
+    declared = Setting(kind, commands.split(), help, None if flags is None else flags.split(), keyword)
+    return field(default_factory=lambda: copy(default), metadata={"setting": declared})
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The first line of a group's docstring is its heading in --help."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            try:
+                if name in _SETTINGS and value is not None:
+                    vars(self)[name] = _SETTINGS[name].kind.checked(value)
+            except (ValueError, TypeError) as error:
+                raise UsageError(f"{_SETTINGS[name].keyword or name} {error}") from None
+
+    @classmethod
+    def of(cls, given: Given) -> Self:
+        """From those of the given settings that it holds."""
+        return cls(**{one.name: given[one.name] for one in fields(cls) if one.name in given})
+
+
+# The settings
+
+_CALLING, _JUDGING, _READING = "check replay compare", "check audit", "check audit explore"
+_BY_POSITION = ""
+
+
+@dataclass(frozen=True)
+class Options(_Group):
+    """the run"""
+
+    only: tuple[str, ...] = setting((), _GLOBS, "check audit compare", "such as kmeans or 'gmm.*[diag]'")
+    laws: tuple[Any, ...] = setting((), _FILES, "check replay laws", "a file of your own laws")
+    profile: str = setting("standard", _one_of(*PROFILES), "check compare", "how hard to look")
+    cases: int | None = setting(None, _whole(1, 10**6), "check compare", "in place of the profile's number")
+    seed: int = setting(0, _whole(0, 2**64), f"compare {_READING}", "the same seed gives the same report")
+    jobs: int | None = setting(
+        None, _JOBS, "check", "a number or auto (default: as many as pay)", "-j --jobs"
     )
-    add = parser.add_argument_group("reaching the subject").add_argument
-    add("--exec", metavar="COMMAND", help="start a worker in any language")
-    add("--python", metavar="EXE", help="run a Python subject in this interpreter")
-    add("--as", dest="function", metavar="FUNCTION", help="what code without a wrapper computes")
-    add_assignments(add, "--param", "an argument for that code", several=True)
-    add_assignments(add, "--declare", "pin a convention, as CONVENTIONS does")
-    add("--laws", type=Path, action="append", metavar="FILE", help="a file of your own laws")
-    add("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 10)")
-    add("--start-timeout", type=float, metavar="SECONDS", help="the limit for loading it (default: 45)")
-
-
-def add_verdict_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("verdicts and reports").add_argument
-    add("--only", action="append", metavar="GLOB", help="laws to run, such as kmeans or 'gmm.*[diag]'")
-    add(
-        "--strict", action=argparse.BooleanOptionalAction, help="fail on gaps, fragile and undecided laws too"
+    timeout: float = setting(TIMEOUT, _SECONDS, _CALLING, "the limit for one call")
+    start_timeout: float = setting(START_TIMEOUT, _SECONDS, _CALLING, "the limit for loading a subject")
+    max_time: float | None = setting(None, _SECONDS, "check", "a budget for the whole run")
+    strict: bool = setting(False, _SWITCH, _JUDGING, "fail on gaps, fragile and undecided laws too")
+    allow_edges: bool = setting(False, _SWITCH, "check", "failures on edge cases alone exit 0")
+    known: Path | None = setting(None, _FILE, "check accept", f"accepted failures (usually {DEFAULT_KNOWN})")
+    generated_only: bool = setting(False, _SWITCH, "check", "no fixed, saved or known cases")
+    declared: dict[str, Any] = setting(
+        {}, _DICT, f"audit {_CALLING}", "pin a convention, as CONVENTIONS does", "--declare", "conventions"
     )
-    add("-v", "--verbose", action=argparse.BooleanOptionalAction, help="show every law and counterexample")
-    for name in ("JSON", "JUnit", "HTML"):
-        add_report(add, f"--{name.lower()}", f"write the report as {name}")
+
+    # These follow from the settings.
+    table: Any = None  # the user's rows, as an array
+    table_note: str | None = None  # where they come from
+    among_many: bool = False  # of the subjects of one run, so its saved cases go in a folder of their own
+    started: float = field(default_factory=perf_counter, compare=False)
+
+    @property
+    def patience(self) -> float:
+        """A user who raises the timeout is willing to wait for large cases too."""
+        return PROFILES[self.profile].patience * max(1, self.timeout / TIMEOUT)
+
+    def goal(self, *, slow: bool) -> int:
+        profile = PROFILES[self.profile]
+        return self.cases or (profile.slow_cases if slow else profile.cases)
 
 
-def add_check_options(parser: argparse.ArgumentParser) -> None:
-    add_subject_options(parser)
-    add = parser.add_argument_group("cases").add_argument
-    add("--profile", choices=list(PROFILES), help="how hard to look (default: standard)")
-    add("--cases", type=int, metavar="N", help="decided cases a law, in place of the profile's")
-    add("--max-time", type=float, metavar="SECONDS", help="a budget for the whole run")
-    add("--seed", type=int, metavar="N", help="the same seed gives the same report (default: 0)")
-    add(
-        "-j",
-        "--jobs",
-        type=_jobs,
-        metavar="N",
-        help="workers: a number or auto (default: 1, or auto for many subjects)",
+@dataclass(frozen=True)
+class Reaching(_Group):
+    """reaching the subject"""
+
+    command: str | None = setting(
+        None, _text("COMMAND"), "check replay", "a worker in any language", "--exec"
     )
-    add("--known", type=Path, metavar="FILE", help="accepted failures (default: unsupcheck-known.json)")
-    add("--generated-only", action=argparse.BooleanOptionalAction, help="no fixed, saved or known cases")
-    add("--allow-edges", action=argparse.BooleanOptionalAction, help="failures on edge cases alone exit 0")
-    add("--data", type=Path, metavar="FILE", help="draw the cases from your own table")
-    add_verdict_options(parser)
-    add_report(parser.add_argument, "--csv", "write each subject's grade and first cause")
-    add_table_options(parser)
+    python: str | None = setting(None, _EXE, "check replay new", "run a Python subject in this interpreter")
+    function: str | None = setting(
+        None, _text("FUNCTION"), f"audit new {_CALLING}", "what it computes", "--as"
+    )
+    params: Any = setting((), _PAIRS, "check replay new", "an argument for code without a wrapper", "--param")
 
 
-# ---- `[tool.unsupcheck]` in pyproject.toml: the options of `check`, read by the same parser.
+@dataclass(frozen=True)
+class Reports(_Group):
+    """reports"""
 
-PROJECT_FILE = Path("pyproject.toml")
+    verbose: bool = setting(False, _SWITCH, _JUDGING, "show every law and counterexample", "-v --verbose")
+    json: tuple[Path, ...] = setting((), _FILES, f"compare {_READING}", "write the report as JSON")
+    junit: tuple[Path, ...] = setting((), _FILES, _JUDGING, "write the report as JUnit")
+    html: tuple[Path, ...] = setting((), _FILES, _READING, "write the report as HTML")
+    csv: tuple[Path, ...] = setting((), _FILES, "check", "write each subject's grade and first cause")
+
+
+@dataclass(frozen=True)
+class TableOptions(_Group):
+    """reading the table
+
+    What is None is settled by the file.
+    """
+
+    columns: Any = setting(None, _text("A,B", type=_names), _READING, "to use: names, or positions from 1")
+    separator: str | None = setting(None, _CHARACTER, _READING, "between cells: a character, tab or space")
+    decimal: str | None = setting(None, _one_of(".", ",", metavar="CHAR"), _READING, "the mark: . or ,")
+    thousands: str | None = setting(None, _CHARACTER, _READING, "between thousands: a character, or space")
+    header: bool | None = setting(None, _SWITCH, _READING, "whether the first row names the columns")
+    skip_rows: int = setting(0, _text("N", type=_count), _READING, "lines above the table, such as a title")
+    encoding: str = setting("utf-8-sig", _text("NAME"), _READING, "such as cp1252 or utf-16")
+    quotes: str = setting(
+        "doubled", _one_of("doubled", "backslash", "none"), _READING, "inside a quoted cell"
+    )
+    keep_first_row: bool = setting(False, _ON, _READING, "use a first row that looks like one of totals")
+    keep_last_row: bool = setting(False, _ON, _READING, "use last rows that look like totals or means")
+
+
+_ANY_SUBJECT = "a file, a notebook, a module, any of them with :Name, or a built-in name"
+_LANGUAGE = _one_of("python", "r", "javascript", type=str.lower)
+
+
+@dataclass(frozen=True)
+class Settings(Options, Reaching, Reports, TableOptions):
+    """this command"""
+
+    case: Any = setting(None, _FILE.called("CASE.json"), "replay", "a saved case", _BY_POSITION)
+    subject: Any = setting(None, _text("SUBJECT", nargs="?"), "check replay", _ANY_SUBJECT, _BY_POSITION)
+    more: Any = setting((), _text("MORE", nargs="*"), "check", "further subjects, or folders", _BY_POSITION)
+    data: Any = setting(None, _text("FILE", type=Path), "check", "draw the cases from your own table")
+    pdb: bool = setting(False, _ON, "replay", "stop in the subject's function, under pdb")
+
+    old: str | None = setting(None, _text("OLD", nargs="?"), "compare", _ANY_SUBJECT, _BY_POSITION)
+    new: str | None = setting(
+        None, _text("NEW", nargs="?"), "compare", "or else OLD's variants", _BY_POSITION
+    )
+    old_exec: str | None = setting(None, _text("COMMAND"), "compare", "a worker, in place of OLD")
+    new_exec: str | None = setting(None, _text("COMMAND"), "compare", "a worker, in place of NEW")
+    old_python: str | None = setting(None, _EXE, "compare", "the interpreter of the old side")
+    new_python: str | None = setting(None, _EXE, "compare", "the interpreter of the new side")
+    old_param: Any = setting((), _PAIRS, "compare", "an argument for the old side")
+    new_param: Any = setting((), _PAIRS, "compare", "an argument for the new side")
+    replay: Path | None = setting(
+        None, _FILE.called("CASE.json"), "compare", "compare them on one saved case"
+    )
+
+    failed: Any = setting((), _text("LAW", nargs="*"), "accept", "an id or a glob that failed", _BY_POSITION)
+    reason: str = setting("", _text("TEXT"), "accept", "why the failure is accepted")
+    baseline: bool = setting(False, _ON, "accept", "take the last run's laws and conventions as the baseline")
+
+    id: str | None = setting(
+        None, _text("ID", nargs="?"), "laws", "a law, a function or a glob", _BY_POSITION
+    )
+    markdown: bool = setting(False, _ON, "laws", "as a page of the manual")
+
+    template: str | None = setting(None, _text("FUNCTION", nargs="?"), "new", "such as kmeans", _BY_POSITION)
+    code: str | None = setting(None, _text("SUBJECT"), "new", "write the wrapper that check infers", "--from")
+    language: str = setting("python", _LANGUAGE, "new", "of the subject")
+    output: Path | None = setting(None, _FILE, "new", "default: FUNCTION_subject.*", "-o --output")
+
+    file: Any = setting(
+        None, _FILE.called("DATA"), "audit explore", "CSV, TSV, Parquet or .npy", _BY_POSITION
+    )
+    sample: int | None = setting(None, _NUMBER, "audit explore", "use a seeded sample of N rows")
+    result: Path | None = setting(None, _FILE, "audit", ".npz or .json with the outputs, or a CSV of labels")
+    labels_from: Any = setting(None, _text("COLUMN|FILE"), "audit", "a column of DATA, or a file", "--labels")
+    job_params: Any = setting({}, _DICT, "audit", "an argument of the job, such as method=ward", "--param")
+    standardize: bool = setting(False, _ON, "audit", "the job saw each column at mean 0 and variance 1")
+    max_k: int = setting(8, _NUMBER.called("K"), "explore", "the most clusters to try")
+
+    @property
+    def source(self) -> Source:
+        if not self.subject and not self.command:
+            raise UsageError(
+                "name a subject, or set one under [tool.unsupcheck] in this folder's pyproject.toml. "
+                f"It is a file, a module, --exec COMMAND or one of: {', '.join(builtin_names())}"
+                + "".join(f". {warning}" for warning in misnamed_tables())
+            )
+        return Source(self.subject, self.python, self.command, self.function, self.params)
+
+
+_SETTINGS: dict[str, Setting] = {
+    one.name: one.metadata["setting"] for one in fields(Settings) if one.metadata
+}
+
+
+def _flags(name: str) -> list[str]:
+    flags = _SETTINGS[name].flags
+    return [f"--{name.replace('_', '-')}"] if flags is None else flags
+
+
+def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    for group in (Settings, *Settings.__bases__):
+        add = parser.add_argument_group((group.__doc__ or "").partition("\n")[0]).add_argument
+        for name, one in _SETTINGS.items():
+            if name in group.__annotations__ and command in one.commands:
+                naming: Given = {"dest": name} if _flags(name) else {}
+                add(*_flags(name) or [name], default=None, help=one.help, **naming, **one.kind.flag)
+
+
+def parsed(parser: argparse.ArgumentParser, words: Any) -> Given:
+    return {name: value for name, value in vars(parser.parse_args(words)).items() if value not in (None, [])}
+
+
+_OF_CHECK = [name for name, one in _SETTINGS.items() if "check" in one.commands and _flags(name)]
+
+
+def from_keywords(keywords: Mapping[str, Any]) -> Given:
+    """Those of `unsupcheck.check`, which returns its report and takes a table as an array."""
+    others = Reports.__annotations__ | TableOptions.__annotations__
+    names = {_SETTINGS[name].keyword or name: name for name in _OF_CHECK if name not in others}
+    for keyword in sorted(keywords.keys() - names.keys()):
+        raise UsageError(f"unknown setting {keyword!r}. {suggestion(keyword, [*names, 'config'])}")
+    return {names[keyword]: value for keyword, value in keywords.items() if value is not None}
+
+
+# [tool.unsupcheck] in pyproject.toml: the flags of `check`, read by the same parser
+
 _WHERE = f"[tool.unsupcheck] in {PROJECT_FILE}"
-_OF_THE_SUBJECT = ("subject", "exec", "python", "function", "param", "declare", "known", "only", "data")
+_KEYS = {_flags(name)[-1].removeprefix("--"): _SETTINGS[name].kind for name in _OF_CHECK}
+_OF_THE_SUBJECT = {"subject", *Reaching.__annotations__, "declared", "known", "only", "data"}
 
 
 class _Parser(Parser):
@@ -344,7 +488,7 @@ def _words(key: str, value: Any) -> Iterator[str]:
         yield f"--{key}" if value else f"--no-{key}"
     elif isinstance(value, dict):
         yield from (f"--{key}={name}={item!r}" for name, item in value.items())
-    elif isinstance(value, list) and key in ("only", "param", "declare", "laws"):
+    elif isinstance(value, list) and _KEYS[key].flag.get("action") in ("append", _OncePerName):
         yield from (f"--{key}={item}" for item in value)
     elif isinstance(value, list) and key != "columns":
         raise UsageError(f"{_WHERE}: {key} takes one value, not a list")
@@ -352,68 +496,24 @@ def _words(key: str, value: Any) -> Iterator[str]:
         yield f"--{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
 
 
-def configured() -> argparse.Namespace:
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    add_check_options(parser)
-    keys = {"as" if name == "function" else name.replace("_", "-") for name in vars(parser.parse_args([]))}
+def configured() -> Given:
     table = {key.replace("_", "-"): value for key, value in _table().items()}
-    for key in table.keys() - keys:
-        raise UsageError(f"{_WHERE} has an unknown key {key!r}. {suggestion(key, keys)}")
     subject = table.pop("subject", None)
+    for key in table.keys() - _KEYS.keys():
+        raise UsageError(f"{_WHERE} has an unknown key {key!r}. {suggestion(key, [*_KEYS, 'subject'])}")
     if not isinstance(subject, str | None):
         raise UsageError(f"{_WHERE}: subject must be a string, not {subject!r}")
-    found = parser.parse_args([word for key, value in table.items() for word in _words(key, value)])
-    found.subject = subject
-    return found
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    add_flags(parser, "check")
+    found = parsed(parser, [word for key, value in table.items() for word in _words(key, value)])
+    return found | ({"subject": subject} if subject else {})
 
 
-def with_config(arguments: argparse.Namespace) -> argparse.Namespace:
-    """The command line wins. What describes the configured subject does not carry over to another."""
-    config = vars(configured())
-    named, usual = (arguments.subject, arguments.exec), (config["subject"], config["exec"])
+def with_config(given: Given) -> Given:
+    """What was given wins. What describes the configured subject does not carry over to another."""
+    config = configured()
+    named, usual = ((one.get("subject"), one.get("command")) for one in (given, config))
     if any(named) and any(usual) and not all(map(same_subject, named, usual)):
-        config |= dict.fromkeys(_OF_THE_SUBJECT)
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
-    if config["declare"] and "declare" in given:  # a further convention does not undo the others
-        given["declare"] = list(dict(config["declare"] + given["declare"]).items())
-    return argparse.Namespace(**config | given)
-
-
-# ---- Where a subject comes from.
-
-BUILTIN_FOLDER = Path(__file__).parent / "subjects"
-
-
-def builtin_names() -> list[str]:
-    return sorted(path.stem for path in BUILTIN_FOLDER.glob("[!_]*.py"))
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file, a module or a built-in, perhaps with `:Name` after it, or else a command."""
-
-    subject: str | None = None
-    python: str | None = None
-    command: str | None = None
-    function: str | None = None
-    params: tuple[tuple[str, Any], ...] = ()  # a name may come several times
-    wrapper: str | None = None  # the text that was inferred for code that has none
-    exploring: bool = False  # the worker is to look at the code, and not to serve it
-
-    @property
-    def parts(self) -> tuple[str, str]:
-        """Where the code is, and the class or function in it if one is named."""
-        location, colon, name = (self.subject or "").rpartition(":")
-        named = colon and all(map(str.isidentifier, name.split(".")))
-        return (location, name) if named else (self.subject or "", "")
-
-    @property
-    def values(self) -> dict[str, list[Any]]:
-        """The different values of each parameter. Each makes a variant."""
-        distinct = {(name, repr(value)): value for name, value in self.params}
-        return {name: [v for (n, _), v in distinct.items() if n == name] for name, _ in distinct}
-
-    @property
-    def builtin(self) -> str | None:
-        name = (self.subject or "").removeprefix("unsupcheck.subjects.")
-        return name if name in builtin_names() else None
+        config = {name: value for name, value in config.items() if name not in _OF_THE_SUBJECT}
+    # A further convention does not undo the others.
+    return config | given | {"declared": dict(config.get("declared", ())) | dict(given.get("declared", ()))}

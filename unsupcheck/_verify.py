@@ -81,7 +81,7 @@ def _probed(same: _Same, function: str, declared: str) -> list[LiveSubject]:
         entries, name = getattr(module, "CONVENTIONS", {}), getattr(subject, "__name__", "")
         own = entries.get(name.partition("__")[0], {}) | entries.get(name, {})
         subject, conventions = {function: subject}, own | conventions
-    engine = Engine(subject_from(subject, {}), Options(declared=conventions))
+    engine = Engine(subject_from(subject), Options(declared=conventions))
     variants = [engine.subject(variant) for variant in engine.variants() if variant.function_name == function]
     if not variants:
         raise UsageError(f"the subject does not define {function}")

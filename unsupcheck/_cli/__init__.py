@@ -1,5 +1,6 @@
-"""The command line. Each command has a module with `run(arguments) -> exit code`, imported only when used."""
+"""The command line. Standard library only: a command's module is imported when it is used."""
 
+import argparse
 import atexit
 import gc
 import io
@@ -10,10 +11,36 @@ from collections.abc import Sequence
 from importlib import import_module
 from time import perf_counter
 
+from unsupcheck import __version__
 from unsupcheck._cli.destinations import clear_for_reports
-from unsupcheck._cli.parser import parser
 from unsupcheck._messages import UsageError, printable
-from unsupcheck._settings import SAVED
+from unsupcheck._settings import SAVED, Parser, add_flags, parsed
+
+# Each is a function of that name in that module, from the given settings to the exit code.
+_COMMANDS = {
+    "check": ("check", "Run the laws on an implementation."),
+    "compare": ("compare", "Find out whether a rewrite behaves as its original does."),
+    "replay": ("commands", "Run a saved counterexample again."),
+    "accept": ("commands", "Add failures of the last run to the known file."),
+    "laws": ("commands", "List the laws, or explain one."),
+    "new": ("commands", "Write a subject to start from."),
+    "audit": ("audit", "Judge a result that another job saved."),
+    "explore": ("audit", "Show what the oracle makes of a table."),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = Parser(
+        prog="unsupcheck",
+        description="Tells you whether an implementation of classic unsupervised learning is right.",
+        epilog="Exit codes: 0 nothing failed, 1 a law failed, 2 the run could not give a verdict.",
+    )
+    top.add_argument("--version", action="version", version=f"unsupcheck {__version__}")
+    commands = top.add_subparsers(dest="doing", required=True, metavar="COMMAND")
+    for name, (_, summary) in _COMMANDS.items():
+        # An abbreviation that works today would break when a later release adds a similar option.
+        add_flags(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False), name)
+    return top
 
 
 def _prepare(command: str) -> None:
@@ -30,12 +57,12 @@ def _prepare(command: str) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     started = perf_counter()
-    arguments = parser().parse_args(argv)
-    arguments.started = started
+    given = parsed(parser(), argv) | {"started": started}
+    command = given.pop("doing")
     try:
-        _prepare(arguments.command)
-        clear_for_reports(arguments)
-        code: int = import_module(f"unsupcheck._cli.{arguments.command}").run(arguments)
+        _prepare(command)
+        clear_for_reports(command, given)
+        code: int = getattr(import_module(f"{__name__}.{_COMMANDS[command][0]}"), command)(given)
         sys.stdout.flush()
         return code
     except UsageError as error:

@@ -1,60 +1,62 @@
 """`unsupcheck compare`."""
 
 import json
-from argparse import Namespace
 from dataclasses import replace
 from time import perf_counter
 
-from unsupcheck import _messages
-from unsupcheck._cli.output import show
-from unsupcheck._cli.progress import progress
-from unsupcheck._compare import Comparison, compare
+from unsupcheck import _compare, _messages
+from unsupcheck._cli.output import progress, show
+from unsupcheck._compare import Comparison
 from unsupcheck._files import CASE, REPORT, plain_name, write_json
 from unsupcheck._messages import UsageError
 from unsupcheck._report.comparison import comparison_text
 from unsupcheck._run.saved import Saved, describe, document, read_case
-from unsupcheck._settings import SAVED, Options, Source
+from unsupcheck._settings import SAVED, Given, Options, Settings, Source
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 _SIDES = ("old", "new")
 
 
-def _sources(arguments: Namespace) -> tuple[Source, Source | None]:
+def _sources(settings: Settings) -> tuple[Source, Source | None]:
     """One subject is both sides if an option sets them apart."""
-    names = [name for name in (arguments.old, arguments.new) if name]
+    names = [name for name in (settings.old, settings.new) if name]
     sources: list[Source] = []
     for side in _SIDES:
         command, python, params = (
-            getattr(arguments, f"{side}_{what}") for what in ("exec", "python", "param")
+            getattr(settings, f"{side}_{what}") for what in ("exec", "python", "param")
         )
         if not command and not names:
             if side == "old":
                 raise UsageError("name the old subject and the new one, or one subject with variants")
             names = [sources[0].subject]
         subject = None if command else names.pop(0)
-        function = arguments.function if subject else None
-        sources.append(Source(subject, python, command, function, tuple(params or ())))
+        function = settings.function if subject else None
+        sources.append(Source(subject, python, command, function, params))
     if names:
         raise UsageError(f"{names[0]} is a third subject, beside the command and the other")
     old, new = sources
-    alone = not (new.subject or new.command) or (old == new and not arguments.new)
+    alone = not (new.subject or new.command) or (old == new and not settings.new)
     return old, None if alone else new
 
 
-def _command(arguments: Namespace) -> list[str]:
+def _command(settings: Settings) -> list[str]:
     """The same comparison again."""
-    words = ["unsupcheck", "compare", *filter(None, (arguments.old, arguments.new))]
-    words += ["--as", arguments.function] if arguments.function else []
+    words = ["unsupcheck", "compare", *filter(None, (settings.old, settings.new))]
+    words += ["--as", settings.function] if settings.function else []
     for name in ("timeout", "start_timeout"):
-        words += [f"--{name.replace('_', '-')}", f"{limit:g}"] if (limit := getattr(arguments, name)) else []
+        words += (
+            [f"--{name.replace('_', '-')}", f"{limit:g}"]
+            if (limit := getattr(settings, name)) != getattr(Options(), name)
+            else []
+        )
     for side in _SIDES:
         for what in ("exec", "python"):
-            words += [f"--{side}-{what}", value] if (value := getattr(arguments, f"{side}_{what}")) else []
-        for name, value in getattr(arguments, f"{side}_param") or ():
+            words += [f"--{side}-{what}", value] if (value := getattr(settings, f"{side}_{what}")) else []
+        for name, value in getattr(settings, f"{side}_param"):
             words += [f"--{side}-param", f"{name}={json.dumps(value)}"]
     return words + [
         word
-        for name, value in arguments.declare or ()
+        for name, value in settings.declared.items()
         for word in ("--declare", f"{name}={json.dumps(value)}")
     ]
 
@@ -72,22 +74,17 @@ def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
                 )
 
 
-def run(arguments: Namespace) -> int:
-    given = {
-        name: value
-        for name in ("profile", "cases", "seed", "timeout", "start_timeout")
-        if (value := getattr(arguments, name)) is not None
-    }
-    options = Options(only=tuple(arguments.only or ()), declared=dict(arguments.declare or ()), **given)
-    (old, new), saved = _sources(arguments), arguments.replay and read_case(arguments.replay)
+def compare(given: Given) -> int:
+    settings = Settings(**given)
+    (old, new), saved = _sources(settings), settings.replay and read_case(settings.replay)
     with progress() as advance:
-        comparison = compare(old, new, options, advance, saved)
+        comparison = _compare.compare(old, new, settings, advance, saved)
     if not saved:
         try:
-            _keep(comparison, new or old, _command(arguments))
+            _keep(comparison, new or old, _command(settings))
         except UsageError as error:
             comparison.warnings.append(f"a case was not saved for replay: {error}")
-    show(comparison_text(comparison, perf_counter() - arguments.started))
-    for path in arguments.json or ():
+    show(comparison_text(comparison, perf_counter() - settings.started))
+    for path in settings.json:
         write_json(path, comparison.to_json(), REPORT)
     return comparison.exit_code

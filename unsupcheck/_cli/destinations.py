@@ -1,23 +1,72 @@
-"""Where a command's reports go. Standard library only, so that this is settled before any work."""
+"""Which files a command reads, and where its reports go. Standard library only, to be settled first."""
 
 import os
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from unsupcheck._cli.folders import is_folder, subjects_in
 from unsupcheck._files import REPORT, discard, is_stream, page_beside, require_replaceable
 from unsupcheck._messages import UsageError
-from unsupcheck._settings import DEFAULT_KNOWN, LAST_RUN, PROJECT_FILE, Source, with_config
+from unsupcheck._settings import (
+    DEFAULT_KNOWN,
+    LAST_RUN,
+    PROJECT_FILE,
+    Given,
+    Source,
+    builtin_names,
+    with_config,
+)
 
+MOST_SUBJECTS = 10_000
+_NOT_SUBJECTS = (
+    ".*",
+    "_*",
+    "test",
+    "tests",
+    "test_*",
+    "*_test.py",
+    "conftest.py",
+    "setup.py",
+    "node_modules",
+)
 _REPORTS = ("json", "junit", "csv", "html")
 _SUBJECTS = ("subject", "more", "old", "new")
-_INPUTS = ("data", "result", "labels_from", "known", "laws", "replay")
+_INPUTS = ("data", "file", "result", "labels_from", "known", "laws", "replay")
 
 
-def _values(arguments: Namespace, *names: str) -> Iterator[str]:
-    for value in filter(None, (getattr(arguments, name, None) for name in names)):
+def is_folder(name: str | None) -> bool:
+    """A package's name stands for the package, and with a slash after it for its files."""
+    if not name or not os.path.isdir(name) or name in builtin_names():
+        return False
+    return not (name.isidentifier() and Path(name, "__init__.py").exists())
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    def wanted(name: str) -> bool:
+        return not any(map(Path(name).match, _NOT_SUBJECTS))
+
+    for place, folders, files in os.walk(folder):
+        folders[:] = sorted(f for f in folders if wanted(f) and not Path(place, f, "pyvenv.cfg").exists())
+        paths = (Path(place, file) for file in sorted(files) if wanted(file))
+        yield from (path.as_posix() for path in paths if path.suffix.lower() in (".py", ".ipynb"))
+
+
+def subjects_in(names: list[str]) -> list[str]:
+    found: dict[str, str] = {}
+    for name in names:
+        empty = True
+        for subject in _files_in(name) if is_folder(name) else [name]:
+            found.setdefault(os.path.normpath(subject), subject)
+            empty = False
+            if len(found) > MOST_SUBJECTS:
+                raise UsageError(f"there are more than the limit of {MOST_SUBJECTS:,} subjects")
+        if empty:
+            raise UsageError(f"{name} holds no .py file and no notebook")
+    return list(found.values())
+
+
+def _values(given: Given, *names: str) -> Iterator[str]:
+    for value in filter(None, (given.get(name) for name in names)):
         yield from map(str, value if isinstance(value, list) else [value])
 
 
@@ -29,27 +78,27 @@ def _identity(path: Path) -> object:
         return os.path.normcase(os.path.realpath(path))
 
 
-def _reports(arguments: Namespace) -> Iterator[tuple[str, Path]]:
+def _reports(given: Given) -> Iterator[tuple[str, Path]]:
     for name in _REPORTS:
-        yield from ((f"--{name}", Path(path)) for path in _values(arguments, name))
-    subjects = list(_values(arguments, "subject", "more"))
+        yield from ((f"--{name}", Path(path)) for path in _values(given, name))
+    subjects = list(_values(given, "subject", "more"))
     if len(subjects) > 1 or any(map(is_folder, subjects)):
         with suppress(UsageError):  # the command reports a folder that it cannot use
-            for table in (Path(path) for path in _values(arguments, "html") if not is_stream(Path(path))):
+            for table in (Path(path) for path in _values(given, "html") if not is_stream(Path(path))):
                 yield from (("--html", page_beside(table, subject)) for subject in subjects_in(subjects))
 
 
-def clear_for_reports(arguments: Namespace) -> None:
+def clear_for_reports(command: str, given: Given) -> None:
     """Refuse a report that would cost a file. Then remove the earlier ones, so that none speaks for this run,
     however it ends."""
-    if arguments.command == "check":
+    if command == "check":
         with suppress(UsageError):  # the command reports that, in the files named on the command line
-            arguments = with_config(arguments)
-    reports = [(flag, path) for flag, path in dict.fromkeys(_reports(arguments)) if not is_stream(path)]
-    subjects = (Source(subject).parts[0] for subject in _values(arguments, *_SUBJECTS))
+            given = with_config(given)
+    reports = [(flag, path) for flag, path in dict.fromkeys(_reports(given)) if not is_stream(path)]
+    subjects = (Source(subject).parts[0] for subject in _values(given, *_SUBJECTS))
     inputs: list[str | Path] = [
         *subjects,
-        *_values(arguments, *_INPUTS),
+        *_values(given, *_INPUTS),
         PROJECT_FILE,
         DEFAULT_KNOWN,
         LAST_RUN,

@@ -1,16 +1,18 @@
-"""A finished report goes to the files that were asked for, and to the terminal."""
+"""Progress goes to stderr. A finished report goes to the terminal, and to the files that were asked for."""
 
 import os
 import re
 import sys
-from argparse import Namespace
-from time import perf_counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic, perf_counter
 
 from unsupcheck._files import FORMAT, REPORT, write_json, write_text
 from unsupcheck._messages import UsageError, printable
 from unsupcheck._report import summaries
 from unsupcheck._report.text import report_text
 from unsupcheck._run.results import Results
+from unsupcheck._settings import Reports, Settings
 
 _COLORS = {
     "FAILED": 31,
@@ -25,65 +27,84 @@ _COLORS = {
 _WORD = re.compile(rf"^({'|'.join(_COLORS)})\b", re.MULTILINE)
 
 
+_PAUSE = 5.0  # seconds between plain lines of progress
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal, and a plain line now and then elsewhere."""
+    due = 0.0
+
+    def line(description: str, done: int, total: int) -> None:
+        nonlocal due
+        if done and monotonic() >= due:
+            due = monotonic() + _PAUSE
+            print(f"[{done:,}/{total:,}] {printable(description)}", file=sys.stderr, flush=True)
+
+    if not sys.stderr.isatty():
+        yield line
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    label = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), label
+    bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+    task = bar.add_task("starting", total=None)
+
+    def advance(description: str, done: int, total: int) -> None:
+        bar.update(task, description=printable(description), completed=done, total=total)
+        bar.start()  # no sooner, since its thread would keep the jobs from being forked
+
+    try:
+        yield advance
+    finally:
+        bar.stop()
+
+
 def show(text: str) -> None:
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and sys.platform != "win32":
         text = _WORD.sub(lambda word: f"\x1b[1;{_COLORS[word[0]]}m{word[0]}\x1b[0m", text)
     print(text, flush=True)  # a report may follow on the same stream
 
 
-def _write_files(report: Results, arguments: Namespace) -> None:
-    for path in arguments.json or ():
-        write_json(path, report.to_json(), REPORT)
-    for path in arguments.junit or ():
-        from unsupcheck._report.summaries import junit_xml
+def _write(reports: list[Results], wanted: Reports, table: str | None = None) -> None:
+    """`table` is the text for many subjects."""
+    for path in wanted.json:
+        documents = [report.to_json() for report in reports]
+        write_json(path, {"format": FORMAT, "reports": documents} if table else documents[0], REPORT)
+    for path in wanted.junit:
+        write_text(path, summaries.junit_xml(*reports), REPORT)
+    for path in wanted.csv:
+        write_text(path, summaries.csv_text(reports), REPORT)
+    for path in wanted.html:
+        from unsupcheck._report.pages import check_page, overview_pages
 
-        write_text(path, junit_xml(report), REPORT)
-    for path in getattr(arguments, "csv", None) or ():
-        write_text(path, summaries.csv_text([report]), REPORT)
-    for path in arguments.html or ():
-        from unsupcheck._report.pages import check_page
-
-        write_text(path, check_page(report), REPORT)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        from unsupcheck._report.summaries import append_summary, step_summary
-
-        append_summary(path, step_summary(report))
+        for page in overview_pages(reports, path) if table else [(path, check_page(reports[0]))]:
+            write_text(*page, REPORT)
+    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
+        if table:
+            summaries.append_summary(file, summaries.table_summary(summaries.tally(reports), table))
+        else:
+            summaries.append_summary(file, summaries.step_summary(reports[0]))
 
 
-def deliver(report: Results, arguments: Namespace) -> int:
+def deliver(report: Results, wanted: Reports) -> int:
     """The verdicts are shown even if a file cannot be written."""
     try:
-        _write_files(report, arguments)
+        _write([report], wanted)
     finally:
         if any(verdict.status != "error" for verdict in report.laws):
-            show(report_text(report, verbose=bool(arguments.verbose)))
+            show(report_text(report, verbose=wanted.verbose))
     if report.error:
         sys.stdout.flush()
         raise UsageError(report.error)
     return report.exit_code
 
 
-def _write_many(reports: list[Results], table: str, arguments: Namespace) -> None:
-    from unsupcheck._report import summaries
-
-    for path in arguments.json or ():
-        write_json(path, {"format": FORMAT, "reports": [report.to_json() for report in reports]}, REPORT)
-    for path in arguments.junit or ():
-        write_text(path, summaries.junit_xml(*reports), REPORT)
-    for path in arguments.csv or ():
-        write_text(path, summaries.csv_text(reports), REPORT)
-    for path in arguments.html or ():
-        from unsupcheck._report.pages import overview_pages
-
-        for page in overview_pages(reports, path):
-            write_text(*page, REPORT)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        summaries.append_summary(path, summaries.table_summary(summaries.tally(reports), table))
-
-
-def deliver_many(reports: list[Results], arguments: Namespace) -> int:
-    for report in reports if arguments.verbose else ():
+def deliver_many(reports: list[Results], settings: Settings) -> int:
+    for report in reports if settings.verbose else ():
         show(f"{report_text(report)}\n" if report.laws else printable(f"error: {report.error}\n"))
-    show(table := summaries.table_text(reports, perf_counter() - arguments.started))
-    _write_many(reports, table, arguments)
+    show(table := summaries.table_text(reports, perf_counter() - settings.started))
+    _write(reports, settings, table)
     return summaries.exit_code(reports)

@@ -7,38 +7,40 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, Unpack, cast
+from typing import Any, NoReturn
 
 import pytest
 
 from unsupcheck import _messages
-from unsupcheck._api import Settings, as_on_the_command_line, listed, prepare
+from unsupcheck._api import as_on_the_command_line, prepare
 from unsupcheck._messages import UsageError, printable
 from unsupcheck._pytest.plugin import CASE, OVERRIDES, warn
 from unsupcheck._report.failure import failure_text, fragility
 from unsupcheck._run.driver import Check
 from unsupcheck._run.results import coverage_of, failing_gaps, gaps_of
 from unsupcheck._run.saved import document
-from unsupcheck._run.subject import Probed, Variant
+from unsupcheck._run.subject import Variant
 from unsupcheck._run.verdict import Verdict, title
 from unsupcheck._settings import Options, has_table
 
-# ---- A run that goes at pytest's pace: an experiment runs when the first of its laws is asked for.
+_BASELINE = "baseline"
 
 
 class Suite:
+    """A check at pytest's pace: an experiment runs when the first of its laws is asked for."""
+
     def __init__(self, check: Check) -> None:
-        self.check, self.engine = check, check.engine
+        self.check = check
         self._folder = Path.cwd()
-        self._probed: dict[str, Probed | UsageError] = {}
+        self._errors: dict[str, UsageError] = {}  # by variant, so that no item waits for the same one
         self._verdicts: dict[str, Verdict] = {}
         try:
-            self.variants = check.select(self.engine.hello())
+            check.select()
         finally:
-            self.engine.close()  # collection may be all that happens
+            check.engine.close()  # collection may be all that happens
         self.laws = {
-            title(law.id, variant.label): (variant, law.id)
-            for variant in self.variants
+            title(law.id, variant.label): (variant, law)
+            for variant in check.chosen
             for law in check.laws_of(variant)
         }
 
@@ -47,32 +49,28 @@ class Suite:
         with chdir(self._folder), as_on_the_command_line():  # the user's fixtures may have changed folder
             yield
 
-    def _probe(self, variant: Variant) -> Probed:
-        if variant.key not in self._probed:
-            try:
-                with self._working():
-                    self._probed[variant.key] = found = self.engine.probe(variant)[0]
-                self.check.report.warnings += found.notes
-            except UsageError as error:
-                self._probed[variant.key] = error
-        if isinstance(probed := self._probed[variant.key], UsageError):
-            raise probed
-        return probed
+    def _settle(self, variant: Variant, wanted: Container[str]) -> None:
+        if variant.key in self._errors:
+            raise self._errors[variant.key]
+        try:
+            with self._working():
+                self.check.settle([variant], wanted)
+        except UsageError as error:
+            if not (probed := self.check.probed.get(variant.key)) or probed.garbled:
+                self._errors[variant.key] = error
+            raise
 
     def verdict(self, name: str, wanted: Container[str] = ()) -> Verdict:
         """The other `wanted` laws of its experiment get their verdicts from the same calls."""
         if name not in self._verdicts:
-            variant, law_id = self.laws[name]
-            probed = self._probe(variant)
+            variant, law = self.laws[name]
+            beside = (other for other, (v, its) in self.laws.items() if v is variant and its.on.name == law.on.name)
+            self._settle(variant, {name, *(other for other in beside if other in wanted)})
+            self._verdicts[name] = shown = (
+                self._new_misbehavior(self.check.found[name]) or self.check.found[name]
+            )
             with self._working():
-                task = next(task for task in self.check.tasks(probed) if law_id in task.law_ids)
-                ids = tuple(i for i in task.law_ids if i == law_id or title(i, variant.label) in wanted)
-                found = self.engine.run(task._replace(law_ids=ids))[0]
-            for verdict in found:
-                shown = self._new_misbehavior(verdict) or verdict
-                with self._working():
-                    self.check.keep(shown)
-                self._verdicts[verdict.title] = shown
+                self.check.keep(shown)
         return self._verdicts[name]
 
     def _new_misbehavior(self, verdict: Verdict) -> Verdict | None:
@@ -107,15 +105,11 @@ class Suite:
         """Those that belong to no one law: a function that is gone, or a changed convention."""
         known = self.check.known
         found = known.missing(set(self.laws), self.check.options.only)
-        for variant in self.variants:
-            if not ((probed := self._probe(variant)).declined or probed.fatal):
-                found += known.changes(variant.key, probed.conventions)
+        for variant in self.check.chosen:
+            self._settle(variant, ())
+        for key, conventions in self.check.report.conventions.items():
+            found += known.changes(key, conventions)
         return found
-
-
-# ---- `unsupcheck.as_tests`: one pytest item per law and variant, and what each verdict means to pytest.
-
-_BASELINE = "baseline"
 
 
 def _advice(suite: Suite) -> str:
@@ -135,7 +129,7 @@ class Item:
     def run(self, request: pytest.FixtureRequest) -> None:
         if isinstance(suite := self.suite, UsageError):
             _fail(f"error: {suite}")
-        request.config.add_cleanup(suite.engine.close)
+        request.config.add_cleanup(suite.check.engine.close)
         try:
             if self.variant:
                 _judge_gaps(suite, self.variant)
@@ -185,7 +179,7 @@ def _conclude(verdict: Verdict, options: Options) -> None:
         pytest.skip(summary)
 
 
-def items(subject: Any, settings: Settings) -> list[Item]:
+def items(subject: Any, settings: dict[str, Any]) -> list[Item]:
     """A subject that cannot be used is one failing item: an error in collection would stop other tests."""
     try:
         if "jobs" in settings:
@@ -198,7 +192,7 @@ def items(subject: Any, settings: Settings) -> list[Item]:
     known = suite.check.known
     names = (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
     # Gaps take all of a variant's laws on one worker, so they are items only where they can fail.
-    gated = [v for v in suite.variants if suite.check.options.strict or v.key in known.covered]
+    gated = [v for v in suite.check.chosen if suite.check.options.strict or v.key in known.covered]
     return [*(Item(suite, name) for name in names), *(Item(suite, f"gaps[{v.key}]", v) for v in gated)]
 
 
@@ -212,21 +206,21 @@ def _located(path: Any, folder: Path) -> Any:
     return _messages.relative(folder / file) + colon + estimator
 
 
-def _items_for(folder: Path, subject: Any, settings: Settings) -> list[Item]:
+def _items_for(folder: Path, subject: Any, settings: dict[str, Any]) -> list[Item]:
     """For a test file in this folder. The project's settings hold in the project's own folder."""
     above = (folder, *folder.parents) if settings.get("config") else ()
     try:
         with chdir(next(filter(has_table, above), Path.cwd())):
             settings["known"] = _located(settings.get("known"), folder)
             settings["data"] = _located(settings.get("data"), folder)
-            if settings.get("laws") is not None:
-                settings["laws"] = [_located(law, folder) for law in listed(settings["laws"] or ())]
+            if laws := settings.get("laws"):
+                settings["laws"] = [_located(law, folder) for law in Options(laws=laws).laws]
             return items(_located(subject, folder), settings)
     except UsageError as error:
         return [Item(error, "subject")]
 
 
-def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[..., None]:
+def as_tests(subject: Any = None, **settings: Any) -> Callable[..., None]:
     """A pytest test with one item per law and variant: `test_laws = unsupcheck.as_tests("my_subject.py")`.
 
     The subject and settings are those of `check`, without `jobs`. A relative path is looked for beside the
@@ -234,7 +228,7 @@ def as_tests(subject: Any = None, **settings: Unpack[Settings]) -> Callable[...,
     file that has `[tool.unsupcheck]` gives the defaults, and its folder stands for the current one.
     """
     folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute()
-    settings.update(cast(Settings, OVERRIDES))
+    settings.update(OVERRIDES)
 
     @pytest.mark.parametrize("law", _items_for(folder, subject, settings), ids=lambda item: item.name)
     def test_laws(law: Item, request: pytest.FixtureRequest) -> None:

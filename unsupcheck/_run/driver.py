@@ -1,20 +1,20 @@
-"""A whole run, from subjects to results."""
+"""The one driver of a run, from subjects to results.
+
+`verdicts` takes laws through a plan, which says which cases they meet: `Search` for a check, `OneCase` for an
+audit or a single test, and `_Again` for a replay. An `Engine` does that for each `Task` in one process. A
+`Check` makes the tasks of one subject, whether all at once or as pytest asks for them, and keeps the results.
+"""
 
 import math
-import pickle
-import signal
-import subprocess
-import sys
-import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, contextmanager, suppress
+import os
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, product
-from queue import SimpleQueue
+from itertools import chain, islice, product
+from pathlib import Path
 from time import perf_counter, time
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import hypothesis
 
@@ -23,6 +23,7 @@ from unsupcheck._adapt.inference import Inferred, with_wrapper
 from unsupcheck._files import RUN, discard
 from unsupcheck._messages import UsageError, suggestion
 from unsupcheck._run.explanation import advise, declaring_for
+from unsupcheck._run.jobs import Jobs, can_fork, spare_jobs
 from unsupcheck._run.judge import Misfit, Outcome, as_pinned, judge, observe, pin_of, reexamine, same_kind
 from unsupcheck._run.known import Known, known_for
 from unsupcheck._run.own_laws import all_laws
@@ -40,18 +41,19 @@ from unsupcheck._run.subject import (
     warnings,
 )
 from unsupcheck._run.verdict import Declaring, Failure, Verdict, selected, title
-from unsupcheck._settings import LAST_RUN, Options, Source
+from unsupcheck._settings import LAST_RUN, Options, Settings, Source
 from unsupcheck._subject import Hello, InProcess, Transport, connect, load
-from unsupcheck._subject.process import environment, own_group
 from unsupcheck.fixtures.case import Case, without
+from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.evidence import Declined, Refused
 from unsupcheck.properties.law import Experiment, Law, by_experiment
 
-# ---- The one way from a subject and its laws to verdicts.
-#
-# A plan says which cases the laws meet: `Search` for a check, and `OneCase` for an audit or a single test.
-
 Plan = Callable[[Any, list[Law]], Iterator[Verdict]]
+Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
+
+_CASE = 0.002  # seconds for a case, with the quickest of subjects
+_START = 0.1  # and for starting its worker
+_SHARED_DRAWS = 200
 
 
 def verdicts(subject: BoundSubject, laws: list[Law], plan: Plan) -> Iterator[Verdict]:
@@ -107,15 +109,47 @@ class OneCase:
             yield verdict_of(subject, law, judge(law, self.case, observed))
 
 
+@dataclass(frozen=True)
+class _Again:
+    """After the probes' calls, as in a check, and then as a process's first call."""
+
+    saved: Saved
+    options: Options
+
+    def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
+        (law,) = laws
+        outcome = reexamine(subject, law, self.saved.case)
+        if isinstance(outcome.undecided, Misfit):
+            raise UsageError(
+                f"the saved case does not fit {law.id} ({outcome.undecided}); run `unsupcheck check`"
+            )
+        if not outcome.failure:
+            subject.restart()
+            outcome = reexamine(subject, law, self.saved.case)
+        verdict = verdict_of(subject, law, outcome)
+        verdict.explain(hint=self._cause(subject, law, outcome.failure) if outcome.failure else None)
+        yield verdict
+
+    def _cause(self, subject: LiveSubject, law: Law, failure: Failure) -> str | None:
+        """One small case fits many mistakes, so take what the check found, or else search briefly."""
+        if self.saved.cause is not None and as_pinned(subject, law, self.saved, failure):
+            return self.saved.cause or None
+        if failure.kind not in ("wrong", "invalid"):
+            return None
+        (found,) = Search(replace(self.options, profile="quick"))(subject, [law])
+        return found.hint if found.failure and same_kind(found.failure, failure) else None
+
+
 class Task(NamedTuple):
     """Laws that share an experiment, on one variant, with the cases that failed them before."""
 
     probed: Probed
     law_ids: tuple[str, ...]
-    known: list[Saved]
-    saved: list[Saved]
-    calls_apart: bool  # valid-outputs is among the run's laws, and takes every call that goes wrong
+    known: Sequence[Saved] = ()
+    saved: Sequence[Saved] = ()
+    calls_apart: bool = False  # valid-outputs is among the run's laws, and takes every call that goes wrong
     share: float = 1.0  # of the time that is left
+    plan: Plan | None = None  # in place of a search
 
 
 class Engine:
@@ -137,7 +171,7 @@ class Engine:
         transport = subject if isinstance(subject, Transport) else InProcess(subject)
         return Connection(transport, self.options.timeout, deadline=self.end, end=self.end)
 
-    def hello(self, _: None = None) -> Hello:
+    def hello(self) -> Hello:
         return self.connection.transport.hello
 
     def variants(self) -> list[Variant]:
@@ -158,7 +192,7 @@ class Engine:
         subject, laws = LiveSubject(task.probed, self.connection), [self.laws[i] for i in task.law_ids]
         known = [(self.laws[entry.law], entry) for entry in task.known]
         search = Search(self.options, known, task.saved, share=task.share, calls_apart=task.calls_apart)
-        found = {verdict.id: verdict for verdict in verdicts(subject, laws, search)}
+        found = {verdict.id: verdict for verdict in verdicts(subject, laws, task.plan or search)}
         valid = subject.function.valid_outputs.id
         for verdict in found.values() if fatal and task.calls_apart else ():
             if verdict.failure and verdict.id != valid:
@@ -175,111 +209,19 @@ class Engine:
             self.connection.transport.close()
 
 
-# ---- Engines at work: one in this process, or one in each of several.
-#
-# Not multiprocessing's pools: they run the user's script again in each process, and Ctrl-C reaches them all.
-
-# Applies the method of that name to each item, and yields the results as they come.
-Spread = Callable[[str, Iterable[Any]], Iterator[Any]]
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-
-
-def _send(stream: IO[bytes], message: Any) -> None:
-    stream.write(pickle.dumps(message))
-    stream.flush()
-
-
-def serve() -> None:
-    """The life of one parallel job. Both ends of its pipes are ours: the subject has its own process."""
-    requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with suppress(EOFError, BrokenPipeError), closing(pickle.load(requests)()) as worker:
-        while True:
-            method, item = pickle.load(requests)
-            try:
-                reply = getattr(worker, method)(item)
-            except UsageError as error:
-                reply = error
-            except Exception:
-                reply = RuntimeError(traceback.format_exc())
-            _send(replies, reply)
-
-
-class _Job:
-    def __init__(self, build: Callable[[], Any]) -> None:
-        self._unsent = [build]  # a large table would block until the process is up
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment(),
-            **own_group(),
-        )
-
-    def ask(self, method: str, item: Any) -> Any:
-        assert self.process.stdin and self.process.stdout
-        messages, self._unsent = [*self._unsent, (method, item)], []
-        try:
-            for message in messages:
-                _send(self.process.stdin, message)
-            reply = pickle.load(self.process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            raise UsageError(f"one of the parallel jobs ended with code {self.process.wait()}") from None
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
-
-    def close(self) -> None:
-        with suppress(OSError):  # from flushing to a process that has ended
-            self.process.__exit__(None, None, None)
-
-
-@contextmanager
-def processes(build: Callable[[], Any], count: int) -> Iterator[Spread]:
-    """Each process works with what `build` makes there."""
-    idle: SimpleQueue[_Job] = SimpleQueue()
-
-    def apply(method: str, item: Any) -> Any:
-        job = idle.get()
-        try:
-            return job.ask(method, item)
-        finally:
-            idle.put(job)
-
-    def spread(method: str, items: Iterable[Any]) -> Iterator[Any]:
-        return (done.result() for done in as_completed([threads.submit(apply, method, i) for i in items]))
-
-    # In reverse: ending the processes frees the threads that wait for them, and then their pipes can close.
-    with ExitStack() as pipes, ThreadPoolExecutor(count) as threads, ExitStack() as running:
-        for _ in range(count):
-            job = pipes.enter_context(closing(_Job(build)))
-            running.callback(job.process.terminate)
-            idle.put(job)
-        yield spread
-
-
-@contextmanager
-def engines(engine: Engine, subject: Any) -> Iterator[Spread]:
-    """This engine for one job, or else a process with an engine of its own for each."""
-    if engine.options.jobs == 1:
-        with closing(engine):
-            yield lambda method, items: map(getattr(engine, method), items)
-    else:
-        with processes(partial(Engine, subject, engine.options, engine.end), engine.options.jobs) as spread:
-            yield spread
-
-
-# ---- A whole run: which tasks there are, what earlier runs left for them, and what this one leaves.
-
-Progress = Callable[[list[Verdict], int, int], None]  # new verdicts, laws done, laws in all
+def _silent(description: str, done: int, total: int) -> None:
+    pass
 
 
 class Check:
+    """One subject's run: which tasks there are, what earlier runs left for them, and what this one leaves."""
+
     def __init__(self, subject: Source | Any, options: Options, worker: Transport | None = None) -> None:
         """`worker` is one that was started for this subject ahead of time."""
-        if options.jobs > 1 and not isinstance(subject, Source):
+        several = (options.jobs or 1) > 1
+        if several and not isinstance(subject, Source):
             raise UsageError("several jobs need the subject as a file or a module's name, not as an object")
-        if options.jobs > 1 and any(isinstance(law, Law) for law in options.laws):
+        if several and any(isinstance(law, Law) for law in options.laws):
             raise UsageError("several jobs need your laws as a file, not as objects")
         inferred = with_wrapper(subject, options) if isinstance(subject, Source) else Inferred(subject)
         if inferred.source is not subject:
@@ -292,14 +234,22 @@ class Check:
             self.origin["name"],
             options,
             warnings=[*inferred.warnings, *self.known.warnings],
+            data=options.table_note,
             inferred=list(inferred.notes),
             hypothesis=hypothesis.__version__,
         )
         self.stopped_by: BaseException | None = None
         self.from_python = False  # so that advice names arguments, and not flags
         self.declaring = Declaring()
+        self.chosen: list[Variant] = []
+        self.probed: dict[str, Probed] = {}  # by variant
+        self.found: dict[str, Verdict] = {}  # by title
+        self._jobs = Jobs(self.engine, lambda: self.engine, 1, fork=False)
+        self._progress: Progress = _silent
 
-    def select(self, hello: Hello) -> list[Variant]:
+    def select(self) -> None:
+        """Choose the variants, and plan their laws."""
+        hello = self.engine.hello()
         offered, only = variants(hello, self.options.declared), self.options.only
         self.report.warnings += warnings(hello)
         self.report.versions = hello.versions
@@ -323,7 +273,8 @@ class Check:
                 self.report.warnings.append(
                     f"your law {law.id} was not run: the subject defines no {law.function}."
                 )
-        return [variant for variant in offered if self.laws_of(variant)]
+        self.chosen = [variant for variant in offered if self.laws_of(variant)]
+        self.report.planned = [(law.id, one.label) for one in self.chosen for law in self.laws_of(one)]
 
     def command(self) -> str:
         """The same check from a shell."""
@@ -358,31 +309,35 @@ class Check:
         crashes = {(*entry.fault[2:], entry.reason): entry for entry in others}
         return [entry for entry in entries if entry.law in law_ids] + list(crashes.values())
 
-    def tasks(self, probed: Probed) -> list[Task]:
-        label, tasks, variant = probed.variant.label, [], probed.variant
+    def _tasks(self, variant: Variant, wanted: Container[str] | None) -> Iterator[Task]:
+        label = variant.label
         calls_apart = selected(variant.function.valid_outputs.id, label, self.options.only)
-        for laws in by_experiment(self.laws_of(probed.variant)):
-            ids = tuple(law.id for law in laws)
-            known = self._known_for(probed.variant, ids)
-            accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
-            saved = [case for i in ids for case in self._saved_before(i, label) if case.fault not in accepted]
-            tasks.append(Task(probed, ids, known, saved, calls_apart))
-        return tasks
+        names = {law.id: title(law.id, label) for law in self.laws_of(variant)}
+        due = {
+            i for i, name in names.items() if name not in self.found and (wanted is None or name in wanted)
+        }
+        for laws in by_experiment(self.laws_of(variant)):
+            if ids := tuple(law.id for law in laws if law.id in due):
+                known = self._known_for(variant, tuple(law.id for law in laws))
+                accepted = {entry.fault for entry in known}  # so that a known failure costs one replay
+                saved = [
+                    one for i in ids for one in self._saved_before(i, label) if one.fault not in accepted
+                ]
+                yield Task(self.probed[variant.key], ids, known, saved, calls_apart)
 
     def saved(self, verdict: Verdict) -> Saved:
         assert verdict.failure
-        case, kind, law_file = verdict.failure.case, verdict.failure.kind, self.laws[verdict.id].file
-        pin, edge = pin_of(verdict), verdict.failure.edge
+        failure = verdict.failure
         return Saved(
             verdict.id,
             verdict.variant,
-            case,
-            kind,
+            failure.case,
+            failure.kind,
             self.origin,
             verdict.reason,
-            law_file,
-            pin,
-            edge,
+            self.laws[verdict.id].file,
+            pin_of(verdict),
+            failure.edge,
             verdict.cause,
         )
 
@@ -396,6 +351,9 @@ class Check:
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
 
+    def _goal(self, variant: Variant, experiment: Experiment) -> int:
+        return self.options.goal(slow=variant.function.slow) * experiment.effort
+
     def _scheduled(self, tasks: list[Task]) -> list[Task]:
         def experiment(task: Task) -> Experiment:
             return self.laws[task.law_ids[0]].on
@@ -403,51 +361,93 @@ class Check:
         def applying(task: Task) -> int:
             return sum(not self.laws[law_id].lacks(task.probed.traits) for law_id in task.law_ids)
 
-        if not self.options.max_time:  # the long ones first, so that no worker idles at the end
-            return sorted(tasks, key=lambda task: self.options.jobs > 1 and not experiment(task).long)
+        def length(task: Task) -> tuple[bool, int, int]:
+            return experiment(task).long, self._goal(task.probed.variant, experiment(task)), applying(task)
+
+        if not self.options.max_time:  # the long ones first, so that no job idles at the end
+            return sorted(tasks, key=length, reverse=True) if self._jobs.count > 1 else tasks
+        sure = min(self.options.jobs or 1, self._jobs.count)  # jobs that were not asked for may never start
         # A call tells the most where it feeds many laws, and the least where it is one trial of many.
         tasks = sorted(tasks, key=lambda task: (experiment(task).planted, -applying(task)))
         weights = [applying(task) + 1e-9 for task in tasks]
         return [
-            task._replace(share=min(1, self.options.jobs * weight / sum(weights[place:])))
+            task._replace(share=min(1, sure * weight / sum(weights[place:])))
             for place, (task, weight) in enumerate(zip(tasks, weights))
         ]
 
-    def _work(self, spread: Spread, progress: Progress) -> None:
-        report = self.report
-        hellos = spread("hello", [None] * self.options.jobs)  # so that all load the subject at once
-        chosen = self.select(next(hellos))
-        report.planned = [(law.id, variant.label) for variant in chosen for law in self.laws_of(variant)]
-        progress([], 0, len(report.planned))
-        found = {}
-        for probed, seconds in spread("probe", chosen):
-            found[probed.variant.key] = probed
-            report.subject_seconds += seconds
-        report.warnings += [note for variant in chosen for note in found[variant.key].notes]
-        answered = [v.key for v in chosen if not (found[v.key].declined or found[v.key].fatal)]
-        report.conventions = {key: found[key].conventions for key in answered}
-        tasks = [task for variant in chosen for task in self.tasks(found[variant.key])]
-        for verdicts, seconds in spread("run", self._scheduled(tasks)):
-            report.subject_seconds += seconds
-            report.laws += verdicts
-            progress(verdicts, len(report.laws), len(report.planned))
-        failing = {verdict.key for verdict in report.laws if verdict.failure}
-        for key, probed in found.items():
-            if probed.garbled and key not in failing:
-                raise UsageError(
-                    f"no verdict for {key}. One of its first calls went wrong ({probed.garbled}), "
-                    "and none of the laws that ran met that again."
-                )
+    def probe(self, chosen: list[Variant]) -> None:
+        """Those of them that have not been probed."""
 
-    def run(self, progress: Progress = lambda *_: None, started: float | None = None) -> Results:
+        def done(result: tuple[Probed, float]) -> None:
+            self.probed[result[0].variant.key] = result[0]
+            self.report.subject_seconds += result[1]
+
+        new = [variant for variant in chosen if variant.key not in self.probed]
+        self._jobs.spread("probe", new, done)
+        for probed in (self.probed[variant.key] for variant in new):
+            self.report.warnings += probed.notes
+            if not (probed.declined or probed.fatal):
+                self.report.conventions[probed.variant.key] = probed.conventions
+
+    def settle(self, chosen: list[Variant], wanted: Container[str] | None = None) -> None:
+        """Give a verdict to each law of these variants, or each with a wanted title, that has none yet."""
+
+        def done(result: tuple[list[Verdict], float]) -> None:
+            self.found |= {verdict.title: verdict for verdict in result[0]}
+            self.report.subject_seconds += result[1]
+            self._progress(result[0][-1].title, len(self.found), len(self.report.planned))
+
+        self.probe(chosen)
+        tasks = [task for variant in chosen for task in self._tasks(variant, wanted)]
+        self._jobs.spread("run", self._scheduled(tasks), done)
+        for variant in chosen:
+            failing = any(verdict.failure for verdict in self.found.values() if verdict.key == variant.key)
+            if (garbled := self.probed[variant.key].garbled) and not failing:
+                if wanted is None:
+                    raise UsageError(
+                        f"no verdict for {variant.key}. One of its first calls went wrong ({garbled}), "
+                        "and none of the laws that ran met that again."
+                    )
+                self.settle([variant])  # another of its laws may meet it
+
+    def _most_jobs(self) -> int:
+        """Objects cannot be sent to another process, and a command may not expect to be started twice."""
+        sendable = isinstance(self.subject, Source) and not any(
+            isinstance(one, Law) for one in self.options.laws
+        )
+        return self.options.jobs or (spare_jobs() if sendable and not self.subject.command else 1)
+
+    def _start(self) -> None:
+        """Load the subject, and set further jobs going."""
+        options, count = self.options, self._most_jobs()
+        # The caller's own program may hold anything, such as a connection that a copy must not share.
+        if fork := count > 1 and not self.from_python and can_fork():
+            goal = min(options.goal(slow=False), _SHARED_DRAWS)
+            list(islice(stream_of_choices(options.seed), goal))  # drawn once, for all the jobs
+        self._jobs = Jobs(
+            self.engine, partial(Engine, self.subject, options, self.engine.end), count, fork=fork
+        )
+        asked = perf_counter()
+        self.select()
+        # A subject that has kept us waiting has been loading for up to the whole run.
+        load = perf_counter() - options.started if perf_counter() - asked > _START else _START
+        goals = [self._goal(v, laws[0].on) for v in self.chosen for laws in by_experiment(self.laws_of(v))]
+        self._jobs.engage(len(goals), unasked=not options.jobs, load=load, ahead=_CASE * sum(goals))
+
+    def run(self, progress: Progress = _silent) -> Results:
         """The report says so if the run was interrupted, or if the subject could not be used."""
-        report, started = self.report, started or perf_counter()
+        report, started, self._progress = self.report, self.options.started, progress
         if budget := self.options.max_time:
             self.engine.end = time() + budget - (perf_counter() - started)
         discard(LAST_RUN, RUN)  # this run overwrites the cases that it points to
         try:
-            with engines(self.engine, self.subject) as spread:
-                self._work(spread, progress)
+            try:
+                self._start()
+                progress("probing conventions", 0, len(report.planned))
+                self.settle(self.chosen)
+            finally:
+                self._jobs.close()
+                report.laws = list(self.found.values())
             report.complete = True
         except UsageError as error:
             self.stopped_by = error
@@ -465,95 +465,81 @@ class Check:
                 self.known.remember(report)
         return report
 
+    def replay(self, saved: Saved, *, debug: bool = False) -> Verdict:
+        """One saved case, against the subject as it is now."""
+        if not (law := self.laws.get(saved.law)):
+            raise UsageError(
+                f"there is no law {saved.law!r} any more. {suggestion(saved.law, self.laws, '')}"
+            )
+        module = load(self.subject) if debug else None
+        with closing(self.engine) as engine:
+            offered = (
+                v for v in engine.variants() if (v.function_name, v.label) == (law.function, saved.variant)
+            )
+            if not (variant := next(offered, None)):
+                raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
+            task = Task(engine.probe(variant)[0], (law.id,), plan=_Again(saved, self.options))
+            if debug:  # the probes' calls are made in the worker, so that pdb stops at this case alone
+                task = task._replace(probed=replace(task.probed, fatal=None), plan=OneCase(saved.case))
+                return Engine(InProcess(module, debug=True), self.options).run(task)[0][0]
+            return engine.run(task)[0][0]
 
-# ---- Many subjects in one run. Each has a report of its own, whatever happens to the others.
+
+def with_table(settings: Settings) -> Settings:
+    """With the rows of `data`, if that names a file."""
+    if not isinstance(settings.data, str | os.PathLike):
+        return settings
+    from unsupcheck._tables import read_table
+    from unsupcheck._tables.limits import check_magnitudes
+
+    table = read_table(Path(settings.data), columns=settings.columns, options=settings)
+    check_magnitudes(table.X, table.columns)
+    return replace(settings, table=table.X, table_note=f"Cases come from {settings.data}. {table.note}")
 
 
 @dataclass(frozen=True)
 class _Checker:
+    """A job's part of a run of many subjects."""
+
     options: Options
 
+    def hello(self) -> None:
+        pass
+
     def check(self, source: Source) -> Results:
-        started = perf_counter()
         try:
-            return Check(source, self.options).run(started=started)
+            check = Check(source, replace(self.options, started=perf_counter()))
         except UsageError as error:
             return Results(source.subject or "", self.options, error=str(error))
+        report = check.run()
+        if isinstance(check.stopped_by, KeyboardInterrupt):
+            raise check.stopped_by
+        return report
 
     def close(self) -> None:
         pass
 
 
-def check_many(
-    sources: Sequence[Source], options: Options, progress: Callable[[str, int, int], None]
+def check_all(
+    sources: Sequence[Source], options: Options, progress: Progress, worker: Transport | None = None
 ) -> list[Results]:
-    """In the order of the sources. Those that an interruption leaves unchecked say so."""
+    """A report for each, in their order, whatever happens to the others.
+
+    The jobs share the tasks of one subject, or else the subjects. `worker` is as for `Check`.
+    """
+    if not options.among_many:
+        return [Check(source, options, worker).run(progress) for source in sources]
+
+    def done(report: Results) -> None:
+        found[report.subject] = report
+        progress(report.subject, len(found), len(sources))
+
     all_laws(options.laws)  # a slip in these is not any one subject's
-    jobs, found = min(options.jobs, len(sources)), {}
-    budget = options.max_time and options.max_time * jobs / len(sources)
-    each = replace(options, jobs=1, among_many=True, max_time=budget)
-    try:
-        with processes(partial(_Checker, each), jobs) as spread:
-            for report in spread("check", sources):
-                found[report.subject] = report
-                progress(report.subject, len(found), len(sources))
-    except KeyboardInterrupt:
-        pass
+    count, found = min(options.jobs or spare_jobs(), len(sources)), dict[str, Results]()
+    each = replace(options, jobs=1, max_time=options.max_time and options.max_time * count / len(sources))
+    build = partial(_Checker, each)
+    with suppress(KeyboardInterrupt), closing(Jobs(build(), build, count, fork=can_fork())) as jobs:
+        jobs.engage(count, unasked=not options.jobs)
+        jobs.spread("check", sources, done)
     names = (source.subject or "" for source in sources)
     return [found[name] if name in found else Results(name, each, error="interrupted") for name in names]
-
-
-# ---- One saved case, against the subject as it is now.
-
-
-@dataclass(frozen=True)
-class _Again:
-    """After the probes' calls, as in a check, and then as a process's first call."""
-
-    saved: Saved
-    options: Options
-
-    def __call__(self, subject: LiveSubject, laws: list[Law]) -> Iterator[Verdict]:
-        (law,) = laws
-        outcome = reexamine(subject, law, self.saved.case)
-        if isinstance(outcome.undecided, Misfit):
-            raise UsageError(
-                f"the saved case does not fit {law.id} ({outcome.undecided}); run `unsupcheck check`"
-            )
-        if not outcome.failure:
-            subject.restart()
-            outcome = reexamine(subject, law, self.saved.case)
-        verdict = verdict_of(subject, law, outcome)
-        verdict.explain(hint=self._cause(subject, law, outcome.failure) if outcome.failure else None)
-        yield verdict
-
-    def _cause(self, subject: LiveSubject, law: Law, failure: Failure) -> str | None:
-        """One small case fits many mistakes, so take what the check found, or else search briefly."""
-        if self.saved.cause is not None and as_pinned(subject, law, self.saved, failure):
-            return self.saved.cause or None
-        if failure.kind not in ("wrong", "invalid"):
-            return None
-        (found,) = Search(replace(self.options, profile="quick"))(subject, [law])
-        return found.hint if found.failure and same_kind(found.failure, failure) else None
-
-
-def replay(source: Source, options: Options, saved: Saved, *, debug: bool = False) -> Verdict:
-    source = with_wrapper(source, options).source
-    module = load(source) if debug else None
-    with closing(Engine(source, options)) as engine:
-        if not (law := engine.laws.get(saved.law)):
-            raise UsageError(
-                f"there is no law {saved.law!r} any more. {suggestion(saved.law, engine.laws, '')}"
-            )
-        offered = (
-            v for v in engine.variants() if (v.function_name, v.label) == (law.function, saved.variant)
-        )
-        if not (variant := next(offered, None)):
-            raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
-        subject = engine.subject(variant)
-        if not debug:
-            return next(verdicts(subject, [law], _Again(saved, options)))
-        connection = Connection(InProcess(module, debug=True), options.timeout)
-        return next(
-            verdicts(LiveSubject(replace(subject.probed, fatal=None), connection), [law], OneCase(saved.case))
-        )

@@ -169,7 +169,7 @@ def pin_of(verdict: Verdict) -> Pin:
 
 def as_drawn(failure: Failure, entry: Saved) -> Failure:
     """Shrinking may have turned a stored case into an edge case."""
-    return failure if entry.edge is None else replace(failure, edge=entry.edge)
+    return replace(failure, edge=entry.edge)
 
 
 def same_kind(known: Failure, failure: Failure) -> bool:

@@ -51,11 +51,11 @@ class Known:
         well_formed = (
             isinstance(failures, list)
             and isinstance(checked, list)
-            and isinstance(own_laws := document.get("own_laws", []), list)
+            and isinstance(own_laws := document["own_laws"], list)
             and all(isinstance(name, str) for name in checked + own_laws)
             and isinstance(conventions, dict)
             and all(isinstance(entry, dict) for entry in conventions.values())
-            and isinstance(covered := document.get("covered", {}), dict)
+            and isinstance(covered := document["covered"], dict)
             and all(map(is_baseline, covered.values()))
         )
         if not well_formed:
@@ -85,7 +85,7 @@ class Known:
             "conventions": self.conventions,
             "covered": self.covered,
             "checked": sorted(self.checked),
-            **({"own_laws": self.own_laws} if self.own_laws else {}),
+            "own_laws": self.own_laws,
         }
         write_json(self.path, document, KNOWN)
 
@@ -143,7 +143,7 @@ class Known:
         self.failures = [e for e in self.failures if (e.law, e.variant, e.reason) not in fixed]
         self.checked = [name for name in self.checked if not selected(*_parts(name), tuple(run["only"]))]
         self.conventions = (self.conventions if run["only"] else {}) | run["conventions"]
-        self.covered = (self.covered if run["only"] else {}) | run.get("covered", {})
+        self.covered = (self.covered if run["only"] else {}) | run["covered"]
 
     def remember(self, report: Results) -> None:
         """Leave what `accept` needs of this run."""
@@ -230,6 +230,6 @@ def accept(
     own = {*known.own_laws, *(law["id"] for law in run["laws"] if law["id"] not in LAWS)}
     known.own_laws = sorted(own & {_parts(name)[0] for name in known.checked})
     known.conventions = run["conventions"] | known.conventions
-    known.covered = run.get("covered", {}) | known.covered
+    known.covered = run["covered"] | known.covered
     known.write()
     return known, added

@@ -19,7 +19,8 @@ from unsupcheck._subject import load
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.properties.evidence import Evidence, Findings, Undecided, exactly
 from unsupcheck.properties.fit import Observation
-from unsupcheck.properties.law import Law, Need, declared_in
+from unsupcheck.properties.law import Law, declared_in, has
+from unsupcheck.properties.law import law as built_in
 
 Body = Callable[..., Any]
 
@@ -54,14 +55,8 @@ def law(law_id: str) -> Callable[[Body], Law]:
         check = _Check(law_id, body, list(parameters), needed)
         check.__doc__ = body.__doc__ or f"{body.__name__} holds."
         shows = tuple(n for n in parameters if n in function.outputs)
-        return Law(
-            law_id,
-            function.single,
-            check,
-            [Need((name,)) for name in needed],
-            shows=shows,
-            file=_file_of(body),
-        )
+        needs = [getattr(has, name) for name in needed]
+        return built_in(law_id, on=function.single, needs=needs, shows=shows, file=_file_of(body))(check)
 
     return declare
 

@@ -31,7 +31,7 @@ _TABLES = ("param", "variants", "declare")  # of an origin, whose other fields a
 
 
 class Pin(NamedTuple):
-    """What a failure looked like, so that another is not taken for it. Older files have none."""
+    """What a failure looked like, so that another is not taken for it."""
 
     symptom: str | None = None  # of a call that gave no valid outputs
     error: float | None = None  # of a wrong value
@@ -48,8 +48,8 @@ class Saved:
     reason: str = ""
     law_file: str | None = None  # where the law is, if it is a user's own
     pin: Pin = field(default_factory=Pin)
-    edge: bool | None = None  # whether the case was an edge case before it was shrunk
-    cause: str | None = None  # the likely one, or "" if none was found. Older files do not say
+    edge: bool = False  # whether the case was an edge case before it was shrunk
+    cause: str | None = None  # the likely one, or "" if none was found, or None if none was sought
 
     @property
     def fault(self) -> tuple[str, str | None, str, str, str]:
@@ -118,7 +118,7 @@ def to_json(saved: Saved) -> dict[str, Any]:
         "tier": case.tier,
         "kind": saved.kind,
         "pin": {name: value for name, value in saved.pin._asdict().items() if value is not None},
-        **({} if saved.edge is None else {"edge": saved.edge}),
+        "edge": saved.edge,
         **({} if saved.cause is None else {"cause": saved.cause}),
         "budget": "raw" if case.raw else "centered",
         "global_seed": case.seed,
@@ -152,11 +152,11 @@ def from_json(fields: Any, where: Path) -> Saved:
             if not isinstance(value, dict if name in _TABLES else str):
                 raise ValueError(f"its origin has {value!r} for {name}")
         params_of(origin)  # raises unless it can be read
-        reason, pinned = str(fields.get("reason") or ""), fields.get("pin", {})
+        reason, pinned = str(fields.get("reason") or ""), fields["pin"]
         pin = Pin(
             *(kind(pinned[n]) if n in pinned else None for n, kind in zip(Pin._fields, (str, float, float)))
         )
-        edge = bool(fields["edge"]) if "edge" in fields else None
+        edge = case.classified().edge if fields["edge"] is None else bool(fields["edge"])
         cause = str(fields["cause"]) if "cause" in fields else None
         return Saved(law, variant, case, str(fields["kind"]), origin, reason, law_file, pin, edge, cause)
     except KeyError as error:

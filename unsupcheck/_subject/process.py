@@ -21,8 +21,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from unsupcheck._machine import usable_memory
 from unsupcheck._messages import UsageError
-from unsupcheck._settings import START_TIMEOUT, Source, usable_memory
+from unsupcheck._settings import START_TIMEOUT, Source
 from unsupcheck._subject import protocol, sources
 from unsupcheck._subject.protocol import Call, Hello, ProtocolError, Reply, Status, Transport
 from unsupcheck._subject.worker import calling, wire
