@@ -155,7 +155,6 @@ class Process:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, name="unsupcheck watchdog", daemon=True)
-        self._watchdog.start()
 
     @property
     def alive(self) -> bool:
@@ -171,6 +170,8 @@ class Process:
 
     def receive(self, timeout: float) -> tuple[bytes, float]:
         """The next line, which is empty or partial if the child has ended, and the seconds it took."""
+        if not self._watchdog.ident:  # at the handshake and no sooner, since a thread rules out forking
+            self._watchdog.start()
         self._waiting = (start := self.clock.now(), timeout)
         while (line := self._stdout.readline(MAX_LINE + 1)).isspace():
             pass
@@ -208,7 +209,8 @@ class Process:
             if self._guard:
                 self._guard.kill()
                 self._guard.wait()
-            if self._watchdog is not threading.current_thread():  # garbage collection can run there
+            # Garbage collection can run this in the watchdog.
+            if self._watchdog.ident and self._watchdog is not threading.current_thread():
                 self._watchdog.join()
             for stream in (self._stdin, self._stdout, self.printed.file, self._guard and self._guard.stdin):
                 with contextlib.suppress(OSError):
