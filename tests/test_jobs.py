@@ -113,7 +113,7 @@ def test_the_command_forks_its_jobs():
     parent = "open(f'/proc/{os.getppid()}/cmdline').read()"
     write_subject("while len(os.listdir('loads')) < 2: time.sleep(0.05)", more=PCA)
     with open("subject.py", "a") as file:
-        file.write(f"open(f'loads/{{os.getpid()}}', 'w').write({parent})\n")
+        file.write(f"open(f'loads/{{os.getppid()}}', 'w').write({parent})\n")
     Path("loads").mkdir()
     only = ["--only=silhouette.range", "--only=pca.orthonormal"]
     assert python("-m", "unsupcheck", "check", "subject.py", *QUICK, "-j2", *only).code == 0

@@ -57,8 +57,8 @@ def _prepare(command: str) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     started = perf_counter()
-    given = parsed(parser(), argv) | {"started": started}
-    command = given.pop("doing")
+    given = parsed(parser(), argv)
+    command, given["started"] = given.pop("doing"), started
     try:
         _prepare(command)
         clear_for_reports(command, given)

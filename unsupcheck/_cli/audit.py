@@ -36,7 +36,7 @@ def _read(settings: Settings, report: Results) -> tuple[Array, Values]:
             "yourself and call unsupcheck.audit(X, model) in Python."
         )
     named = result is not None and result.suffix.lower() in SUFFIXES
-    saved = read_result(result) if named else {}
+    saved = read_result(result) if result and named else {}
     if labels and result and (LABELS in saved or not named):
         raise UsageError(f"both {result} and --labels give the labels. Leave one out.")
     label_file = result if result and not named else Path(labels) if labels and _is_file(labels) else None

@@ -97,7 +97,7 @@ def laws(given: Given) -> int:
     every = all_laws(settings.laws)
     chosen = [law for law in every.values() if not settings.id or selected(law.id, None, (settings.id,))]
     if not chosen:
-        advice = suggestion(settings.id, every, otherwise="`unsupcheck laws` lists them.")
+        advice = suggestion(settings.id or "", every, otherwise="`unsupcheck laws` lists them.")
         raise UsageError(f"there is no law {settings.id!r}. {advice}")
     if settings.markdown:
         print(printable(laws_page(chosen)))

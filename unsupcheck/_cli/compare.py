@@ -19,7 +19,7 @@ _SIDES = ("old", "new")
 
 def _sources(settings: Settings) -> tuple[Source, Source | None]:
     """One subject is both sides if an option sets them apart."""
-    names = [name for name in (settings.old, settings.new) if name]
+    names: list[str | None] = [name for name in (settings.old, settings.new) if name]
     sources: list[Source] = []
     for side in _SIDES:
         command, python, params = (
@@ -76,7 +76,7 @@ def _keep(comparison: Comparison, new: Source, command: list[str]) -> None:
 
 def compare(given: Given) -> int:
     settings = Settings(**given)
-    (old, new), saved = _sources(settings), settings.replay and read_case(settings.replay)
+    (old, new), saved = _sources(settings), read_case(settings.replay) if settings.replay else None
     with progress() as advance:
         comparison = _compare.compare(old, new, settings, advance, saved)
     if not saved:
