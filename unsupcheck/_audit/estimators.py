@@ -1,206 +1,194 @@
-"""Fitted estimators, as the outputs of a function."""
+"""A fitted estimator as a saved result, and what its parameters say to expect of that."""
 
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from unsupcheck._subject.worker import estimators
+from unsupcheck._subject.worker.estimators import ESTIMATORS, Estimator, Method
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._distances import METRICS
 from unsupcheck.oracle._inputs import Array, InvalidInput
-from unsupcheck.properties.auditing import Fitted, Reader, by_blocks, some_rows
+from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import LIMIT, Undecided
-from unsupcheck.properties.fit import MODEST_GAIN, MOST_CELLS, is_sparse
+from unsupcheck.properties.fit import MODEST_GAIN, MOST_CELLS, blocks, dense, is_sparse
 
+_FINAL = {"assignments_at": "final", "objective_at": "final"}
 _METRICS = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock"}
 
 
-def _dtype(model: Any) -> Any:
-    """`predict` takes no other than that of the centers."""
-    return np.float32 if "float32" in str(model.cluster_centers_.dtype) else np.float64
+@dataclass
+class Fitted:
+    """An output or an argument that is None is left out."""
+
+    outputs: Values = field(default_factory=dict)
+    arguments: Values = field(default_factory=dict)
+    conventions: Values = field(default_factory=dict)  # with those that a check would find by its probes
+    spared: dict[str, str] = field(default_factory=dict)  # laws that do not apply to it, and why
+    blur: Array | None = None  # how far each column that it passed on while fitting is from its `transform`
+    caveat: str = ""  # what the report should warn of, after the estimator's name
+    arbitrary: bool = False  # some columns that it passed on while fitting do not follow from what it keeps
 
 
-def _kmeans(model: Any, X: Any, conventions: Values, spared: dict[str, str]) -> Fitted:
-    rows = some_rows(X).astype(_dtype(model))
-    outputs = {"centers": model.cluster_centers_, "predicted": model.predict(rows)}
-    if hasattr(model, "labels_"):
-        outputs |= {"labels": model.labels_, "inertia": getattr(model, "inertia_", None)}
-    if hasattr(model, "transform"):
-        outputs["distances"] = model.transform(rows)
-    final = {"assignments_at": "final", "objective_at": "final", "objective": "sum", "label_base": 0}
-    return Fitted(outputs, {"X_new": rows}, final | conventions, spared)
+def read(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    """Raises `Undecided` for another model than the function's."""
+    return _READERS[estimator.function](estimator, model, X)
 
 
-def _lloyd(model: Any, X: Any) -> Fitted:
-    """scikit-learn stops once the centers' squared move is under tol times the mean variance."""
-    capped = getattr(model, "n_iter_", 0) >= getattr(model, "max_iter", np.inf)
-    loose = getattr(model, "tol", 0) > 0.02**2 * X.shape[1]
-    reason = "it stopped at max_iter" if capped else "its tol lets it stop far from a fixed point"
-    return _kmeans(model, X, {}, {"fixed-point": reason} if capped or loose else {})
+def _outputs(estimator: Estimator, model: Any, X: Any, X_new: Any = None, without: Collection[str] = ()) -> Values:
+    values, fields = {"X": X, "X_new": X_new}, FUNCTIONS[estimator.function].outputs
+    wanted = [name for name in estimator.outputs if name not in (*without, "n_iter")]  # no cap is recorded
+    for name in wanted:
+        source = estimator.outputs[name]
+        if isinstance(source, Method) and source.given == "X" and fields[name].by_row:
+            values[name] = _by_blocks(getattr(model, source.name), X)
+        else:
+            values[name] = source.read(model, values)
+    return {name: values[name] for name in wanted if values[name] is not None}
 
 
-def _mini_batch(model: Any, X: Any) -> Fitted:
-    fitted = _kmeans(model, X, {"approximate": True}, {})
-    if hasattr(model, "n_iter_") and model.compute_labels:
-        return fitted
-    # After partial_fit, or without compute_labels, what it keeps is of the last batch.
-    labels = by_blocks(lambda rows: model.predict(rows.astype(_dtype(model))), X)
-    caveat = "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
-    return fitted._replace(outputs=fitted.outputs | {"labels": labels, "inertia": None}, caveat=caveat)
+def _conventions(estimator: Estimator, model: Any, X: Any, k: int) -> Values:
+    """Another library's estimator is not taken to have scikit-learn's defaults."""
+    parameters = {name: getattr(model, name, None) for name in estimator.deciding}
+    if estimators.picks_randomized(model, X):
+        parameters["svd_solver"] = "randomized"
+    return estimator.conventions(parameters, (*X.shape, k))
 
 
-def _linkage(model: Any, X: Any) -> Fitted:
-    metric = _METRICS.get(model.metric, model.metric) if isinstance(model.metric, str) else None
+def _by_blocks(method: Callable[[Any], Any], X: Any) -> Array:
+    """A method's answer for each row, without the copies that it would make of them all."""
+    return np.concatenate([method(X[rows]) for rows in blocks(len(X), 16_384)])
+
+
+def _some_rows(X: Any) -> Array:
+    """A few from all over the data, to put to the estimator as new ones."""
+    count = min(len(X), 200, 1 + MOST_CELLS // X.shape[1])
+    return dense(X[np.linspace(0, len(X) - 1, count).astype(int)])
+
+
+def _kmeans(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    dtype = np.float32 if "float32" in str(model.cluster_centers_.dtype) else np.float64  # `predict` needs it
+    rows, own = _some_rows(X).astype(dtype), _conventions(estimator, model, X, len(model.cluster_centers_))
+    conventions = _FINAL | {"objective": "sum", "label_base": 0} | own
+    fitted = Fitted(_outputs(estimator, model, X, rows), {"X_new": rows}, conventions)
+    if estimator is ESTIMATORS["KMeans"]:
+        if getattr(model, "n_iter_", 0) >= getattr(model, "max_iter", np.inf):
+            fitted.spared["fixed-point"] = "it stopped at max_iter"
+        # It stops once the centers' squared move is under tol times the mean variance.
+        elif getattr(model, "tol", 0) > 0.02**2 * X.shape[1]:
+            fitted.spared["fixed-point"] = "its tol lets it stop far from a fixed point"
+    if estimator is ESTIMATORS["MiniBatchKMeans"] and not (hasattr(model, "n_iter_") and model.compute_labels):
+        # After partial_fit, or without compute_labels, what it keeps is of the last batch.
+        labels = _by_blocks(lambda block: model.predict(block.astype(dtype)), X)
+        fitted.outputs |= {"labels": labels, "inertia": None}
+        fitted.caveat = "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
+    return fitted
+
+
+def _linkage(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    if any(kind.__name__ == "FeatureAgglomeration" for kind in type(model).__mro__):
+        raise Undecided("it clusters the columns")
     if model.connectivity is not None:
         raise Undecided("with a connectivity it is another algorithm")
+    metric = _METRICS.get(model.metric, model.metric) if isinstance(model.metric, str) else None
     if metric not in METRICS:
         raise Undecided(f"its metric is none of {', '.join(METRICS)}")
-    arguments = {"method": model.linkage, "metric": None if metric == "euclidean" else metric}
-    arguments["threshold"] = model.distance_threshold
-    children, sizes = model.children_, [1] * len(model.labels_)
-    for left, right in children:
-        sizes.append(sizes[left] + sizes[right])
-    heights = getattr(model, "distances_", np.zeros(len(children)))
-    outputs = {
-        "merges": np.column_stack([children, heights, sizes[len(children) + 1 :]]),
-        "labels": model.labels_,
+    arguments = {
+        "method": model.linkage,
+        "metric": None if metric == "euclidean" else metric,
+        "threshold": model.distance_threshold,
     }
-    spared = {} if hasattr(model, "distances_") else {"heights": "it keeps none without compute_distances"}
+    conventions = {"ward_height": "distance"} if model.linkage == "ward" else {}
+    fitted = Fitted(_outputs(estimator, model, X), arguments, conventions)
+    if "merges" not in fitted.outputs:
+        fitted.outputs["merges"] = estimators.merges(model, np.zeros(len(model.children_)))
+        fitted.spared["heights"] = "it keeps none without compute_distances"
     if model.distance_threshold is not None:
-        spared["cut"] = spared["cluster-count"] = "it cuts at a height"
-    return Fitted(outputs, arguments, {"ward_height": "distance"} if model.linkage == "ward" else {}, spared)
+        fitted.spared["cut"] = fitted.spared["cluster-count"] = "it cuts at a height"
+    return fitted
 
 
-def _of_the_columns(model: Any, X: Any) -> Fitted:
-    raise Undecided("it clusters the columns")
-
-
-def _gmm(model: Any, X: Any) -> Fitted:
+def _gmm(estimator: Estimator, model: Any, X: Any) -> Fitted:
     """Its methods work from the precisions, so they are a second account of the covariances."""
-    (k, d), kind, S = model.means_.shape, model.covariance_type, model.covariances_
-    full = S.reshape(k, -1, 1) * np.eye(d, dtype=S.dtype) if kind in ("diag", "spherical") else S
-    outputs = {
-        "weights": model.weights_,
-        "means": model.means_,
-        "covariances": np.broadcast_to(full, (k, d, d)),
-        "labels": by_blocks(model.predict, X),
-        "log_densities": by_blocks(model.score_samples, X),
-        "converged": model.converged_,
-    }
-    if len(X) * max(k, d) <= MOST_CELLS:
-        outputs |= {"responsibilities": model.predict_proba(X), "bic": model.bic(X), "aic": model.aic(X)}
+    small = len(X) * max(model.means_.shape) <= MOST_CELLS
+    outputs = _outputs(estimator, model, X, without=() if small else ("responsibilities", "bic", "aic"))
+    conventions = _FINAL | {"objective": "mean", "label_base": 0}
     # The bound is from before the last step, which says something only if that step was small.
-    settled = bool(model.converged_ and model.tol <= MODEST_GAIN)
-    outputs["log_likelihood"] = model.lower_bound_ if settled else outputs["log_densities"].mean(dtype=float)
-    timing = {"assignments_at": "final", "objective_at": "previous" if settled else "final"}
-    arguments = {"covariance_type": kind, "ridge": float(model.reg_covar)}
-    return Fitted(outputs, arguments, timing | {"objective": "mean", "label_base": 0})
+    if model.converged_ and model.tol <= MODEST_GAIN:
+        conventions["objective_at"] = "previous"
+    else:
+        outputs["log_likelihood"] = outputs["log_densities"].mean(dtype=float)
+    arguments = {"covariance_type": model.covariance_type, "ridge": float(model.reg_covar)}
+    return Fitted(outputs, arguments, conventions)
 
 
-def _factor_analysis(model: Any, X: Any) -> Fitted:
-    """Its own trace ends at the likelihood only if it converged, on a whole SVD, with no factor cut to 0."""
-    loadings = model.components_.T
-    whole = model.svd_method == "lapack" or loadings.shape[1] + 10 >= min(X.shape)
-    traced = whole and model.n_iter_ < model.max_iter and loadings.any(axis=0).all() and not model.rotation
-    outputs = {"loadings": loadings, "noise": model.noise_variance_, "scores": model.transform(X)}
-    outputs["log_likelihood"] = model.loglike_[-1] / len(X) if traced else model.score(X)
-    final = {"assignments_at": "final", "objective_at": "final", "objective": "mean"}
-    at_rest = whole and model.n_iter_ < model.max_iter and model.tol <= MODEST_GAIN * len(X)
-    spared = (
-        {} if at_rest else {"converged": "its cap, its tolerance or its randomized SVD may stop it short"}
-    )
-    return Fitted(outputs, {}, final | {"algorithm": "other", "ddof": 0}, spared)
+def _factor_analysis(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    own = _conventions(estimator, model, X, len(model.components_))
+    fitted = Fitted(_outputs(estimator, model, X), {}, _FINAL | {"objective": "mean", "ddof": 0} | own)
+    finished = not own.get("approximate") and model.n_iter_ < model.max_iter
+    # Its own trace ends at the likelihood only if it converged, on a whole SVD, with no factor cut to 0.
+    if finished and model.components_.any(axis=1).all() and not model.rotation:
+        fitted.outputs["log_likelihood"] = model.loglike_[-1] / len(X)
+    if not (finished and model.tol <= MODEST_GAIN * len(X)):
+        fitted.spared["converged"] = "its cap, its tolerance or its randomized SVD may stop it short"
+    return fitted
 
 
-def projections(model: Any, X: Any) -> tuple[Values, Values]:
-    """The outputs that its methods give, and the new rows that some are for."""
-    rows = some_rows(X)
-    outputs = {"transformed": model.transform(rows)}
-    if len(X) * len(model.components_) <= MOST_CELLS:
-        outputs["scores"] = by_blocks(model.transform, X)
-        if not is_sparse(X) and X.size <= MOST_CELLS and hasattr(model, "inverse_transform"):
-            outputs["reconstructed"] = model.inverse_transform(outputs["scores"])
-    return outputs, {"X_new": rows}
+def _projections(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    rows, k = _some_rows(X), len(model.components_)
+    without = ["covariance"]  # d by d, however few the components
+    if len(X) * k > MOST_CELLS:
+        without.append("scores")
+    if is_sparse(X) or X.size > MOST_CELLS:
+        without.append("reconstructed")
+    outputs = _outputs(estimator, model, X, rows, without)
+    return Fitted(outputs, {"X_new": rows}, _conventions(estimator, model, X, k))
 
 
-def of_a_range_finder(model: Any, X: Any, power_steps: int | str) -> Values:
-    """What to expect of a randomized solver. With a vector for each column or row it is exact."""
-    if len(model.components_) + getattr(model, "n_oversamples", 10) >= min(X.shape):
-        return {}
-    return (
-        {"solver": "randomized"}
-        if isinstance(power_steps, str) or power_steps >= 2
-        else {"approximate": True}
-    )
-
-
-def _read(model: Any, X: Any, conventions: Values) -> Fitted:
-    if (seen := getattr(model, "n_samples_", len(X))) != len(X):
-        raise InvalidInput(f"it was fitted on {seen:,} rows, and the data has {len(X):,}")
-    variances, whiten = model.explained_variance_, bool(getattr(model, "whiten", False))
-    outputs = {
-        "components": model.components_,
-        "variances": variances,
-        "ratios": model.explained_variance_ratio_,
-    }
-    conventions = conventions | {"ddof": 1}
+def _pca(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    if (seen := getattr(model, "n_samples_", getattr(model, "n_samples_seen_", len(X)))) != len(X):
+        raise InvalidInput(f"it was fitted on {int(seen):,} rows, and the data has {len(X):,}")
+    variances, whiten = model.explained_variance_, getattr(model, "whiten", False)
     if whiten and variances.min() <= 10 * LIMIT * np.finfo(variances.dtype).eps * variances.max():
         reason = "a component without variance cannot be whitened"
-        spared = dict.fromkeys(("scores", "new-rows", "reconstruction"), reason)
-        return Fitted(outputs, {}, conventions, spared, arbitrary=True)
-    projected, arguments = projections(model, X)
-    if whiten:
-        arguments, conventions = arguments | {"whiten": True}, conventions | {"whiten_ddof": 1}
-    return Fitted(outputs | projected, arguments, conventions)
-
-
-def _blur(model: Any, X: Any) -> Array:
-    """A randomized `fit_transform` gives the scores less their part outside the sketch."""
-    seen, kept = by_blocks(model.transform, X).var(axis=0, ddof=1, dtype=float), model.explained_variance_
-    return np.sqrt(np.maximum(seen - (1 if model.whiten else kept), 0))
-
-
-def _pca(model: Any, X: Any) -> Fitted:
-    solver = getattr(model, "_fit_svd_solver", getattr(model, "svd_solver", "full"))
-    if solver == "randomized" and (conventions := of_a_range_finder(model, X, model.iterated_power)):
-        return _read(model, X, conventions)._replace(blur=_blur(model, X))
-    fitted = _read(model, X, {"approximate": True} if solver == "arpack" and model.tol else {})
-    return fitted._replace(outputs=fitted.outputs | {"noise": getattr(model, "noise_variance_", None)})
-
-
-def _incremental(model: Any, X: Any) -> Fitted:
-    if model.n_samples_seen_ != len(X):
-        raise InvalidInput(
-            f"it was fitted on {int(model.n_samples_seen_):,} rows, and the data has {len(X):,}"
+        fitted = Fitted(
+            _outputs(estimator, model, X, without=("scores", "covariance")),
+            conventions=_conventions(estimator, model, X, len(variances)),
+            spared=dict.fromkeys(("scores", "new-rows", "reconstruction"), reason),
+            arbitrary=True,
         )
-    return _read(model, X, {"solver": "incremental"} if len(model.components_) < X.shape[1] else {})
+    else:
+        fitted = _projections(estimator, model, X)
+        if whiten:
+            fitted.arguments["whiten"], fitted.conventions["whiten_ddof"] = True, 1
+    fitted.conventions["ddof"] = 1
+    inexact = bool(fitted.conventions.keys() & {"solver", "approximate"})
+    if inexact and estimator is ESTIMATORS["PCA"] and model.svd_solver != "arpack":
+        # A randomized `fit_transform` gives the scores less their part outside the sketch.
+        along = _by_blocks(model.transform, X).var(axis=0, ddof=1, dtype=float)
+        fitted.blur = np.sqrt(np.maximum(along - (1 if whiten else variances), 0))
+    if fitted.blur is not None or estimator is ESTIMATORS["IncrementalPCA"]:
+        fitted.outputs["noise"] = None  # the solver has not seen all that it left out
+    return fitted
 
 
-def _truncated_svd(model: Any, X: Any) -> Fitted:
-    outputs, arguments = projections(model, X)
-    outputs |= {"components": model.components_, "singular_values": model.singular_values_}
-    if getattr(model, "algorithm", "") == "randomized":
-        return Fitted(outputs, arguments, of_a_range_finder(model, X, model.n_iter))
-    return Fitted(outputs, arguments, {"approximate": True} if getattr(model, "tol", 0) else {})
-
-
-def _ica(model: Any, X: Any) -> Fitted:
-    outputs = {"sources": model.transform(X), "unmixing": model.components_, "mixing": model.mixing_}
+def _ica(estimator: Estimator, model: Any, X: Any) -> Fitted:
+    conventions: Values = {"white": bool(model.whiten)}
     if not model.whiten:  # it takes the rows to be white already, and does not center them
-        return Fitted(outputs, {}, {"centered": False, "white": False})
-    unit = {"source_variance": "unit", "ddof": 0} if model.whiten == "unit-variance" else {}
-    return Fitted(outputs, {}, {"white": True} | unit)
+        conventions["centered"] = False
+    elif model.whiten == "unit-variance":
+        conventions |= {"source_variance": "unit", "ddof": 0}
+    return Fitted(_outputs(estimator, model, X), {}, conventions)
 
 
-READERS: dict[str, dict[str, Reader]] = {
-    "kmeans": {
-        "KMeans": _lloyd,
-        "MiniBatchKMeans": _mini_batch,
-        "BisectingKMeans": lambda model, X: _kmeans(model, X, {"algorithm": "bisecting"}, {}),
-    },
-    "linkage": {"AgglomerativeClustering": _linkage, "FeatureAgglomeration": _of_the_columns},
-    "gmm": {"GaussianMixture": _gmm},
-    "factor_analysis": {"FactorAnalysis": _factor_analysis},
-    "pca": {"PCA": _pca, "IncrementalPCA": _incremental},
-    "truncated_svd": {"TruncatedSVD": _truncated_svd},
-    "ica": {"FastICA": _ica},
+_READERS: dict[str, Callable[[Estimator, Any, Any], Fitted]] = {
+    "kmeans": _kmeans,
+    "linkage": _linkage,
+    "gmm": _gmm,
+    "factor_analysis": _factor_analysis,
+    "pca": _pca,
+    "truncated_svd": _projections,
+    "ica": _ica,
 }
