@@ -1,14 +1,14 @@
 """What a function declares for audits, where there is one recorded result and no way to call again."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.oracle._inputs import Array, Labels
-from unsupcheck.properties.fit import MOST_CELLS, Observation, blocks, dense
+from unsupcheck.oracle._inputs import Labels
+from unsupcheck.properties.fit import Observation
 
 
 class Sample(NamedTuple):
@@ -36,32 +36,6 @@ class Unsaid(NamedTuple):
     argument: str
     laws: tuple[str, ...]  # the first is then broken, and the others may be
     advice: str
-
-
-class Fitted(NamedTuple):
-    """What an estimator holds, and what its own parameters say to expect of it. None is left out."""
-
-    outputs: Values
-    arguments: Mapping[str, Any] = {}
-    conventions: Mapping[str, Any] = {}
-    spared: Mapping[str, str] = {}  # laws that do not apply to it, and why
-    blur: Array | None = None  # how far each column that it passed on while fitting is from its `transform`
-    caveat: str = ""  # what the report should warn of, after the estimator's name
-    arbitrary: bool = False  # some columns that it passed on while fitting do not follow from what it keeps
-
-
-Reader = Callable[[Any, Any], Fitted]  # of an estimator and its rows. Raises `Undecided` for another model
-
-
-def by_blocks(method: Callable[[Any], Any], X: Any) -> Array:
-    """A method's answer for each row, without the copies that it would make of them all."""
-    return np.concatenate([method(X[rows]) for rows in blocks(len(X), 16_384)])
-
-
-def some_rows(X: Any) -> Array:
-    """A few from all over the data, to put to a fitted estimator as new ones."""
-    count = min(len(X), 200, 1 + MOST_CELLS // X.shape[1])
-    return dense(X[np.linspace(0, len(X) - 1, count).astype(int)])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ __all__ = [
     "as_tests",
     "audit",
     "check",
+    "estimators",
     "evidence",
     "law",
     "load_definitions",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from unsupcheck._pytest.items import as_tests
     from unsupcheck._report.report import Report
     from unsupcheck._run.own_laws import law
+    from unsupcheck._subject.worker import estimators
     from unsupcheck._subject.worker.definitions import load_definitions
     from unsupcheck._verify import verify
 else:
@@ -43,6 +45,8 @@ else:
     def __getattr__(name):
         if name in ("evidence", "strategies"):
             return import_module(f"unsupcheck.{name}")
+        if name == "estimators":
+            return import_module("unsupcheck._subject.worker.estimators")
         if name not in _HOMES:
             raise AttributeError(f"module 'unsupcheck' has no attribute {name!r}")
         return getattr(import_module(f"unsupcheck.{_HOMES[name]}"), name)

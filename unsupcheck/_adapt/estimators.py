@@ -41,7 +41,9 @@ def _with_conventions(reading: Reading, estimator: Estimator, params: Mapping[st
         for parameter in reading.target.parameters
         if parameter.name in estimator.deciding and parameter.default
     }
-    return replace(reading, conventions={**reading.conventions, **estimator.conventions(defaults | dict(params))})
+    return replace(
+        reading, conventions={**reading.conventions, **estimator.conventions(defaults | dict(params))}
+    )
 
 
 def _with_other_methods(reading: Reading, estimator: Estimator) -> Reading:

@@ -161,7 +161,8 @@ class Reading:
     def lines(self) -> list[str]:
         """Up to where the outputs are taken."""
         texts = list(map(self.text_of, self.calls))
-        built = [f"model = {texts.pop(0)}", *self.between] if self.has_model and texts else []
+        between = [line.replace(DATA, self.form.format("X")) for line in self.between]
+        built = [f"model = {texts.pop(0)}", *between] if self.has_model and texts else []
         if "X_before" in self.controls:  # as in a loop over datasets
             earlier = f"        {self.text_of(self.calls[1], 'X_before')}"
             built += ["if X_before is not None:", "    with suppress(Exception):", earlier]
@@ -195,6 +196,7 @@ _IMPORTS = {
     "pd": "import pandas as pd",
     "csr_matrix": "from scipy.sparse import csr_matrix",
     "cdist": "from scipy.spatial.distance import cdist",
+    "estimators": "from unsupcheck import estimators",
 }
 HELPERS = {
     "in_order": """def in_order(numbered):

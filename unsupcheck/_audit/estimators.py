@@ -37,7 +37,9 @@ def read(estimator: Estimator, model: Any, X: Any) -> Fitted:
     return _READERS[estimator.function](estimator, model, X)
 
 
-def _outputs(estimator: Estimator, model: Any, X: Any, X_new: Any = None, without: Collection[str] = ()) -> Values:
+def _outputs(
+    estimator: Estimator, model: Any, X: Any, X_new: Any = None, without: Collection[str] = ()
+) -> Values:
     values, fields = {"X": X, "X_new": X_new}, FUNCTIONS[estimator.function].outputs
     wanted = [name for name in estimator.outputs if name not in (*without, "n_iter")]  # no cap is recorded
     for name in wanted:
@@ -79,11 +81,15 @@ def _kmeans(estimator: Estimator, model: Any, X: Any) -> Fitted:
         # It stops once the centers' squared move is under tol times the mean variance.
         elif getattr(model, "tol", 0) > 0.02**2 * X.shape[1]:
             fitted.spared["fixed-point"] = "its tol lets it stop far from a fixed point"
-    if estimator is ESTIMATORS["MiniBatchKMeans"] and not (hasattr(model, "n_iter_") and model.compute_labels):
+    if estimator is ESTIMATORS["MiniBatchKMeans"] and not (
+        hasattr(model, "n_iter_") and model.compute_labels
+    ):
         # After partial_fit, or without compute_labels, what it keeps is of the last batch.
         labels = _by_blocks(lambda block: model.predict(block.astype(dtype)), X)
         fitted.outputs |= {"labels": labels, "inertia": None}
-        fitted.caveat = "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
+        fitted.caveat = (
+            "keeps no labels of all the rows, so only its methods and the range of its centers are checked"
+        )
     return fitted
 
 

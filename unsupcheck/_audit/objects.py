@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from unsupcheck._audit.audit import fill_report, standardized, with_either_divisor
-from unsupcheck._audit.estimators import READERS
+from unsupcheck._audit.estimators import Fitted, read
 from unsupcheck._audit.judge import undecided
 from unsupcheck._audit.record import record_of
 from unsupcheck._messages import UsageError, suggestion
@@ -22,10 +22,10 @@ from unsupcheck._report.report import Report
 from unsupcheck._run.results import Results
 from unsupcheck._run.verdict import selected
 from unsupcheck._settings import Options
+from unsupcheck._subject.worker.estimators import ESTIMATORS, Estimator, of, usual
 from unsupcheck._subject.worker.wire import as_array
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array, InvalidInput
-from unsupcheck.properties.auditing import Fitted, Reader
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import Numbers
@@ -140,7 +140,7 @@ class Stage(NamedTuple):
     unchecked: str = ""  # why, if it is
     function: Function | None = None
     X: Any = None
-    fitted: Fitted = Fitted({})
+    fitted: Fitted = Fitted()
     blur: Array | None = None  # how far each column of X may be from what it was fitted on
     unsure_after: str = ""  # an earlier stage that may have passed on other rows than its `transform` gives
 
@@ -163,13 +163,9 @@ def _steps(model: Any, name: str = "", last: bool = True) -> Iterator[tuple[str,
             yield from _steps(step, full_name, last and place == len(model.steps))
 
 
-def _reader(step: Any, asked: Function | None) -> tuple[Function, Reader] | None:
-    """By the nearest class that is known. Any other is read as the usual one of the function asked for."""
-    for ancestor in type(step).__mro__:
-        for function in FUNCTIONS.values():
-            if read := READERS.get(function.name, {}).get(ancestor.__name__):
-                return function, read
-    return next(((asked, read) for read in READERS.get(asked.name, {}).values()), None) if asked else None
+def _estimator(step: Any, asked: Function | None) -> Estimator | None:
+    """One of an unknown class is read as the usual one of the function asked for."""
+    return of(step) or (usual(asked.name) if asked else None)
 
 
 def _parts(step: Any) -> list[Any]:
@@ -198,12 +194,12 @@ def _in_its_order(step: Any, data: Any) -> Any:
 def _read(stage: Stage, step: Any, data: Any, asked: Function | None) -> Stage:
     if _is_frozen(step):
         return stage._replace(unchecked="it is frozen, so it may have been fitted on other rows")
-    if not (known := _reader(step, asked)):
+    if not (estimator := _estimator(step, asked)):
         return stage._replace(unchecked="it is none of the algorithms that unsupcheck knows")
     X = rows_of(data)
     try:
         # With copy=False its methods may overwrite what they are given.
-        fitted = known[1](step, X.copy() if getattr(step, "copy", True) is False else X)
+        fitted = read(estimator, step, X.copy() if getattr(step, "copy", True) is False else X)
     except Undecided as reason:
         return stage._replace(unchecked=str(reason))
     except InvalidInput as error:
@@ -212,7 +208,7 @@ def _read(stage: Stage, step: Any, data: Any, asked: Function | None) -> Stage:
         raise UsageError(
             f"{stage.title} cannot be read. Is it fitted, and on this data? {_said(error)}"
         ) from error
-    return stage._replace(function=known[0], X=X, fitted=fitted)
+    return stage._replace(function=FUNCTIONS[estimator.function], X=X, fitted=fitted)
 
 
 def _said(error: Exception) -> str:
@@ -255,7 +251,7 @@ def stages(model: Any, X: Any, asked: Function | None) -> Iterator[Stage]:
         data = _in_its_order(step, data)
         stage = Stage(name, title, blur=_blur(data, nearby), unsure_after=unsure_after)
         yield (stage := _read(stage, step, data, asked if place == len(steps) else None))
-        if not any(_reader(later, asked) for _, later in steps[place:]):
+        if not any(_estimator(later, asked) for _, later in steps[place:]):
             data = nearby = None  # no later stage needs them
             continue
         if not hasattr(step, "transform"):
@@ -419,9 +415,7 @@ def _require_takers(argument: str, given: Values, taken: list[Mapping[str, Any]]
 
 def _nothing_to_judge(found: list[Stage]) -> str:
     reasons = " ".join(f"{stage.title} is unchecked: {stage.unchecked}." for stage in found)
-    classes = ", ".join(
-        name for function in FUNCTIONS.values() for name in [*READERS.get(function.name, {})][:1]
-    )
+    classes = ", ".join(name for name, one in ESTIMATORS.items() if one is usual(one.function))
     advice = f"Pass a dict of outputs with function=, or an estimator like these: {classes}."
     return f"there is nothing to judge. {reasons} {advice}"
 

@@ -44,7 +44,17 @@ def kmeans(
     **options: Any,
 ) -> dict[str, Any]:
     model = options.pop("estimator", cluster.KMeans)(k, **options)
-    return estimators.fit(model, X, X_new, sample_weight=sample_weight, init=init, max_iter=max_iter, tol=tol, seed=seed, n_init=n_init)
+    return estimators.fit(
+        model,
+        X,
+        X_new,
+        sample_weight=sample_weight,
+        init=init,
+        max_iter=max_iter,
+        tol=tol,
+        seed=seed,
+        n_init=n_init,
+    )
 
 
 def kmeans__partial_fit(
@@ -104,7 +114,18 @@ def gmm(
     n_samples: int | None = None,
 ) -> dict[str, Any]:
     model = mixture.GaussianMixture(k, covariance_type=covariance_type)
-    return estimators.fit(model, X, X_new, n_samples, init=init, max_iter=max_iter, tol=tol, ridge=ridge, seed=seed, n_init=n_init)
+    return estimators.fit(
+        model,
+        X,
+        X_new,
+        n_samples,
+        init=init,
+        max_iter=max_iter,
+        tol=tol,
+        ridge=ridge,
+        seed=seed,
+        n_init=n_init,
+    )
 
 
 def factor_analysis(
@@ -115,7 +136,9 @@ def factor_analysis(
     seed: int | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    return estimators.fit(decomposition.FactorAnalysis(k, **options), X, max_iter=max_iter, tol=tol, seed=seed)
+    return estimators.fit(
+        decomposition.FactorAnalysis(k, **options), X, max_iter=max_iter, tol=tol, seed=seed
+    )
 
 
 def pca(
@@ -180,5 +203,3 @@ if estimators.release() >= (1, 3):  # from here on the seeding heeds the weights
 
 if estimators.release() >= (1, 5):
     pca__covariance_eigh = partial(pca, svd_solver="covariance_eigh", whiten=False)
-
-

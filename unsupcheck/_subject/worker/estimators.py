@@ -16,7 +16,11 @@ Size = Optional[Tuple[int, int, int]]  # m, d and k of one fit, or None for any 
 
 # Controls as parameters
 
-_PARAMETERS = {"seed": "random_state", "ridge": "reg_covar", "method": "linkage"}  # the others keep their names
+_PARAMETERS = {
+    "seed": "random_state",
+    "ridge": "reg_covar",
+    "method": "linkage",
+}  # the others keep their names
 
 
 def start_mixture(model: Any, init: Values | None, covariance_type: str) -> None:
@@ -288,7 +292,9 @@ ESTIMATORS = {
 
 def of(model: Any) -> Estimator | None:
     """By the nearest of its classes that is in the table."""
-    return next((ESTIMATORS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in ESTIMATORS), None)
+    return next(
+        (ESTIMATORS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in ESTIMATORS), None
+    )
 
 
 def usual(function: str) -> Estimator | None:
@@ -312,7 +318,12 @@ def outputs(model: Any, **values: Any) -> Values:
 
 
 def fit(
-    model: Any, X: Any, X_new: Any = None, n_samples: int | None = None, sample_weight: Any = None, **controls: Any
+    model: Any,
+    X: Any,
+    X_new: Any = None,
+    n_samples: int | None = None,
+    sample_weight: Any = None,
+    **controls: Any,
 ) -> Values:
     """Fit a new estimator under these controls, and return its outputs."""
     estimator = _known(model)

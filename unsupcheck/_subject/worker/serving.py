@@ -19,7 +19,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from . import wire
+from . import estimators, wire
 from .calling import INFERRED, Unusable, cannot_load, invoke
 from .definitions import load_definitions
 from .wire import VERSION
@@ -96,10 +96,10 @@ def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exp
 
     `wrapper` is the text of a module that stands in for it. While `exploring`, that is only its top.
     """
+    _lend_unsupcheck()
     if builtin:
         # Neither its name nor its folder may hide the library that it wraps.
         return _execute(Path(subject), f"_unsupcheck_builtin_{Path(subject).stem}")
-    _lend_unsupcheck()
     _make_importable(Path.cwd())
     if wrapper is None:
         return _import(subject)
@@ -121,7 +121,7 @@ def _lend_unsupcheck() -> None:
         package = sys.modules["unsupcheck"] = ModuleType("unsupcheck")
         package.__path__ = [str(Path(__file__).parents[2])]
         vars(package)["oracle"] = _LentOracle()
-    vars(package)["load_definitions"] = load_definitions
+    vars(package).update(load_definitions=load_definitions, estimators=estimators)
 
 
 class _LentOracle:
