@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unsupcheck.fixtures.case import SMALL, Case, Values, near_origin
-from unsupcheck.fixtures.draw import Choices, Draw
+from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.extremes import Size, Stress
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
@@ -169,15 +169,14 @@ class Function:
     def case(
         self,
         experiment: Experiment,
-        choices: Choices,
+        draw: Draw,
         *,
         stress: Stress | None = None,
         table: Array | None = None,
         trials: int = 0,
         setting: Any = None,
     ) -> Case:
-        """The case that Hypothesis's choices stand for, on the user's table if there is one."""
-        draw = Draw.of(choices, f"{self.name}.{experiment.name}")
+        """One case of the experiment, on the user's table if there is one."""
         draw.stress, draw.trials = stress, max(trials, experiment.fewest_trials)
         draw.setting = draw.pick(experiment.settings) if experiment.settings and not setting else setting
         draw.table = None if experiment.planted else table
@@ -194,7 +193,7 @@ class Function:
             else "ordinary"
         )
         raw = not stress if draw.table is None else near_origin(draw.table)
-        return Case(values, tier, raw, choices.recipe.seed % 10_000)
+        return Case(values, tier, raw, draw.recipe.seed % 10_000)
 
     def call(self, values: Values, named: frozenset[str], facts: Facts) -> Values:
         """The arguments that a subject names, with a stand-in for each that it cannot do without."""

@@ -6,20 +6,26 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, seed, settings
 
 import unsupcheck
 from benchmarks.running import module_from
 from tests.catalogue import EVERY_FAULT
 from tests.test_catalogue import MEETINGS
 from unsupcheck import strategies
-from unsupcheck.fixtures.families import FAMILIES
-from unsupcheck.fixtures.strategies import stream, stream_of_choices
+from unsupcheck._run.shrink import Shrinker
+from unsupcheck.fixtures.case import distinct_rows
+from unsupcheck.fixtures.families import FAMILIES, MARKS
+from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.subjects import oracle
 
 _PAST_FIT = ("reconstruction", "noise", "model-covariance", "whitening", "whitened-model")
 SEEDED = settings(max_examples=40, deadline=None, derandomize=True, database=None, report_multiple_bugs=False)
+
+
+def stream(seed):
+    return (choices.recipe for choices in stream_of_choices(seed))
 
 
 def run(subject, law, examples=40, **options):
@@ -37,7 +43,9 @@ def test_shapes_are_spread_as_by_uniform_draws():
 
 def test_small_cases_have_repeats_and_free_starts():
     kmeans = FUNCTIONS["kmeans"]
-    cases = [kmeans.case(kmeans.single, choices).values for choices in islice(stream_of_choices(0), 200)]
+    cases = [
+        kmeans.case(kmeans.single, choices.draw()).values for choices in islice(stream_of_choices(0), 200)
+    ]
     small = [values for values in cases if len(values["X"]) <= 20 and not (values["X"] % 1).any()]
     assert sum(len(np.unique(values["X"], axis=0)) < len(values["X"]) for values in small) > 40
     starts = [values for values in small if "init" in values]
@@ -82,10 +90,26 @@ def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
     run(_subject_for(law), law, examples=10)
 
 
-def test_a_bug_fails_the_test_with_the_evidence():
-    subject = module_from(EVERY_FAULT["kmeans/manhattan-assignment"].source())
-    with pytest.raises(AssertionError, match=r"(?s)kmeans.nearest-center.*expected.*got"):
-        run(subject.kmeans, "kmeans.nearest-center", examples=300)
+@pytest.mark.parametrize(
+    ("fault", "law"),
+    [
+        ("kmeans/manhattan-assignment", "kmeans.nearest-center"),
+        (MEETINGS["laws"]["silhouette.range"], "silhouette.range"),
+    ],
+)
+def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, monkeypatch):
+    subject, shrunk, shrink = module_from(EVERY_FAULT[fault].source()), [], Shrinker.shrunk
+    (verdict,) = unsupcheck.check(subject, only=law, generated_only=True).verdicts
+
+    def watched(*arguments):
+        shrunk.append(shrink(*arguments))
+        return shrunk[-1]
+
+    monkeypatch.setattr(Shrinker, "shrunk", watched)
+    with pytest.raises(AssertionError, match=rf"(?s){law}.*expected.*got"):
+        run(subject, law, examples=300)
+    (failure,) = shrunk
+    assert failure.case.X.size <= verdict.counterexample["X"].size
 
 
 def test_a_law_that_does_not_apply_is_an_error():
@@ -157,3 +181,42 @@ def shapes_of(datasets):
 
 def test_a_family_that_is_too_small_leaves_the_others():
     assert min(shapes_of(strategies.datasets("wide", "blobs", min_rows=20)))[0] >= 20
+
+
+def negative_correlation(X):
+    return X.shape[1] > 1 and np.cov(X[:, 0], X[:, 1])[0, 1] < -1e-9
+
+
+PREDICATES = {
+    "a value over 50": lambda X: X.max() > 50,
+    "three distinct rows": lambda X: distinct_rows(X) >= 3,
+    "a negative correlation": negative_correlation,
+}
+
+
+def smallest(datasets, predicate, number):
+    failing = []
+
+    @seed(number)
+    @settings(SEEDED, max_examples=300, derandomize=False, phases=[Phase.generate, Phase.shrink])
+    @given(datasets)
+    def test(X):
+        if predicate(X):
+            failing.append(X)
+            raise AssertionError
+
+    with pytest.raises(AssertionError):
+        test()
+    return failing[-1]
+
+
+@pytest.mark.parametrize("predicate", PREDICATES)
+@pytest.mark.parametrize("families", ["", "blobs", "duplicates", "correlated outlier", "lattice separated"])
+def test_a_simple_failure_shrinks_to_eight_cells(families, predicate):
+    for number in range(3):
+        assert smallest(strategies.datasets(*families.split()), PREDICATES[predicate], number).size <= 8
+
+
+@pytest.mark.parametrize("family", ["constant_column", "low_rank", "wide"])
+def test_shrinking_stays_within_the_family(family):
+    assert MARKS[family](smallest(strategies.datasets(family), PREDICATES["three distinct rows"], 0))

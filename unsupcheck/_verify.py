@@ -9,20 +9,25 @@ from functools import lru_cache
 from typing import Any
 
 import hypothesis
+import numpy as np
+from hypothesis.control import current_build_context
 
 from unsupcheck._api import subject_from
 from unsupcheck._messages import UsageError
 from unsupcheck._report.failure import failure_text
 from unsupcheck._run.driver import Engine, OneCase, verdicts
+from unsupcheck._run.judge import examine
+from unsupcheck._run.shrink import Shrinker
 from unsupcheck._run.subject import LiveSubject
 from unsupcheck._run.verdict import Verdict
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.evidence import Undecided
+from unsupcheck.properties.law import Law
 
 
 def verify(subject: Any, case: Case, *, conventions: Mapping[str, Any] | None = None) -> None:
-    """Raise AssertionError, with the evidence, if the subject breaks the law that the case was drawn for.
+    """Raise AssertionError, with a shrunk case, if the subject breaks the law that the case was drawn for.
 
     The subject is a function of the contract under any name, or anything that `check` takes. A case that
     decides nothing is rejected, so that Hypothesis draws another and never counts it as passed.
@@ -32,22 +37,38 @@ def verify(subject: Any, case: Case, *, conventions: Mapping[str, Any] | None = 
         raise UsageError(f"verify needs a case from strategies.cases(LAW), not {type(case).__name__}")
     misses = _probed.cache_info().misses
     variants = _probed(_Same(subject), case.law.function, json.dumps(conventions or {}))
-    found = [verdict for variant in variants for verdict in _judged(variant, case)]
-    for verdict in found:
+    found = [_judged(variant, case.law, variant.probed.fitted(case.law.on, case)) for variant in variants]
+    in_a_test = hypothesis.currently_in_test_context()
+    for variant, verdict in zip(variants, found):
         if verdict.status == "failed":
-            raise AssertionError(failure_text(verdict))
+            # Hypothesis fails hundreds of times as it shrinks, and shows only its final call.
+            shown = not in_a_test or current_build_context().is_final
+            raise AssertionError(failure_text(_shrunk(variant, case.law, verdict) if shown else verdict))
     if all(verdict.status == "skipped" for verdict in found):
         raise UsageError(f"{case.law.id} does not apply to this subject: {found[0].reason}")
     held = any(verdict.status == "passed" for verdict in found)
-    if hypothesis.currently_in_test_context():
+    if in_a_test:
         # Probing makes the first call the slowest by far, which Hypothesis would take for a flaky test.
         hypothesis.assume(held and _probed.cache_info().misses == misses)
     elif not held:
         raise Undecided(f"this case does not decide {case.law.id}")
 
 
-def _judged(subject: LiveSubject, case: Case) -> list[Verdict]:
-    return list(verdicts(subject, [case.law], OneCase(subject.probed.fitted(case.law.on, case))))
+def _judged(subject: LiveSubject, law: Law, case: Case) -> Verdict:
+    return next(verdicts(subject, [law], OneCase(case)))
+
+
+def _shrunk(subject: LiveSubject, law: Law, verdict: Verdict) -> Verdict:
+    """The verdict on a smaller case. Planted data stays whole, as its known answer would not survive."""
+    function, failure = subject.function, verdict.failure
+    if not failure or law.on.planted or subject.probed.fatal:
+        return verdict
+    shrinker = Shrinker(failure, function, lambda case: examine(subject, law, case).failure)
+    spare = function.form.spare(failure.case.values, in_one_call=law.on is function.single)
+    with np.errstate(all="ignore"):
+        small = shrinker.shrunk([name for name in spare if name not in subject.variant.signature.required])
+    again = _judged(subject, law, small.case)
+    return again if again.status == "failed" else verdict  # a random subject may not fail twice
 
 
 class _Same:

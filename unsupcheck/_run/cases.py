@@ -73,8 +73,9 @@ class Cases:
 
     def made_from(self, choices: Choices, stress: Stress | None = None, setting: Any = None) -> Case:
         trials, table = min(self._effort, MOST_TRIALS), self.options.table
+        draw = choices.draw(f"{self._function.name}.{self.experiment.name}")
         case = self._function.case(
-            self.experiment, choices, stress=stress, table=table, trials=trials, setting=setting
+            self.experiment, draw, stress=stress, table=table, trials=trials, setting=setting
         )
         case = self.probed.fitted(self.experiment, case)
         return replace(case, stressed=Stressed(choices, stress)) if stress else case
