@@ -99,7 +99,7 @@ def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
 )
 def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, monkeypatch):
     subject, shrunk, shrink = module_from(EVERY_FAULT[fault].source()), [], Shrinker.shrunk
-    (verdict,) = unsupcheck.check(subject, only=law, generated_only=True).verdicts
+    (verdict,) = unsupcheck.check(subject, only=law, generated_only=True, profile="quick").laws
 
     def watched(*arguments):
         shrunk.append(shrink(*arguments))
@@ -212,9 +212,9 @@ def smallest(datasets, predicate, number):
 
 @pytest.mark.parametrize("predicate", PREDICATES)
 @pytest.mark.parametrize("families", ["", "blobs", "duplicates", "correlated outlier", "lattice separated"])
-def test_a_simple_failure_shrinks_to_eight_cells(families, predicate):
-    for number in range(3):
-        assert smallest(strategies.datasets(*families.split()), PREDICATES[predicate], number).size <= 8
+@pytest.mark.parametrize("number", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 8))])
+def test_a_simple_failure_shrinks_to_eight_cells(families, predicate, number):
+    assert smallest(strategies.datasets(*families.split()), PREDICATES[predicate], number).size <= 8
 
 
 @pytest.mark.parametrize("family", ["constant_column", "low_rank", "wide"])
