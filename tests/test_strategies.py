@@ -28,9 +28,9 @@ def stream(seed):
     return (choices.recipe for choices in stream_of_choices(seed))
 
 
-def run(subject, law, examples=40, **options):
-    test = given(strategies.cases(law))(lambda case: unsupcheck.verify(subject, case, **options))
-    settings(SEEDED, max_examples=examples)(test)()
+def run(subject, law, examples=40, phases=SEEDED.phases):
+    test = given(strategies.cases(law))(lambda case: unsupcheck.verify(subject, case))
+    settings(SEEDED, max_examples=examples, phases=phases)(test)()
 
 
 def test_shapes_are_spread_as_by_uniform_draws():
@@ -91,13 +91,13 @@ def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
 
 
 @pytest.mark.parametrize(
-    ("fault", "law"),
+    ("fault", "law", "phases"),
     [
-        ("kmeans/manhattan-assignment", "kmeans.nearest-center"),
-        (MEETINGS["laws"]["silhouette.range"], "silhouette.range"),
+        ("kmeans/manhattan-assignment", "kmeans.nearest-center", [Phase.generate]),
+        ("silhouette/divides-by-a", "silhouette.range", [Phase.generate, Phase.shrink]),
     ],
 )
-def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, monkeypatch):
+def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, phases, monkeypatch):
     subject, shrunk, shrink = module_from(EVERY_FAULT[fault].source()), [], Shrinker.shrunk
     (verdict,) = unsupcheck.check(subject, only=law, generated_only=True, profile="quick").laws
 
@@ -107,7 +107,7 @@ def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, mon
 
     monkeypatch.setattr(Shrinker, "shrunk", watched)
     with pytest.raises(AssertionError, match=rf"(?s){law}.*expected.*got"):
-        run(subject, law, examples=300)
+        run(subject, law, examples=300, phases=phases)
     (failure,) = shrunk
     assert failure.case.X.size <= verdict.counterexample["X"].size
 
