@@ -56,8 +56,6 @@ class Auditing:
     methods: tuple[
         tuple[str, str, Any], ...
     ] = ()  # what the job may be by design, and what to declare for it
-    large: type[Observation] | None = None  # in place of the function's, for data that is too large to copy
-    sparse: type[Observation] | None = None  # and for sparse data
 
 
 def stopped_at_cap(arguments: Values, outputs: Values) -> bool:

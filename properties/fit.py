@@ -338,14 +338,6 @@ def _names(name: str, labels: Array) -> Any:
     return labels.astype(np.intp)
 
 
-class InBlocks(Observation):  # TRANSITION
-    takes_large = True
-
-
-class OnSparseRows(Observation):  # TRANSITION
-    takes_sparse = True
-
-
 # What correct code may differ by besides rounding, in several functions.
 
 MODEST_GAIN = 0.01  # a row: a stopping tolerance on the log-likelihood is taken to be no looser

@@ -7,7 +7,7 @@ from unsupcheck.fixtures.extremes import with_few_components
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
-from unsupcheck.properties.common import nearest, sample, seeded, well_behaved
+from unsupcheck.properties.common import seeded, well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, declared
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import DATA, SEED, K, Numbers
@@ -25,6 +25,7 @@ from unsupcheck.properties.names import (
     Names,
     Output,
 )
+from unsupcheck.properties.probes import nearest, sample
 
 _MIXING = np.array([[1, 0.5, -0.3], [-0.4, 1, 0.6], [0.7, -0.2, 1]])
 

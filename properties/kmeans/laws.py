@@ -16,7 +16,6 @@ from unsupcheck.properties.common import (
     as_is_and_turned,
     first_step,
     groups_told_apart,
-    hard_limit,
     in_most_trials,
     one_start_and_six,
     planned_trials,
@@ -52,6 +51,7 @@ from unsupcheck.properties.kmeans.model import (
     same_partition,
 )
 from unsupcheck.properties.law import Experiment, Subject, assuming, has, law
+from unsupcheck.properties.likelihood import hard_limit
 
 Pair = tuple[KMeansFit, KMeansFit]
 CLUSTERING = has.centers | has.labels

@@ -1,6 +1,6 @@
 """The declaration of `kmeans_plus_plus`: its fields, its conventions, and how other code is read."""
 
-from unsupcheck.properties.common import sample, seeded, well_behaved
+from unsupcheck.properties.common import seeded, well_behaved
 from unsupcheck.properties.fields import DATA, SEED, K, Points
 from unsupcheck.properties.function import BARE, Comparing, Function, in_a_fixed_order
 from unsupcheck.properties.kmeans import CENTERS, PLUS_PLUS
@@ -10,6 +10,7 @@ from unsupcheck.properties.kmeans_plus_plus.model import Seeds
 from unsupcheck.properties.law import Law, declared_in
 from unsupcheck.properties.mistake import Mistake, works_in_place
 from unsupcheck.properties.names import CLUSTERS, STEP_NAMES, Names, Output
+from unsupcheck.properties.probes import sample
 
 NAMES = Names(
     PLUS_PLUS,

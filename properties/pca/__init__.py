@@ -8,7 +8,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
-from unsupcheck.properties.common import attempt, nearest, sample, well_behaved
+from unsupcheck.properties.common import well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, declared
 from unsupcheck.properties.evidence import Undecided
 from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Switch
@@ -24,6 +24,7 @@ from unsupcheck.properties.names import (
 )
 from unsupcheck.properties.pca import laws, mistakes
 from unsupcheck.properties.pca.model import RANDOMIZED, SKETCHED, PCAFit
+from unsupcheck.properties.probes import attempt, nearest, sample
 
 
 def samples() -> list[Values]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from unsupcheck.fixtures.case import Values
-from unsupcheck.properties.common import nearest
 from unsupcheck.properties.conventions import Convention
 from unsupcheck.properties.fields import Directions, Numbers
 from unsupcheck.properties.law import Law, Subject, declared_in
@@ -13,6 +12,7 @@ from unsupcheck.properties.pca import FUNCTION as PCA
 from unsupcheck.properties.pca import first_variance_share
 from unsupcheck.properties.pca.laws import invariance
 from unsupcheck.properties.pca.mistakes import standardized
+from unsupcheck.properties.probes import nearest
 from unsupcheck.properties.standardized_pca import laws, mistakes
 from unsupcheck.properties.standardized_pca.model import StandardizedFit
 

@@ -89,8 +89,8 @@ class Record:
     @property
     def plain(self) -> bool:
         """Whether its observation is that of a check, which is all that the known mistakes can read."""
-        kind = _observation_for(self.function, self.X) or self.function.observation
-        return not (is_sparse(self.X) or (kind.takes_large and self.X.size > MOST_CELLS))
+        large = self.function.observation.takes_large and self.X.size > MOST_CELLS
+        return not (large or is_sparse(self.X))
 
     def observed(self, conventions: Values) -> Observation:
         """Raises `Misbehaved` if the outputs are not valid."""
@@ -110,16 +110,8 @@ class Record:
         return fit
 
 
-def _observation_for(function: Function, X: Array) -> type[Observation] | None:  # TRANSITION
-    if is_sparse(X):
-        return function.auditing.sparse
-    return function.auditing.large if X.size > MOST_CELLS else None
-
-
 def record_of(function: Function, X: Array, saved: Values, params: Values) -> Record:
     _check_data(X)
-    if special := _observation_for(function, X):
-        function = replace(function, observation=special)
     if is_sparse(X) and not function.observation.takes_sparse:
         raise UsageError(f"{function.name} is judged on dense data only. Pass X.toarray(), if that fits.")
     _check_keys(function, saved)

@@ -22,13 +22,6 @@ from unsupcheck._run.verdict import (
 from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import SMALL, Case, Values
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.common import (
-    START_IGNORED,
-    common_conditions,
-    has_a_start,
-    past_a_size,
-    same_without_start,
-)
 from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
@@ -37,7 +30,15 @@ from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import HALF, Observation
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law, by_experiment
-from unsupcheck.properties.mistake import Condition, instead
+from unsupcheck.properties.mistake import (
+    START_IGNORED,
+    Condition,
+    common_conditions,
+    has_a_start,
+    instead,
+    past_a_size,
+    same_without_start,
+)
 
 if TYPE_CHECKING:
     from unsupcheck._run.search import Tally

@@ -13,11 +13,11 @@ from unsupcheck._run.verdict import Failure, Verdict
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.common import common_conditions, may_vary
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Undecided
 from unsupcheck.properties.fit import EPSILON, Observation
 from unsupcheck.properties.law import Experiment, Law, one_call
-from unsupcheck.properties.mistake import Condition
+from unsupcheck.properties.mistake import Condition, common_conditions
+from unsupcheck.properties.probes import may_vary
 
 # 1e-7 of the scale. A unit is at least about 4.5 eps times the scale, as each includes the growth of a sum.
 SLIGHT = 1e8

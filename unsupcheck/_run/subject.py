@@ -20,13 +20,13 @@ from unsupcheck._subject import Hello, Reply, Signature, Transport
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.common import all_labels, attempt, half_precision, repeatable, single_precision
 from unsupcheck.properties.conventions import Facts
 from unsupcheck.properties.evidence import UNDECIDABLE, Declined, Misbehaved, Refused, Undecided, WrongType
 from unsupcheck.properties.fields import Form
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Experiment, Law
+from unsupcheck.properties.probes import all_labels, attempt, half_precision, repeatable, single_precision
 
 # From what a subject offers to the variants that get verdicts, with the contract's names enforced.
 
