@@ -85,6 +85,16 @@ def test_an_undecided_law_names_its_premise():
     assert cut(2).undecided is None and cut(2).failure is None
 
 
+class Echo:
+    """A subject whose observation is its seed."""
+
+    def __call__(self, values, *, seed, **changes):
+        return seed
+
+    def expect(self, *calls, **changes):
+        pass
+
+
 def test_undecided_trials_name_their_premise():
     def is_even(fit):
         """The seed is even. Odd ones are of no use."""
@@ -98,7 +108,7 @@ def test_undecided_trials_name_their_premise():
 
     def findings(seed):
         values = {"X": np.zeros((30, 2, 1)), "seed": seed}
-        return list(mine(mine.on.perform(lambda values, seed, **changes: seed, values)))
+        return list(mine(mine.on.perform(Echo(), values)))
 
     assert mine.premises == ["the seed is even"]
     assert [evidence.ratio for evidence in findings(0)] == [0]
