@@ -1,5 +1,6 @@
 import os
 import runpy
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from tests.project import (
     run_pytest,
     write_subject,
 )
+from unsupcheck._pytest.items import items
 from unsupcheck._settings import Source
 from unsupcheck._subject import load
 
@@ -120,3 +122,10 @@ def test_the_repositorys_laws_run_on_any_subject(project):
     assert result.code == 1
     assert [outcome[law] for law in (LAW, "pca.variances", "pca.scores")] == ["failure", "passed", "skipped"]
     assert cli("replay", CASE).code == 1
+
+
+def test_an_item_does_not_forget_a_bad_reply_to_a_probe(project):
+    write_subject("if not os.path.exists('once'): open('once', 'w').close(); s[:] = np.nan")
+    suite = items("subject.py", {"only": LAW, "cases": 3})[0].suite
+    with closing(suite.check.engine), pytest.raises(unsupcheck.UsageError, match="first calls went wrong"):
+        suite.verdict(LAW)

@@ -64,7 +64,9 @@ class Suite:
         """The other `wanted` laws of its experiment get their verdicts from the same calls."""
         if name not in self._verdicts:
             variant, law = self.laws[name]
-            beside = (other for other, (v, its) in self.laws.items() if v is variant and its.on.name == law.on.name)
+            beside = (
+                other for other, (v, its) in self.laws.items() if v is variant and its.on.name == law.on.name
+            )
             self._settle(variant, {name, *(other for other in beside if other in wanted)})
             self._verdicts[name] = shown = (
                 self._new_misbehavior(self.check.found[name]) or self.check.found[name]
