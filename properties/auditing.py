@@ -1,6 +1,6 @@
 """What a function declares for audits, where there is one recorded result and no way to call again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Labels
 from unsupcheck.properties.fit import Observation
+
+CAP = "max_iter"
 
 
 class Sample(NamedTuple):
@@ -35,7 +37,7 @@ class Unsaid(NamedTuple):
 
     argument: str
     laws: tuple[str, ...]  # the first is then broken, and the others may be
-    advice: str
+    condition: str  # under which it should have been given
 
 
 @dataclass(frozen=True)
@@ -62,28 +64,10 @@ def stopped_at_cap(arguments: Values, outputs: Values) -> bool:
     """A job that names no max_iter is taken to have converged."""
     if "converged" in outputs:
         return not outputs["converged"].all()
-    cap = arguments.get("max_iter")
+    cap = arguments.get(CAP)
     return cap is not None and bool(np.all(outputs.get("n_iter", cap) >= cap - 1))
 
 
 def recorded_controls(arguments: Values, outputs: Values) -> frozenset[str]:
     """To the laws, a job that converged is a subject without a cap."""
-    return frozenset(
-        arguments.keys() - {"max_iter"} | ({"max_iter"} if stopped_at_cap(arguments, outputs) else set())
-    )
-
-
-def advice_on(
-    auditing: Auditing, failed: set[str], arguments: Values, *, explained: bool, from_estimator: bool
-) -> Iterator[str]:
-    """What the user may have left unsaid, given the names of the laws that failed."""
-    if (
-        failed
-        and not (explained or from_estimator)
-        and failed <= set(auditing.on_convergence)
-        and "max_iter" not in arguments
-    ):
-        yield "the job is taken to have converged. If it stopped at a cap, add --param max_iter=N."
-    for argument, laws, text in auditing.advice:
-        if laws[0] in failed and failed <= set(laws) and argument not in arguments and not explained:
-            yield text
+    return frozenset(arguments.keys() - {CAP} | ({CAP} if stopped_at_cap(arguments, outputs) else set()))

@@ -11,7 +11,7 @@ import pytest
 from scipy.cluster import hierarchy, vq
 from sklearn import cluster, datasets, decomposition, metrics, mixture, preprocessing
 
-from unsupcheck._audit import record as files
+from unsupcheck._audit import inputs as files
 from unsupcheck._cli import main
 from unsupcheck.properties.catalogue import FUNCTIONS
 

@@ -382,7 +382,7 @@ AUDITING = Auditing(
         Unsaid(
             "ridge",
             ("moments", "responsibilities", "reported-likelihood"),
-            "if the job added more than 1e-4 to the covariances' diagonals, add --param ridge=VALUE.",
+            "if the job added more than 1e-4 to the covariances' diagonals",
         )
     ],
     on_convergence=("reported-likelihood",),

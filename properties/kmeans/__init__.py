@@ -244,7 +244,7 @@ AUDITING = Auditing(
         Unsaid(
             "sample_weight",
             ("reported-distortion", "fixed-point"),
-            "if the rows had weights, save them in the result as sample_weight.",
+            "if the rows had weights",
         )
     ],
     parameters=("centers",),

@@ -1,15 +1,19 @@
-"""The verdicts on a saved result."""
+"""The verdicts on a saved result.
+
+They are the engine's, on a subject that answers one call. A check has many cases and an audit only this
+one, so two things are added: rounded digits are allowed for, and what stays open gets tighter budgets.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
-from unsupcheck._audit import record
-from unsupcheck._audit.record import LABELS, Budget, Record, beyond_rounding, written
+from unsupcheck._audit.digits import beyond_rounding, could_hide_float32, rounded, written
+from unsupcheck._audit.record import LABELS, Budget, Record
 from unsupcheck._run.driver import OneCase, verdicts
 from unsupcheck._run.subject import BoundSubject, Probed, Variant
 from unsupcheck._run.verdict import Explanation, Failure, Verdict
@@ -22,9 +26,10 @@ from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Findings, Misbehaved, Undecided
 from unsupcheck.properties.fields import Whole
 from unsupcheck.properties.fit import HALF, Observation
+from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law
 
-# ---- A saved result as a subject. It answers the one call that it is the result of.
+# A saved result as a subject
 
 _TELLING = 12  # different fractions
 
@@ -116,7 +121,7 @@ def _find_timing(record: Record, fit: Observation, conventions: Values, timing: 
                 conventions[name] = "final"
 
 
-# ---- The engine's verdicts on a result under one budget, with what saving did to its numbers allowed for.
+# Its verdicts
 
 CLOSE = 1e-3  # of a value's size: a law passes only if the result is right to this, or to one error unit
 _WRONG_CHOICE = 0.015  # what a wrong label is taken to be off by: near a tie, any formula may tip it
@@ -126,147 +131,245 @@ _FAR_OFF = 0.1
 _RESOLVED = 1e-10  # of the largest variance: no method in float32 gets a smaller one right
 _ENOUGH_DIGITS = 5  # for a law that holds to all of them to count as passed
 
+# A tighter bound is not proven, so breaking it fails a law only where the result is also plainly off.
+# The finer budgets only get a law past its guard against rounding, so that the error can be measured.
+_TIGHTER = (
+    Budget(typical_sums=True, fails_past=0.01),
+    *(Budget(True, stable_formulas=True, finer=2**power, fails_past=0.02) for power in (0, 6, 12, 18)),
+)
+
+Starting = Callable[[str], None]  # is told of each step
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One law's verdict under one budget."""
+
+    verdict: Verdict
+    off: float = 0  # the largest error, as a share of its value
+    gave_up: bool = False  # the law named a reason for deciding nothing
+    excuse: str = ""  # the warning, if it is off by no more than saving explains
+    doubt: str = ""  # what might make it right, if it is too far off for any verdict
+
 
 @dataclass
-class Judged:
+class Judgement:
     record: Record
     laws: list[Law]
     declared: Values
-    starting: Callable[[str], None] = lambda step: None
-    warnings: list[str] = field(default_factory=list)
-    off: dict[str, float] = field(default_factory=dict)  # by law: the largest error, as a share of its value
-    explained: set[str] = field(default_factory=set)  # the laws that are off by no more than saving explains
-    gave_up: set[str] = field(default_factory=set)  # those that named a reason for deciding nothing
-    doubts: dict[str, str] = field(default_factory=dict)  # by law: it is off, and what might make that right
-
-    def __post_init__(self) -> None:
-        self.starting("inferring conventions")
-        subject = recorded_subject(self.record, self.declared)
-        self.conventions, by_id = subject.probed.conventions, {law.id: law for law in self.laws}
-        plan = OneCase(Case(self.record.arguments, "saved", self.record.raw), self.starting)
-        found = verdicts(subject, list(map(self._measuring, self.laws)), plan)
-        self.verdicts = [self._reviewed(verdict, by_id[verdict.id], subject.answer) for verdict in found]
-        if close_misses(self.verdicts) and "dtype" not in self.declared and not self.low_precision:
-            self._try_float32_data()
+    conventions: Values
+    findings: dict[str, Finding]  # by law
+    wanting: set[str]  # the laws that would run if the result held more
+    tightened: bool = False  # some law was decided only under a tighter budget
 
     @property
-    def low_precision(self) -> bool:
-        return self.conventions["dtype"] != "float64"
+    def verdicts(self) -> list[Verdict]:
+        return [finding.verdict for finding in self.findings.values()]
 
-    def _measuring(self, law: Law) -> Law:
+    @property
+    def doubts(self) -> dict[str, str]:
+        return {law_id: finding.doubt for law_id, finding in self.findings.items() if finding.doubt}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [finding.excuse for finding in self.findings.values() if finding.excuse][:1]
+
+
+def judgement(
+    record: Record, laws: list[Law], declared: Values, starting: Starting = lambda step: None
+) -> Judgement:
+    """Under the worst case, and then under ever tighter budgets for the laws that are still open."""
+    judged = _under_its_budget(record, laws, declared, starting)
+    held = {verdict.id for verdict in judged.verdicts if verdict.status == "passed"}
+    left = [law for law in laws if _is_open(judged.findings[law.id], judged.conventions["dtype"])]
+    for budget in _TIGHTER:
+        if not left:
+            break
+        tighter = _under_its_budget(replace(record, budget=budget), left, declared, starting)
+        for law in tighter.laws:
+            found = tighter.findings[law.id]
+            if found.verdict.status in ("undecided", "skipped") and not (found.excuse or found.doubt):
+                continue
+            judged.conventions = judged.conventions | tighter.conventions
+            judged.tightened |= law.id not in held
+            settled = _settled(found, budget, held=law.id in held)
+            judged.findings[law.id] = settled or _in_doubt(found)
+            if not found.verdict.failure:
+                held.add(law.id)
+            if settled or budget.stable_formulas:  # or else a tighter budget may yet tell
+                left = [other for other in left if other is not law]
+    return judged
+
+
+def _is_open(found: Finding, dtype: str) -> bool:
+    if found.excuse or found.doubt:
+        return False
+    if found.verdict.status == "passed":
+        return found.off > CLOSE and dtype not in HALF
+    return found.verdict.status == "undecided" and (found.gave_up or dtype != "float64")
+
+
+def _settled(found: Finding, budget: Budget, *, held: bool) -> Finding | None:
+    """What a tighter budget's finding comes to. `held` is whether the law held under a wider one."""
+    verdict, failure = found.verdict, found.verdict.failure
+    if found.excuse or found.doubt:
+        return found
+    if failure:
+        allowed = budget.stable_formulas and held  # by the usual formulas' own bound
+        plainly_off = found.off > budget.fails_past and failure.ratio > LIMIT * budget.finer
+        if not failure.evidence or (plainly_off and not allowed):
+            return replace(found, verdict=replace(verdict, status="failed"))
+    return replace(found, verdict=_passed(verdict)) if found.off <= CLOSE else None
+
+
+def _in_doubt(found: Finding) -> Finding:
+    verdict = undecided(found.verdict, "it is off, but rounding on this data could explain that")
+    return replace(found, verdict=verdict, doubt="Standardize the columns, or fit in float64.")
+
+
+def _under_its_budget(record: Record, laws: list[Law], declared: Values, starting: Starting) -> Judgement:
+    starting("inferring conventions")
+    subject, off = recorded_subject(record, declared), dict[str, float]()
+
+    def measuring(law: Law) -> Law:
         @wraps(law.check)
         def check(fit: Observation) -> Findings:
             for evidence in law(fit):
-                self.off[law.id] = max(self.off.get(law.id, 0), self._share_off(evidence, fit))
+                off[law.id] = max(off.get(law.id, 0), _share_off(record, evidence, fit))
                 yield evidence
 
         return replace(law, check=check)
 
-    def _share_off(self, evidence: Evidence, fit: Observation) -> float:
-        """Under the tightest budgets, an error within one unit counts as none."""
-        kind = self.record.function.field_of(evidence)
-        if evidence.yes_or_no or isinstance(kind, Whole):
-            broken = np.asarray(evidence.ratios) > LIMIT
-            many = broken.sum() >= _MANY_CHOICES and broken.mean() > _FAR_OFF  # ties do not tip so many
-            return float(broken.mean()) if many else _WRONG_CHOICE * (evidence.ratio > LIMIT)
-        sizes, scale = np.abs(evidence.expected), min(fit.spread, 1)
-        counted = evidence.ratios > self.record.budget.stable_formulas
-        if evidence.sizes is not None:  # a small entry may be far off, and yet within a large one's rounding
-            counted |= evidence.far_off
-            return min(
-                float(np.max(evidence.excess / (evidence.sizes + 1e-300), where=counted, initial=0)), 1
-            )
-        if evidence.quantity in self.record.function.outputs and np.ndim(sizes) == 1 and not kind.by_row:
-            # Such as variances. A small one may be far off, and yet within the rounding of the largest.
-            counted |= (evidence.excess > _FAR_OFF * sizes) & (sizes > _RESOLVED * sizes.max())
-        else:
-            sizes = max(sizes.max(), scale if sizes.max() < 1e-4 * scale else 0)  # where 0 is expected
-        counted &= evidence.excess > 1e-9 * scale
-        return min(float(np.max(evidence.excess / (sizes + 1e-300), where=counted, initial=0)), 1)
-
-    def _guessed_a_step_behind(self, law: Law) -> str | None:
-        """The convention that was taken to be `previous` only because this law broke otherwise."""
-        names = (
-            timing.convention for timing in self.record.function.auditing.timings if timing.law == law.name
+    plan, by_id = (
+        OneCase(Case(record.arguments, "saved", record.raw), starting),
+        {law.id: law for law in laws},
+    )
+    findings = {
+        verdict.id: _reviewed(subject, by_id[verdict.id], Finding(verdict, off.get(verdict.id, 0)))
+        for verdict in verdicts(subject, list(map(measuring, laws)), plan)
+    }
+    conventions, traits = subject.probed.conventions, subject.probed.traits
+    wanting = {law.id for law in laws if _is_wanting(record.function, law, traits)}
+    judged = Judgement(record, laws, declared, conventions, findings, wanting)
+    if close_misses(judged.verdicts) and "dtype" not in declared and conventions["dtype"] == "float64":
+        # Some libraries take float32 rows and answer in float64, which then fits the rows so rounded.
+        arguments = record.arguments | {"X": record.X.astype(np.float32).astype(float)}
+        again = _under_its_budget(
+            replace(record, arguments=arguments), laws, declared | {"dtype": "float64"}, starting
         )
-        return next(
-            (n for n in names if n not in self.declared and self.conventions.get(n) == "previous"), None
-        )
-
-    def _reviewed(self, verdict: Verdict, law: Law, fit: Observation | Exception) -> Verdict:
-        if isinstance(fit, Misbehaved) and verdict.failure:
-            return replace(
-                verdict,
-                offending_rows=self._invalid_rows() or None,
-                explanation=Explanation(hint=fit.slip or None),
-            )
-        if verdict.status == "undecided" and verdict.reason:
-            self.gave_up.add(law.id)
-        if name := self._guessed_a_step_behind(law):
-            if verdict.status == "passed" and not is_exact(self.conventions):
-                verdict = undecided(verdict, "nothing bounds the last step of an approximate method")
-            if verdict.status == "undecided":
-                self.doubts[law.id] = f"If it is from one step earlier, add --declare {name}=previous"
-        if isinstance(fit, Exception) or verdict.status == "skipped":
-            return verdict
-        if verdict.failure:
-            return self._allowing_for_digits(verdict, law, fit, verdict.failure)
-        return undecided(verdict, _why_undecided(verdict, fit)) if verdict.status == "undecided" else verdict
-
-    def _invalid_rows(self) -> list[int]:
-        m, outputs = len(self.record.X), self.record.outputs
-        bad = np.zeros(m, bool)
-        for name, output in outputs.items():
-            if self.record.function.outputs[name].by_row and output.size >= m:
-                bad |= ~np.isfinite(output.reshape(m, -1)).all(axis=1)
-        if LABELS in outputs and "label_base" in self.conventions:
-            bad |= ~np.isin(
-                outputs[LABELS] - self.conventions["label_base"], range(self.record.arguments["k"])
-            )
-        return np.flatnonzero(bad).tolist()
-
-    def _offending_rows(self, fit: Observation, broken: tuple[Evidence, ...]) -> list[int]:
-        rows = np.zeros(fit.m, bool)
-        for evidence in broken:
-            if self.record.function.by_row(evidence, fit.m):
-                rows |= evidence.ratios.reshape(fit.m, -1).max(axis=1) > LIMIT
-            rows[list(fit.offending_rows(evidence))] = True
-        return np.flatnonzero(rows).tolist()
-
-    def _allowing_for_digits(self, verdict: Verdict, law: Law, fit: Observation, failure: Failure) -> Verdict:
-        short = record.rounded(self.record)
-        fewest = min((found.digits for found in short.values()), default=0)
-        note = f"{', '.join(short)} saved with as few as {fewest} significant digits"
-        if left := record.beyond_rounding(self.record, law, fit, failure.evidence):
-            failure = replace(failure, evidence=left)
-            rows = self._offending_rows(fit, left) or None
-            verdict = replace(verdict, failure=failure, worst_ratio=failure.ratio, offending_rows=rows)
-            if not (short and close_misses([verdict]) and record.could_hide_float32(self.record)):
-                self.off[law.id] = max(self._share_off(evidence, fit) for evidence in left)
-                return verdict
-        self.explained.add(law.id)
-        if self.record.blur is not None:
-            note, enough = "its rows are known only roughly, as a randomized stage passed them on", False
-            self.warnings = [f"{note}: the laws are held only to that."]
-        else:
-            enough = fewest >= _ENOUGH_DIGITS and self.off[law.id] <= CLOSE
-            self.warnings = [f"{note}: the laws are held only to those. Save the result in full precision."]
-            self.doubts |= (
-                {law.id: "Save the result in full precision."} if self.off[law.id] > _PLAINLY_OFF else {}
-            )
-        if enough or self.off[law.id] <= 10.0 ** (1 - _ENOUGH_DIGITS):
-            return Verdict(verdict.id, verdict.variant, "passed", decided=1)
-        return undecided(verdict, f"rounding could explain what is off: {note}")
-
-    def _try_float32_data(self) -> None:
-        """Some libraries take float32 rows and answer in float64, which then fits the rows so rounded."""
-        X = self.record.X.astype(np.float32).astype(float)
-        record = replace(self.record, arguments=self.record.arguments | {"X": X})
-        again = Judged(record, self.laws, self.declared | {"dtype": "float64"}, self.starting)
         if not any(verdict.failure for verdict in again.verdicts):
-            self.verdicts, self.warnings = again.verdicts, again.warnings
-            self.off, self.explained = again.off, again.explained
-            self.conventions = again.conventions | {"dtype": "float32"}
+            judged.findings, judged.conventions = again.findings, again.conventions | {"dtype": "float32"}
+    return judged
+
+
+def _is_wanting(function: Function, law: Law, traits: frozenset[str]) -> bool:
+    """It lacks something, and nothing that would rule it out for this kind of method."""
+    lacking = [need.in_words() for need in law.lacks(traits)]
+    return bool(lacking) and not any(
+        trait.reason for name, trait in function.all_traits.items() if name in lacking
+    )
+
+
+def _reviewed(subject: RecordedSubject, law: Law, found: Finding) -> Finding:
+    record, fit, verdict, conventions = (
+        subject.record,
+        subject.answer,
+        found.verdict,
+        subject.probed.conventions,
+    )
+    if isinstance(fit, Misbehaved) and verdict.failure:
+        rows, explanation = _invalid_rows(record, conventions) or None, Explanation(hint=fit.slip or None)
+        return Finding(replace(verdict, offending_rows=rows, explanation=explanation))
+    found = replace(found, gave_up=verdict.status == "undecided" and bool(verdict.reason))
+    if name := _guessed_a_step_behind(subject, law):
+        if verdict.status == "passed" and not is_exact(conventions):
+            verdict = undecided(verdict, "nothing bounds the last step of an approximate method")
+        if verdict.status == "undecided":
+            doubt = f"If it is from one step earlier, add {record.wording.declare(name, 'previous')}"
+            found = replace(found, verdict=verdict, doubt=doubt)
+    if isinstance(fit, Exception):
+        return found
+    if verdict.failure and verdict.failure.evidence:
+        return _allowing_for_digits(record, law, fit, found, verdict.failure)
+    if verdict.status == "undecided":
+        return replace(found, verdict=undecided(verdict, _why_undecided(verdict, fit)))
+    return found
+
+
+def _guessed_a_step_behind(subject: RecordedSubject, law: Law) -> str | None:
+    """The convention that was taken to be `previous` only because this law broke otherwise."""
+    for name, timed, _ in subject.function.auditing.timings:
+        guessed = name not in subject.variant.declared and subject.probed.conventions.get(name) == "previous"
+        if guessed and timed == law.name:
+            return name
+    return None
+
+
+def _allowing_for_digits(
+    record: Record, law: Law, fit: Observation, found: Finding, failure: Failure
+) -> Finding:
+    short = rounded(record)
+    if left := beyond_rounding(record, law, fit, failure.evidence):
+        failure, rows = replace(failure, evidence=left), _offending_rows(record, fit, left) or None
+        verdict = replace(found.verdict, failure=failure, worst_ratio=failure.ratio, offending_rows=rows)
+        if not (short and close_misses([verdict]) and could_hide_float32(record)):
+            return Finding(verdict, max(_share_off(record, evidence, fit) for evidence in left))
+    if record.blur is not None:
+        note, enough = "its rows are known only roughly, as a randomized stage passed them on", False
+        found = replace(found, excuse=f"{note}: the laws are held only to that.")
+    else:
+        fewest, advice = (
+            min((one.digits for one in short.values()), default=0),
+            "Save the result in full precision.",
+        )
+        note = f"{', '.join(short)} saved with as few as {fewest} significant digits"
+        enough = fewest >= _ENOUGH_DIGITS and found.off <= CLOSE
+        excuse = f"{note}: the laws are held only to those. {advice}"
+        found = replace(found, excuse=excuse, doubt=advice if found.off > _PLAINLY_OFF else "")
+    if enough or found.off <= 10.0 ** (1 - _ENOUGH_DIGITS):
+        return replace(found, verdict=_passed(found.verdict))
+    return replace(found, verdict=undecided(found.verdict, f"rounding could explain what is off: {note}"))
+
+
+def _share_off(record: Record, evidence: Evidence, fit: Observation) -> float:
+    """Under the tightest budgets, an error within one unit counts as none."""
+    kind = record.function.field_of(evidence)
+    if evidence.yes_or_no or isinstance(kind, Whole):
+        broken = np.asarray(evidence.ratios) > LIMIT
+        many = broken.sum() >= _MANY_CHOICES and broken.mean() > _FAR_OFF  # ties do not tip so many
+        return float(broken.mean()) if many else _WRONG_CHOICE * (evidence.ratio > LIMIT)
+    sizes, scale = np.abs(evidence.expected), min(fit.spread, 1)
+    counted = evidence.ratios > record.budget.stable_formulas
+    if evidence.sizes is not None:  # a small entry may be far off, and yet within a large one's rounding
+        counted |= evidence.far_off
+        return min(float(np.max(evidence.excess / (evidence.sizes + 1e-300), where=counted, initial=0)), 1)
+    if evidence.quantity in record.function.outputs and np.ndim(sizes) == 1 and not kind.by_row:
+        # Such as variances. A small one may be far off, and yet within the rounding of the largest.
+        counted |= (evidence.excess > _FAR_OFF * sizes) & (sizes > _RESOLVED * sizes.max())
+    else:
+        sizes = max(sizes.max(), scale if sizes.max() < 1e-4 * scale else 0)  # where 0 is expected
+    counted &= evidence.excess > 1e-9 * scale
+    return min(float(np.max(evidence.excess / (sizes + 1e-300), where=counted, initial=0)), 1)
+
+
+def _invalid_rows(record: Record, conventions: Values) -> list[int]:
+    m, outputs = len(record.X), record.outputs
+    bad = np.zeros(m, bool)
+    for name, output in outputs.items():
+        if record.function.outputs[name].by_row and output.size >= m:
+            bad |= ~np.isfinite(output.reshape(m, -1)).all(axis=1)
+    if LABELS in outputs and "label_base" in conventions:
+        bad |= ~np.isin(outputs[LABELS] - conventions["label_base"], range(record.arguments["k"]))
+    return np.flatnonzero(bad).tolist()
+
+
+def _offending_rows(record: Record, fit: Observation, broken: tuple[Evidence, ...]) -> list[int]:
+    rows = np.zeros(fit.m, bool)
+    for evidence in broken:
+        if record.function.by_row(evidence, fit.m):
+            rows |= evidence.ratios.reshape(fit.m, -1).max(axis=1) > LIMIT
+        rows[list(fit.offending_rows(evidence))] = True
+    return np.flatnonzero(rows).tolist()
 
 
 def close_misses(found: list[Verdict]) -> bool:
@@ -284,6 +387,10 @@ def close_misses(found: list[Verdict]) -> bool:
     )
 
 
+def _passed(verdict: Verdict) -> Verdict:
+    return Verdict(verdict.id, verdict.variant, "passed", decided=1)
+
+
 def undecided(verdict: Verdict, reason: str) -> Verdict:
     return Verdict(verdict.id, verdict.variant, "undecided", reason=reason)
 
@@ -296,90 +403,3 @@ def _why_undecided(verdict: Verdict, fit: Observation) -> str:
     if "previous" in fit.conventions.values():
         return "the outputs may be one step behind the parameters"
     return "a tie, an empty cluster or a near-singular fit leaves it open"
-
-
-# ---- Tighter error bounds, for the laws that the worst case leaves open or holds only loosely.
-#
-# A tighter bound is not proven, so breaking it fails a law only where the result is also plainly off.
-# The finer budgets only get a law past its guard against rounding, so that the error can be measured.
-
-_TIGHTER = (
-    Budget(typical_sums=True, fails_past=0.01),
-    *(Budget(True, stable_formulas=True, finer=2**power, fails_past=0.02) for power in (0, 6, 12, 18)),
-)
-
-
-class Settled:
-    """The verdicts that an audit reports."""
-
-    def __init__(
-        self,
-        record: Record,
-        laws: list[Law],
-        declared: Values,
-        starting: Callable[[str], None] = lambda step: None,
-    ) -> None:
-        self.record, self.laws, self.declared = record, laws, declared
-        first = Judged(record, laws, declared, starting)
-        self.conventions, self.warnings = dict(first.conventions), first.warnings
-        self._verdicts = {verdict.id: verdict for verdict in first.verdicts}
-        self.doubts = dict(first.doubts)
-        self._held = {verdict.id for verdict in first.verdicts if verdict.status == "passed"}
-        self.tightened = False  # some law was decided only under a tighter budget
-        left = [law for law in laws if _open(self._verdicts[law.id], first)]
-        for budget in _TIGHTER:
-            if left:
-                judged = Judged(replace(record, budget=budget), left, declared, starting)
-                done = {verdict.id for verdict in judged.verdicts if self._settles(verdict, judged)}
-                left = [law for law in left if law.id not in done]
-
-    @property
-    def verdicts(self) -> list[Verdict]:
-        return list(self._verdicts.values())
-
-    def _settles(self, verdict: Verdict, judged: Judged) -> bool:
-        """Take in one law's verdict under a tighter budget, and say whether that is the last word."""
-        law, failure, budget = verdict.id, verdict.failure, judged.record.budget
-        if verdict.status in ("undecided", "skipped") and law not in judged.explained | judged.doubts.keys():
-            return False
-        self.conventions |= judged.conventions
-        self.warnings = self.warnings or judged.warnings
-        self.tightened |= law not in self._held
-        self.doubts.pop(law, None)
-        if law in judged.explained or law in judged.doubts:
-            self._verdicts[law] = verdict
-            if law in judged.doubts:
-                self.doubts[law] = judged.doubts[law]
-        elif failure and self._plainly_broken(law, failure, judged):
-            self._verdicts[law] = replace(verdict, status="failed")
-        elif judged.off.get(law, 0) <= CLOSE:
-            self._verdicts[law] = Verdict(law, verdict.variant, "passed", decided=1)
-        else:
-            self._verdicts[law] = undecided(
-                verdict, "it is off, but rounding on this data could explain that"
-            )
-            self.doubts[law] = "Standardize the columns, or fit in float64."
-            if not failure:
-                self._held.add(law)
-            return budget.stable_formulas  # or else a tighter budget may yet tell
-        return True
-
-    def _plainly_broken(self, law: str, failure: Failure, judged: Judged) -> bool:
-        """What the usual formulas' own bound allows is never a failure."""
-        budget = judged.record.budget
-        if not failure.evidence:
-            return True
-        allowed = budget.stable_formulas and law in self._held
-        return not allowed and judged.off[law] > budget.fails_past and failure.ratio > LIMIT * budget.finer
-
-
-def _open(verdict: Verdict, judged: Judged) -> bool:
-    if verdict.id in judged.explained | judged.doubts.keys() or verdict.status in (
-        "failed",
-        "fragile",
-        "skipped",
-    ):
-        return False
-    if verdict.status == "passed":
-        return judged.off.get(verdict.id, 0) > CLOSE and judged.conventions["dtype"] not in HALF
-    return verdict.id in judged.gave_up or judged.low_precision

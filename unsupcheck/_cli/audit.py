@@ -8,7 +8,8 @@ from time import perf_counter
 
 from unsupcheck import _explore
 from unsupcheck._audit.audit import fill_report, standardized, with_either_divisor
-from unsupcheck._audit.record import LABELS, SUFFIXES, labels_for, read_result, record_of
+from unsupcheck._audit.inputs import SUFFIXES, labels_for, read_result
+from unsupcheck._audit.record import LABELS, record_of
 from unsupcheck._cli.output import deliver, progress
 from unsupcheck._files import REPORT, write_json, write_text
 from unsupcheck._messages import UsageError, suggestion
