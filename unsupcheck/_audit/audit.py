@@ -254,7 +254,8 @@ def _explain(judged: Judgement, *, from_estimator: bool) -> list[str]:
     auditing = record.function.auditing
     main = {law.id for law in judged.laws if law.on_values and not law.minor}
     return [
-        f"if the job is {method}, add {record.wording.declare(name, value)}. That skips the laws on exact values."
+        f"if the job is {method}, add {record.wording.declare(name, value)}. "
+        "That skips the laws on exact values."
         for method, name, value in auditing.methods
         if _holds(judged, record, {name: value}, main)
     ][:1]
@@ -266,7 +267,8 @@ def _remarks(judged: Judgement, *, from_estimator: bool) -> Iterator[str]:
         if judged.conventions.get(name) == "previous" and name not in judged.declared:
             yield (
                 f"the saved parameters do not give the saved {name.removesuffix('_at')}, which could be from "
-                f"one step earlier. That is checked loosely; {record.wording.declare(name, 'final')} rules it out."
+                f"one step earlier. That is checked loosely; "
+                f"{record.wording.declare(name, 'final')} rules it out."
             )
     if not all(verdict.hint for verdict in failed):
         yield from _unsaid(
