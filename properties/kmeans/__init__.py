@@ -7,17 +7,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing, Timing, Unsaid
-from unsupcheck.properties.common import (
-    attempt,
-    capped,
-    close,
-    nearest,
-    sample,
-    seeded,
-    step_count,
-    timing,
-    well_behaved,
-)
+from unsupcheck.properties.common import capped, seeded, well_behaved
 from unsupcheck.properties.conventions import (
     ALGORITHM,
     ASSIGNMENTS_AT,
@@ -65,6 +55,7 @@ from unsupcheck.properties.names import (
     Output,
     are_centers,
 )
+from unsupcheck.properties.probes import attempt, close, nearest, sample, step_count, timing
 
 # The probes for its conventions.
 

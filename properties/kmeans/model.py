@@ -218,7 +218,7 @@ class KMeansFit(Observation):
     def may_empty(self, centers: Array) -> bool:
         """Whether some center is no row's sure choice."""
         near = self.nearest(centers)
-        return np.count_nonzero(np.bincount(near.labels[self.sure(near)])) < len(centers)
+        return not np.bincount(near.labels[self.sure(near)], minlength=len(centers)).all()
 
     def several_rows(self, chosen: Any) -> bool:
         rows = self.X[chosen]
@@ -418,7 +418,7 @@ class KMeansFit(Observation):
                 raise Undecided("the path depends on a tie, or on a cap that is not known")
             for labels, own in options:
                 moved = centers.copy() if np.array_equal(labels, before) else self.updated(labels, centers)
-                small = self.stopping_move(self.w @ own, np.bincount(labels, self.w))
+                small = self.stopping_move(float(self.w @ own), np.bincount(labels, self.w))
                 if np.abs(moved - centers).max() <= small:  # it may also break out before it stores them
                     found += [Stop(steps, centers, labels, centers), Stop(steps, centers, labels, moved)]
                 elif steps == cap:
