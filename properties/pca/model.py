@@ -94,7 +94,9 @@ class Decomposition(Observation):
     @cached_property
     def column_variances(self) -> Array:
         """The diagonal of C."""
-        return self._mean_of_Z**2 + (self.deviations / self.scale) ** 2
+        if self._wide:
+            return self._mean_of_Z**2 + (self.deviations / self.scale) ** 2
+        return np.maximum(np.diag(self._C), 0)
 
     @cached_property
     def total(self) -> float:
