@@ -124,7 +124,8 @@ def _scores_of_a_sketch(fit: PCAFit) -> Findings:
 @assuming(has_new_rows, some_axis_is_settled)
 def new_rows(fit: PCAFit) -> Findings:
     """New rows are centered and scaled as the training rows were, and projected on the same components."""
-    got, expected = fit.transformed, fit.prepared(fit.X_new) @ fit.axes.T
+    got = fit.transformed
+    expected: Array = fit.prepared(fit.X_new) @ fit.axes.T
     if "components" not in fit:
         lone = list(fit.lone_axes)
         got, expected = got[:, lone], fit.signed_new_scores(expected)[:, lone]

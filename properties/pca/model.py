@@ -114,7 +114,7 @@ class Decomposition(Observation):
         What is left over is spread evenly.
         """
         total, basis = self.total, np.linalg.qr(self.components.T)[0]
-        block = np.random.default_rng(0).normal(size=(self.d, _STARTS))
+        block: Array = np.random.default_rng(0).normal(size=(self.d, _STARTS))
         for _ in range(min(_STEPS, (self.d - self.k) // _STARTS)):
             block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
             basis, block = np.hstack([basis, block]), self.times_C(block.T).T
