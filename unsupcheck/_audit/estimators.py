@@ -56,7 +56,7 @@ def _conventions(estimator: Estimator, model: Any, X: Any, k: int) -> Values:
     parameters = {name: getattr(model, name, None) for name in estimator.deciding}
     if estimators.picks_randomized(model, X):
         parameters["svd_solver"] = "randomized"
-    return estimator.conventions(parameters, (*X.shape, k))
+    return estimator.conventions(parameters, (len(X), X.shape[1], k))
 
 
 def _by_blocks(method: Callable[[Any], Any], X: Any) -> Array:
