@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from importlib import import_module
 from itertools import islice
 
 import numpy as np
@@ -16,7 +17,7 @@ from unsupcheck import strategies
 from unsupcheck._run.shrink import Shrinker
 from unsupcheck.fixtures.case import distinct_rows
 from unsupcheck.fixtures.families import FAMILIES, MARKS
-from unsupcheck.fixtures.strategies import stream_of_choices
+from unsupcheck.fixtures.strategies import _batch, stream_of_choices
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.subjects import oracle
 
@@ -39,6 +40,23 @@ def test_shapes_are_spread_as_by_uniform_draws():
     assert np.mean([len(found) for found in shapes]) >= 22.5
     columns = Counter(recipe.columns for seed in range(10) for recipe in islice(stream(seed), 99))
     assert sorted(columns) == [1, 2, 3, 4, 5] and 150 < min(columns.values()) <= max(columns.values()) < 250
+
+
+def test_a_seed_gives_the_same_draws_whatever_is_imported_or_set(tmp_path, monkeypatch):
+    def drawn():
+        return repr(_batch.__wrapped__(7, 0))
+
+    before = drawn()
+    (tmp_path / "many_literals.py").write_text(f"LITERALS = {list(range(100, 400))}")
+    monkeypatch.syspath_prepend(tmp_path)
+    import_module("many_literals")
+
+    @settings(settings.get_profile("ci"), max_examples=1)
+    @given(strategies.datasets())
+    def inside_a_test(X):
+        assert drawn() == before
+
+    inside_a_test()
 
 
 def test_small_cases_have_repeats_and_free_starts():
