@@ -1,4 +1,4 @@
-"""Which argument is which, and which calls train the code."""
+"""The calls that train the code or read its results, with each parameter's role taken from its name."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,8 +17,6 @@ from unsupcheck.properties.names import (
     STOPPING,
     fits,
 )
-
-# ---- Which of a callee's parameters are the data, k and the controls, going by their names.
 
 # Roles besides the contract's fields, with what a parameter in each role is given.
 _DERIVED = {
@@ -64,9 +62,10 @@ def check_metric(callee: Callee, params: Mapping[str, Any]) -> None:
 def bind(
     function: Function, callee: Callee, prefix: str, params: Mapping[str, Any], lacking: list[str]
 ) -> Call:
-    """Required parameters whose names say nothing take the `lacking` roles, in order.
+    """A call in which each parameter gets what its name asks for.
 
-    Failing that, k is the one whose default is a small number. The probes must then bear it out.
+    Required parameters whose names say nothing take the `lacking` roles, in order. Failing that, k is the one
+    whose default is a small number, which the probes must then bear out.
     """
     free = [parameter for parameter in callee.parameters if parameter.name not in params]
     roles: dict[str, Parameter] = {}
@@ -77,11 +76,7 @@ def bind(
     open_roles = [role for role in lacking if role not in roles and not (role == "X" and "pairwise" in roles)]
     if len(unknown) <= len(open_roles):
         roles, unknown = roles | dict(zip(open_roles, unknown)), []
-    counts = [
-        p
-        for p in free
-        if p not in roles.values() and str(p.default).isdigit() and 2 <= int(str(p.default)) <= 10
-    ]
+    counts = [p for p in free if p not in roles.values() and p.default in map(str, range(2, 11))]
     if "k" in lacking and "k" not in roles and len(counts) == 1:
         roles["k"] = counts[0]
     derived = {name: name for name in function.arguments} | _DERIVED
@@ -99,12 +94,9 @@ def unknown_in(call: Call) -> list[str]:
 
 
 def supplied_by(call: Call) -> set[str]:
-    """The contract's inputs that reach it."""
+    """The contract's inputs that this call is given."""
     values = set(call.arguments.values())
     return {*values, *call.controls, *["X"] * bool(values & {DATA, _DERIVED["pairwise"]})}
-
-
-# ---- The calls that train the code, and those that only read its results.
 
 
 def _essential(function: Function) -> list[str]:
@@ -118,7 +110,7 @@ def training_methods(function: Function, target: Callee) -> list[Callee]:
 
 
 def first_call(function: Function, target: Callee, params: Mapping[str, Any], lacking: list[str]) -> Call:
-    """It takes each `--param` that no method of the model names."""
+    """The call of the target itself. It gets each `--param` that no training method takes."""
     check_metric(target, params)
     call = bind(function, target, "theirs", params, lacking)
     named = {p.name for callee in (target, *training_methods(function, target)) for p in callee.parameters}
@@ -133,7 +125,7 @@ def first_call(function: Function, target: Callee, params: Mapping[str, Any], la
 
 
 def with_calls(reading: Reading, *calls: Call) -> Reading:
-    """Only the controls that the code cannot do without are used so far."""
+    """Add the calls, with only the controls that they cannot do without."""
     required = {
         name: None for call in calls for name, p in call.controls.items() if p.required or name == "k"
     }
@@ -145,13 +137,13 @@ def with_calls(reading: Reading, *calls: Call) -> Reading:
 
 
 def _complete(reading: Reading) -> Reading:
+    """The reading, if it passes every essential input and fills every parameter. Raises `Unclear`."""
     name = reading.target.name
     supplied = {given for call in reading.calls for given in supplied_by(call)}
     supplied |= {"k"} if START in reading.controls else set()  # a start says how many there are
+    spoken = {"X": "the data", "k": "k"}
     missing = [
-        {"X": "the data", "k": "k"}.get(role, f"the {role}")
-        for role in _essential(reading.function)
-        if role not in supplied
+        spoken.get(role, f"the {role}") for role in _essential(reading.function) if role not in supplied
     ]
     for call in filter(unknown_in, reading.calls):
         unknown, callee = unknown_in(call), call.callee.name

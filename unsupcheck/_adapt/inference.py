@@ -9,18 +9,9 @@ from typing import NamedTuple
 
 from unsupcheck import _messages
 from unsupcheck._adapt.calls import roles_in, training_methods
+from unsupcheck._adapt.explorer import Explorer, Survey
 from unsupcheck._adapt.reader import Reader
-from unsupcheck._adapt.reading import (
-    HELPERS,
-    Callee,
-    Explorer,
-    Reading,
-    Survey,
-    Suspect,
-    Unclear,
-    opening,
-    wrapper_text,
-)
+from unsupcheck._adapt.reading import HELPERS, Callee, Reading, Suspect, Unclear, opening, wrapper_text
 from unsupcheck._adapt.variants import settings, with_variants
 from unsupcheck._messages import NoReading, UsageError, suggestion
 from unsupcheck._settings import Options, Source
@@ -38,7 +29,7 @@ from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import plain, words_of
 
-# ---- Whether a subject is written to the contract or needs a wrapper, judged from its text.
+# Whether a subject is written to the contract or needs a wrapper, judged from its text
 
 _DEFINING = {"globals", "setattr", "exec"}  # with these, only running the file shows what it defines
 
@@ -48,10 +39,8 @@ def _is_no_dict(value: ast.expr | None, function: ast.FunctionDef) -> bool:
         assigned = [n for n in ast.walk(function) if isinstance(n, ast.Assign) and value.id in bound_by(n)]
         return any(not isinstance(n.value, ast.Name) and _is_no_dict(n.value, function) for n in assigned)
     if isinstance(value, ast.Call):
-        return ast.unparse(value.func).startswith(("np.", "numpy.")) or called_in(value)[0] in (
-            "dot",
-            "argmin",
-        )
+        of_numpy = ast.unparse(value.func).startswith(("np.", "numpy."))
+        return of_numpy or called_in(value)[0] in ("dot", "argmin")
     arithmetic = isinstance(value, ast.BinOp) and not isinstance(value.op, ast.BitOr)
     return arithmetic or isinstance(value, ast.Tuple) or getattr(value, "attr", "") == "T"
 
@@ -63,10 +52,7 @@ def _is_of_the_contract(node: ast.FunctionDef) -> bool:
     required = set(positional[: len(positional) - len(node.args.defaults)])
     returned = [part for part in ast.walk(node) if isinstance(part, ast.Return)]
     last = max(returned, key=lambda part: part.lineno).value if returned else None
-    if (
-        isinstance(last, ast.Dict)
-        and {getattr(key, "value", None) for key in last.keys} <= function.outputs.keys()
-    ):
+    if isinstance(last, ast.Dict) and all(getattr(key, "value", 0) in function.outputs for key in last.keys):
         return "X" in names  # a slip in its other arguments gets the message for a subject
     fitting = names >= function.arguments.keys() and required <= function.form.inputs.keys()
     return bool(node.decorator_list) or (fitting and (function.bare or not _is_no_dict(last, node)))
@@ -80,14 +66,14 @@ def _builds_a_model(node: ast.Assign, nodes: list[ast.stmt]) -> bool:
     )
 
 
-def may_be_a_subject(nodes: list[ast.stmt]) -> bool:
+def _may_be_a_subject(nodes: list[ast.stmt]) -> bool:
     for node in nodes:
         names = {name.partition("__")[0] for name in bound_by(node)}
         if isinstance(node, ast.FunctionDef):
             found = names <= FUNCTIONS.keys() and _is_of_the_contract(node)
         elif isinstance(node, ast.If | ast.Try):
             guarded = "__name__" in ast.unparse(getattr(node, "test", ast.Pass()))
-            found = not guarded and may_be_a_subject(node.body)
+            found = not guarded and _may_be_a_subject(node.body)
         elif "__all__" in bound_by(node):
             found = any(getattr(part, "value", None) in (*FUNCTIONS,) for part in ast.walk(node))
         elif isinstance(node, ast.Assign) and names & FUNCTIONS.keys():
@@ -99,7 +85,7 @@ def may_be_a_subject(nodes: list[ast.stmt]) -> bool:
     return False
 
 
-# ---- Which of a module's classes and functions may be an implementation, going by their names.
+# Which classes and functions may be an implementation, going by their names
 
 # A name with one of these words is of a helper, or of a comparison with a library.
 _HELPERS = re.compile(
@@ -109,27 +95,25 @@ _HELPERS = re.compile(
 )
 
 
-def is_named_for(function: Function, name: str) -> bool:
-    names, spelled = function.names, (plain(name), *words_of(name))
-    other = names.other_models and re.search(names.other_models, plain(name))
-    return not other and any(re.search(names.called, word) for word in spelled)
+def _is_another_model(function: Function, name: str) -> bool:
+    return bool(function.names.other_models and re.search(function.names.other_models, plain(name)))
 
 
-def is_one_of(function: Function, callee: Callee) -> bool:
+def _is_named_for(function: Function, name: str) -> bool:
+    named = any(re.search(function.names.called, word) for word in (plain(name), *words_of(name)))
+    return named and not _is_another_model(function, name)
+
+
+def _is_one_of(function: Function, callee: Callee) -> bool:
     """By its own name, or by that of the estimator which it inherits from."""
-    return is_named_for(function, callee.name) or is_named_for(function, callee.estimator)
+    return _is_named_for(function, callee.name) or _is_named_for(function, callee.estimator)
 
 
-def is_mentioned(function: Function, text: str) -> bool:
+def _is_mentioned(function: Function, text: str) -> bool:
     def found(pattern: str) -> bool:
         return bool(pattern and re.search(rf"(?<![\w+/])({pattern})", text, re.IGNORECASE))
 
     return found(function.names.mentions) and not found(function.names.other_models)
-
-
-def _could_be(function: Function, callee: Callee) -> bool:
-    other = function.names.other_models and re.search(function.names.other_models, plain(callee.name))
-    return not other and not any(map(_HELPERS.fullmatch, words_of(callee.name)))
 
 
 def _takes_the_arguments(function: Function, callee: Callee) -> bool:
@@ -139,10 +123,11 @@ def _takes_the_arguments(function: Function, callee: Callee) -> bool:
     return roles >= function.arguments.keys() or ("X" in roles and len(callee.parameters) > 2)
 
 
-def candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
+def _candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
     """Where the function is `expected` to be there, a name need not say so."""
-    possible = [callee for callee in callees if _could_be(function, callee)]
-    named = [callee for callee in possible if is_one_of(function, callee)]
+    possible = [c for c in callees if not _is_another_model(function, c.name)]
+    possible = [c for c in possible if not any(map(_HELPERS.fullmatch, words_of(c.name)))]
+    named = [callee for callee in possible if _is_one_of(function, callee)]
     if named or not expected:
         return named
     fitting = [callee for callee in possible if _takes_the_arguments(function, callee)]
@@ -151,11 +136,7 @@ def candidates(function: Function, callees: list[Callee], *, expected: bool) -> 
     ]
 
 
-def plainly_named(function: Function, callee: Callee) -> bool:
-    return plain(callee.name) == plain(function.name)
-
-
-# ---- From a source to one that has a wrapper, if it needs one.
+# From those to their readings, and to the wrapper
 
 
 class Inferred(NamedTuple):
@@ -168,21 +149,25 @@ class Nothing(Unclear):
     """The code defines no class or function."""
 
 
+def _usual() -> list[Function]:
+    """The functions that are looked for without --as."""
+    return [function for function in FUNCTIONS.values() if not function.names.on_request]
+
+
 def _named_functions(target: Callee) -> list[Function]:
-    return [f for f in FUNCTIONS.values() if not f.names.on_request and is_one_of(f, target)]
+    return [function for function in _usual() if _is_one_of(function, target)]
 
 
 def _naming(location: str, reading: Reading) -> str:
     """The words that choose this reading."""
+    name = _messages.quote(f"{location}:{reading.target.name}")
     told = _named_functions(reading.target) == [reading.function]
-    return _messages.quote(f"{location}:{reading.target.name}") + f" --as {reading.function.name}" * (
-        not told
-    )
+    return name if told else f"{name} --as {reading.function.name}"
 
 
 def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
     readings, doubts = [], []
-    for target in [target for target in targets if plainly_named(function, target)] or targets:
+    for target in [target for target in targets if plain(target.name) == plain(function.name)] or targets:
         try:
             readings.append(reader.read(function, target))
         except Suspect:
@@ -203,15 +188,14 @@ def _expected(source: Source) -> list[Function]:
         return [FUNCTIONS[source.function]]
     file = file_of(source)
     stem, text = (file.stem, file.read_text(errors="replace")) if file else (source.parts[0], "")
-    mentioned = [function for function in FUNCTIONS.values() if is_mentioned(function, text)]
-    named = [f for f in FUNCTIONS.values() if not f.names.on_request and is_named_for(f, stem)]
+    mentioned = [function for function in FUNCTIONS.values() if _is_mentioned(function, text)]
+    named = [function for function in _usual() if _is_named_for(function, stem)]
     return named or mentioned[: len(mentioned) == 1]
 
 
 def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Function, list[Callee]]:
     """For each function that seems to be there, the classes and functions that may be it."""
     (location, name), asked = source.parts, FUNCTIONS.get(source.function or "")
-    usual = [function for function in FUNCTIONS.values() if not function.names.on_request]
     if name:
         try:
             target = explorer.describe(f"theirs.{name}")._replace(name=name)
@@ -222,32 +206,33 @@ def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Functio
             raise UsageError(f"--as {asked.name} needs a function or a class that computes it, not a model")
         found = [asked] if asked else found
         return {found[0]: [target]} if len(found) == 1 else {}
-    by_name = {f: candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else usual)}
+    by_name = {
+        f: _candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else _usual())
+    }
     if not any(by_name.values()):
-        by_name = {f: candidates(f, survey.callees, expected=True) for f in _expected(source)}
+        by_name = {f: _candidates(f, survey.callees, expected=True) for f in _expected(source)}
     return {function: found for function, found in by_name.items() if found}
 
 
 def _require_no_lost_target(survey: Survey, source: Source) -> None:
     """A notebook's broken cell is left out, unless it holds what should be checked."""
-    lost = [Callee(name, [], False, []) for name, why in survey.unset.items() if BROKEN in why]
+    lost = [Callee(name) for name, why in survey.unset.items() if BROKEN in why]
     functions = [FUNCTIONS[source.function]] if source.function else FUNCTIONS.values()
-    named = [callee.name for f in functions for callee in candidates(f, lost, expected=False)]
+    named = [callee.name for f in functions for callee in _candidates(f, lost, expected=False)]
     for name in (callee.name for callee in lost):
         if name in ([source.parts[1]] if source.parts[1] else named):
             raise UsageError(f"{survey.unset[name]}, and it defines {name}. Fix or delete that cell.")
 
 
 def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[Reading], list[str]]:
-    """With a warning for each further function that could not be read."""
+    """The readings, and a warning for each further function that could not be read."""
     (location, name), targets = source.parts, _targets(explorer, survey, source)
     if not targets:
-        for function in _expected(source) if not name else ():
+        if not name and (expected := _expected(source)):
+            function = expected[0]
             advice = f"Name it as {_messages.quote(f'{location}:NAME')} --as {function.name}."
-            raise Unclear(
-                f"Which class or function is the whole {function.name}? {advice}",
-                Reading(function, Callee("", [], False, [])),
-            )
+            draft = Reading(function, Callee(""))
+            raise Unclear(f"Which class or function is the whole {function.name}? {advice}", draft)
         if not (defined := name or ", ".join(callee.name for callee in survey.callees)):
             raise Nothing("It defines no class or function. Which of its lines should go into one?")
         advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
@@ -287,7 +272,7 @@ def _writing(source: Source) -> str:
 
 
 def infer(source: Source, options: Options, folder: Path | None = None) -> Inferred:
-    """`folder` is where the wrapper will lie, if not here. Raises `NoReading`."""
+    """The source with a wrapper, whose paths start from `folder` if that is given. Raises `NoReading`."""
     check_source(source)
     if source.function and source.function not in FUNCTIONS:
         advice = suggestion(source.function, FUNCTIONS, otherwise="")
@@ -295,6 +280,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
     file, location = file_of(source), source.parts[0]
     if not file and not all(map(str.isidentifier, location.split("."))):
         file = Path(location)
+    command = _writing(source)
     loading = opening(file.as_posix() if file else location, is_file=bool(file))
     top = opening(_messages.relative(file, folder), is_file=True) if file and folder else loading
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
@@ -307,9 +293,8 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         except Unclear as doubt:
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
             raise NoReading(
-                str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), _writing(source)
+                str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), command
             ) from None
-    command = _writing(source)
     notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
     return Inferred(
         replace(source, wrapper=wrapper_text(readings, top, survey.versions)), notes, tuple(warnings)
@@ -323,7 +308,7 @@ def _loads_as_a_subject(source: Source, options: Options) -> bool:
 
 
 def with_wrapper(source: Source, options: Options) -> Inferred:
-    """A subject that is written to the contract stays as it is."""
+    """Infer a wrapper, unless the subject is written to the contract."""
     if source.wrapper or source.builtin or source.command is not None:
         return Inferred(source)
     if asks_for_inference(source):
@@ -333,12 +318,12 @@ def with_wrapper(source: Source, options: Options) -> Inferred:
     # Someone's script may fit the contract by chance, and still need its data file or an answer to load.
     needy = any(fetches(node) for node in nodes if isinstance(node, RUNNING))
     declares = any("CONVENTIONS" in bound_by(node) for node in nodes)
-    if may_be_a_subject(nodes) and (declares or not needy or _loads_as_a_subject(source, options)):
+    if _may_be_a_subject(nodes) and (declares or not needy or _loads_as_a_subject(source, options)):
         return Inferred(source)
     try:
         return infer(source, options)
     except NoReading as error:
         # Loading it as a subject says best what it lacks, unless that would run a script.
-        if error.nothing_found and (may_be_a_subject(nodes) or not is_script(source)):
+        if error.nothing_found and (_may_be_a_subject(nodes) or not is_script(source)):
             return Inferred(source)
         raise

@@ -19,40 +19,23 @@ from unsupcheck._adapt.calls import (
     ways_to_train,
     with_calls,
 )
-from unsupcheck._adapt.outputs import (
-    Result,
-    alike,
-    match,
-    misshapen,
-    outputs_on,
-    results_of,
-    same,
-    unread,
+from unsupcheck._adapt.explorer import NARROW, WIDE, Explorer, Probe, Survey, Trial, alike, arguments, same
+from unsupcheck._adapt.methods import with_methods
+from unsupcheck._adapt.outputs import Result, match, misshapen, results_of, unread
+from unsupcheck._adapt.reading import FORMS, Callee, Reading, Unclear
+from unsupcheck._adapt.variants import (
+    in_its_words,
+    with_choices,
     with_controls,
-    with_methods,
+    with_first_choices,
+    with_mentioned_choices,
 )
-from unsupcheck._adapt.reading import (
-    FORMS,
-    NARROW,
-    WIDE,
-    Callee,
-    Explorer,
-    Probe,
-    Reading,
-    Survey,
-    Trial,
-    Unclear,
-    arguments,
-    attempt,
-    code_of,
-)
-from unsupcheck._adapt.variants import in_its_words, with_choices, with_first_choices, with_mentioned_choices
 from unsupcheck._messages import UsageError
 from unsupcheck._subject import Reply
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import BARE, Function
-from unsupcheck.properties.names import NEW_ROWS, OTHER_MODEL, START, fits, plain
+from unsupcheck.properties.names import OTHER_MODEL, START, fits, plain
 
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
@@ -71,8 +54,8 @@ class Reader:
     survey: Survey
     params: Mapping[str, Any]
     file: str  # its name, without folder or suffix
-    chosen: bool  # the user named the function
-    pointed_at: bool  # and the class too
+    chosen: bool  # the user said what it computes, with --as
+    pointed_at: bool  # and also named the class or function
 
     def read(self, function: Function, target: Callee) -> Reading:
         """The first way to call it whose results have an output's shape. Raises `Unclear`."""
@@ -115,7 +98,7 @@ class Reader:
     def _trials(self, reading: Reading, expressions: list[str], probes: Sequence[Probe]) -> list[Trial]:
         trials = []
         for probe in probes:
-            trials.append(attempt(self.explorer, reading, expressions, arguments(reading, probe)))
+            trials.append(self.explorer.attempt(reading, expressions, arguments(reading, probe)))
             if not trials[-1].ok:
                 raise _WentWrong(trials[-1].reply)
         return trials
@@ -142,17 +125,8 @@ class Reader:
             outputs = {name: re.sub(r"(?<=[(=])X\b", "rows", text) for name, text in reading.outputs.items()}
             before = ("rows = X.copy()",) * (outputs != reading.outputs)
             reading = replace(reading, outputs=outputs, before=(*reading.before, *before))
-        settings = {parameter.name for call in reading.calls for parameter in call.callee.parameters}
-        answering = [
-            o.methods
-            for n, o in reading.function.names.outputs.items()
-            if reading.function.outputs[n].answers == NEW_ROWS
-        ]
         left = unread(
-            [r for r in results if r.origin != "computed" or not fits("|".join(answering), r.method)],
-            [r for r, _ in found.values()],
-            [arguments(reading, p) for p in probes],
-            settings,
+            reading, results, [r for r, _ in found.values()], [arguments(reading, p) for p in probes]
         )
         more = f" and {len(left) - _MOST_UNREAD} more" * (len(left) > _MOST_UNREAD)
         return reading.noting(f"Left unread: {', '.join(left[:_MOST_UNREAD])}{more}.") if left else reading
@@ -181,11 +155,8 @@ class Reader:
         return BARE in reading.outputs or (bool(axes & {"m", "m-1", "d"}) and ("k" in axes or not guessed))
 
     def _finished(self, reading: Reading, probe: Probe) -> Reading:
-        names, values, words = (
-            reading.function.names,
-            arguments(reading, probe),
-            self.survey.words | reading.target.words,
-        )
+        names, values = reading.function.names, arguments(reading, probe)
+        words = self.survey.words | reading.target.words
         if re.search(OTHER_MODEL, plain(reading.target.name) + plain(reading.target.estimator)):
             return with_choices(self.explorer, self._of_another_model(reading, probe), probe, words)
         declared = {
@@ -194,7 +165,7 @@ class Reader:
             for role, convention in names.declaring.items()
             if fits(names.arguments[role], name) and isinstance(value, int | float) and value > 0
         }
-        reading = replace(reading, conventions={**reading.conventions, **declared})
+        reading = reading.declaring(declared)
         reading, outputs = self._with_what_getters_need(reading, values)
         for name in (name for name, output in names.outputs.items() if output.needed and name not in outputs):
             draft = replace(reading, outputs={**reading.outputs, name: "..."})
@@ -208,32 +179,31 @@ class Reader:
         return self._with_its_promises(reading, values)
 
     def _with_what_getters_need(self, reading: Reading, values: Values) -> tuple[Reading, Values]:
-        """With its outputs. A getter may answer only once a method such as `predict` has run."""
+        """The reading and its outputs. A getter may answer only after a method such as `predict` has run."""
         for call in readers(reading):
-            outputs = outputs_on(self.explorer, reading, values) or {}
+            outputs = self.explorer.outputs(reading, values)
             if not outputs or outputs.keys() == reading.outputs.keys():
                 return reading, outputs
             prepared = replace(reading, after=(*reading.after, reading.text_of(call)))
-            if len(outputs_on(self.explorer, prepared, values) or {}) > len(outputs):
+            if len(self.explorer.outputs(prepared, values)) > len(outputs):
                 reading = prepared
-        return reading, outputs_on(self.explorer, reading, values) or {}
+        return reading, self.explorer.outputs(reading, values)
 
     def _with_its_promises(self, reading: Reading, values: Values) -> Reading:
-        """What the code calls itself counts as declared. A function that does not run says nothing."""
+        """A name that promises a method counts as a declared convention, if its function runs."""
         promising = reading.function.names.promising
         if not promising or reading.conventions.keys() & {"approximate", "algorithm"}:
             return reading
         starts = [
             str(self.params.get(p.name, p.default))
-            for call in reading.calls
-            for p in call.callee.parameters
+            for p in reading.parameters
             if role_of(reading.function, p) == START and p.default != "None"
         ]
-        names = [*(starts or [reading.target.name]), *self.explorer.called(code_of(reading, values), values)]
+        names = [*(starts or [reading.target.name]), *self.explorer.called(reading, values)]
         for pattern, conventions in promising.items():
             if name := next((name for name in names if re.search(pattern, plain(name))), ""):
-                reading = replace(reading, conventions={**reading.conventions, **conventions})
-                reading = reading.noting(f"By the name {name}, it is held to {json.dumps(conventions)}.")
+                note = f"By the name {name}, it is held to {json.dumps(conventions)}."
+                reading = reading.declaring(conventions).noting(note)
         return reading
 
     def _of_another_model(self, reading: Reading, probe: Probe) -> Reading:
@@ -250,7 +220,7 @@ class Reader:
         values = arguments(reading, probe)
 
         def unchanged_on(X: Any) -> bool:
-            changed = outputs_on(self.explorer, reading, values | {"X": X}) or {}
+            changed = self.explorer.outputs(reading, values | {"X": X})
             unsigned = [{name: np.abs(array) for name, array in one.items()} for one in (outputs, changed)]
             return alike(unsigned[0], unsigned[1], digits=3)
 
@@ -268,7 +238,7 @@ class Reader:
         return standardizing.noting("The columns' units change nothing, so it standardizes them.")
 
     def _never_returning(self, reading: Reading, reply: Reply) -> Reading:
-        """It is read only where the fault is surely its own, and not in how it was called."""
+        """Code that fails on every probe is checked only if the fault is surely its own."""
         function, name = reading.function, reading.target.name
         if reply.message.startswith("InvalidParameterError"):  # scikit-learn's, for a mistyped --param
             raise UsageError(reply.message.partition(": ")[2])

@@ -1,24 +1,16 @@
-"""A reading: one way to call the code and take its outputs, as text and as a trial."""
+"""A reading is one way to call the code and to take its outputs. Written out, it is a wrapper."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from unsupcheck._messages import UsageError
-from unsupcheck._settings import Options, Source
-from unsupcheck._subject import Reply, connect
-from unsupcheck.fixtures.case import Values
-from unsupcheck.properties.fields import Choice, Clusters, Field, Limit
 from unsupcheck.properties.function import BARE, Function
 
-# ---- The worker that looks at the code for us, and what it reports.
-
-_MOST_HANGS = 2
+# How the data may be wanted. `{}` is the array with one row for each observation.
+FORMS = ("{}", "pd.DataFrame({})", "{}.tolist()", "{}.T")
+DATA = "<data>"  # stands for the rows in a call's arguments, until their form is known
 
 
 class Parameter(NamedTuple):
@@ -32,86 +24,15 @@ class Callee(NamedTuple):
     """A function, a class or a method."""
 
     name: str
-    parameters: list[Parameter]
-    takes_any: bool  # keyword
-    returns: list[str]  # what its last `return` calls the values
-    estimator: str = ""  # of scikit-learn, that it is or inherits from
+    parameters: Sequence[Parameter] = ()
+    takes_any: bool = False  # it has **kwargs
+    returns: Sequence[str] = ()  # what its last `return` calls the values
+    estimator: str = ""  # the scikit-learn estimator that it is, or inherits from
     properties: Sequence[str] = ()
     is_class: bool = False
-    declares: bool = False  # its own CONVENTIONS
+    declares: bool = False  # it has CONVENTIONS of its own
     words: frozenset[str] = frozenset()  # the names and short strings in its source
     methods: tuple["Callee", ...] = ()
-
-
-class Survey(NamedTuple):
-    callees: list[Callee]  # that the module defines itself
-    words: frozenset[str]  # in the whole script
-    unset: dict[str, str]  # why each name of the script's top level may be missing
-    versions: dict[str, str]
-
-
-class Trial(NamedTuple):
-    reply: Reply
-    found: list[Values]  # for each expression, the arrays in it under their own expressions
-
-    @property
-    def ok(self) -> bool:
-        return self.reply.status == "ok"
-
-
-def _callee(fields: dict[str, Any]) -> Callee:
-    parts: dict[str, Any] = {
-        "parameters": [Parameter(*parameter) for parameter in fields["parameters"]],
-        "words": frozenset(fields.get("words", ())),
-        "methods": tuple(map(_callee, fields.get("methods", ()))),
-    }
-    return Callee(**fields | parts)
-
-
-class Explorer(closing[Any]):
-    def __init__(self, source: Source, opening: str, options: Options) -> None:
-        self.options, self._hangs = options, 0
-        self._transport = connect(replace(source, wrapper=opening, exploring=True), options.start_timeout)
-        super().__init__(self._transport)
-
-    def __enter__(self) -> "Explorer":
-        return self
-
-    def _ask(self, function: str, **arguments: Any) -> Any:
-        reply = self._transport.call(function, arguments, seed=0, timeout=self.options.start_timeout)
-        if reply.status != "ok":
-            raise UsageError(reply.message)
-        return json.loads(reply.outputs["values"].tobytes())
-
-    def survey(self) -> Survey:
-        found = self._ask("survey")
-        callees = list(map(_callee, found["callees"]))
-        return Survey(callees, frozenset(found["words"]), found["unset"], found["versions"])
-
-    def describe(self, expression: str, **values: Any) -> Callee:
-        return _callee(self._ask("describe", expression=expression, **values))
-
-    def called(self, code: str, values: Values) -> list[str]:
-        return self._ask("called", code=code, **values)
-
-    def trial(self, code: str, expressions: list[str], values: Values, seed: int = 0) -> Trial:
-        if self._hangs >= _MOST_HANGS:
-            return Trial(Reply("hung", message=f"no answer within {self.options.timeout:g} s"), [])
-        arguments = {"code": code, "expressions": expressions, **values}
-        reply = self._transport.call("trial", arguments, seed=seed, timeout=self.options.timeout)
-        self._hangs += reply.status == "hung"
-        found: list[Values] = [{} for _ in expressions]
-        for key, array in reply.outputs.items():
-            position, _, expression = key.partition(" ")
-            found[int(position)][expression] = array
-        return Trial(reply, found)
-
-
-# ---- A reading: one way to call the code and to take the outputs from it.
-
-# How the data may be wanted. `{}` is the array with one row for each observation.
-FORMS = ("{}", "pd.DataFrame({})", "{}.tolist()", "{}.T")
-DATA = "<data>"  # stands for the rows in a call's arguments, until their form is known
 
 
 @dataclass(frozen=True)
@@ -154,12 +75,16 @@ class Reading:
     def name(self) -> str:
         return self.function.name + self.suffix
 
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [parameter for call in self.calls for parameter in call.callee.parameters]
+
     def text_of(self, call: Call, rows: str = "X") -> str:
         return call.text(self.controls, self.form.format(rows))
 
     @property
     def lines(self) -> list[str]:
-        """Up to where the outputs are taken."""
+        """The code, up to where the outputs are taken."""
         texts = list(map(self.text_of, self.calls))
         between = [line.replace(DATA, self.form.format("X")) for line in self.between]
         built = [f"model = {texts.pop(0)}", *between] if self.has_model and texts else []
@@ -174,6 +99,12 @@ class Reading:
     def noting(self, note: str) -> "Reading":
         return replace(self, notes=(*self.notes, note))
 
+    def declaring(self, conventions: Mapping[str, object]) -> "Reading":
+        return replace(self, conventions={**self.conventions, **conventions})
+
+    def taking(self, control: str, default: str | None = "None") -> "Reading":
+        return replace(self, controls={**self.controls, control: default})
+
 
 class Unclear(Exception):
     """The code has two readings, or none. The message is the question that would settle it."""
@@ -187,7 +118,7 @@ class Suspect(Unclear):
     """The code was read, and part of it misbehaved. No other class or function may pass in its place."""
 
 
-# ---- Readings as the text of a subject, which is what gets checked and what `new --from` writes.
+# The wrapper's text, which is what gets checked and what `new --from` writes
 
 # Each goes into a wrapper that uses its name.
 _IMPORTS = {
@@ -266,69 +197,3 @@ def wrapper_text(
     constants += [f"VERSIONS = {json.dumps(versions)}"] * bool(versions)
     head = "\n\n".join(filter(None, ["\n".join(imports), top, "\n".join(constants)]))
     return "\n\n\n".join([head, *helpers, *functions]) + "\n"
-
-
-# ---- The calls on which a reading is tried. All their sizes differ, so that a shape tells what a result is.
-
-_FEW_STEPS = 10
-_TRIES = 3  # a random start may empty a cluster
-
-
-class Probe(NamedTuple):
-    m: int
-    d: int
-    k: int
-    new: int
-
-    @property
-    def sizes(self) -> dict[str, int]:
-        return self._asdict() | {"m-1": self.m - 1}
-
-    def values(self, function: Function) -> Values:
-        """k clear groups, off the origin."""
-        rng, groups = np.random.default_rng(self.m), np.arange(self.m) % self.k
-        X = (
-            rng.normal(size=(self.m, self.d))
-            + 2.5 * rng.permuted(np.indices((self.k, self.d))[0], axis=0)[groups]
-        )
-        X = (X + 1) * function.names.scale
-        labels = {name: groups for name, field in function.arguments.items() if isinstance(field, Clusters)}
-        return {"X": X, "k": self.k, **labels}
-
-
-WIDE = (Probe(61, 5, 3, 7), Probe(47, 4, 2, 6))
-NARROW = (Probe(61, 2, 3, 7), Probe(47, 2, 4, 6))  # for code that takes two columns for granted
-
-
-def stand_in(field: Field, values: Values) -> Any:
-    if isinstance(field, Choice):
-        return field.values[0]
-    if field.trial:
-        return field.trial(values)
-    value = field.default and field.default(values)
-    return min(value or 1, _FEW_STEPS) if isinstance(field, Limit) else value
-
-
-def arguments(reading: Reading, probe: Probe) -> Values:
-    """With a stand-in for each control that the code cannot do without."""
-    values = probe.values(reading.function)
-    required = [name for name, default in reading.controls.items() if default is None and name not in values]
-    values |= {name: stand_in(reading.function.form[name], values) for name in required}
-    return reading.function.form.sent(values | dict(reading.fixed))
-
-
-def code_of(reading: Reading, values: Values, expressions: Sequence[str] = ()) -> str:
-    defaults = [f"{name} = {default}" for name, default in reading.controls.items() if name not in values]
-    code = "\n".join([*defaults, *reading.lines])
-    return "\n".join([*imports_for("\n".join([code, *expressions])), code])
-
-
-def attempt(
-    explorer: Explorer, reading: Reading, expressions: Sequence[str], values: Values, seed: int = 0
-) -> Trial:
-    code = code_of(reading, values, expressions)
-    for again in range(_TRIES):
-        trial = explorer.trial(code, list(expressions), values, seed * _TRIES + again)
-        if trial.ok or trial.reply.status in ("declined", "crashed"):
-            break
-    return trial

@@ -1,4 +1,4 @@
-"""The choices that the code offers, and the variants that they make."""
+"""What the code can be told: its controls, its choices, and the variants that these make."""
 
 import json
 import re
@@ -10,27 +10,56 @@ from typing import Any
 import numpy as np
 
 from unsupcheck._adapt.calls import role_of, training_methods
-from unsupcheck._adapt.outputs import alike, outputs_on
-from unsupcheck._adapt.reading import (
-    DATA,
-    FORMS,
-    WIDE,
-    Explorer,
-    Parameter,
-    Probe,
-    Reading,
-    Unclear,
-    arguments,
-    attempt,
-)
+from unsupcheck._adapt.explorer import WIDE, Explorer, Probe, alike, arguments, stand_in
+from unsupcheck._adapt.reading import DATA, FORMS, Parameter, Reading, Unclear
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import Values
-from unsupcheck.properties.fields import Choice, Option
+from unsupcheck.properties.fields import Choice, Option, Points, Switch
 from unsupcheck.properties.names import FOREIGN_METRICS, METRIC_NAMES, PIECES, SPELLINGS, fits, plain
 from unsupcheck.properties.scores import METRIC
 
-# ---- The arguments that choose what is computed, such as a linkage's method and its metric.
+# Controls, such as a start. Each is tried before it is relied on
+
+# These errors come from a fault in the code. Any other may say that the parameter means something else.
+_SLIPS = ("NameError", "UnboundLocalError", "IndexError", "ZeroDivisionError")
+
+
+def _heeds_a_start(explorer: Explorer, reading: Reading, values: Values, name: str) -> bool:
+    """The result follows the start, and not the random generators."""
+    first, *again = (explorer.outputs(reading, values, seed) for seed in range(3))
+    backwards = explorer.outputs(reading, values | {name: values[name][::-1]})
+    return all(alike(first, other) for other in again) and not alike(first, backwards)
+
+
+def _with_control(
+    explorer: Explorer, reading: Reading, probe: Probe, name: str, parameter: Parameter
+) -> Reading:
+    field, values = reading.function.form[name], arguments(reading, probe)
+    left = f"{parameter.name} is left at its default"
+    if parameter.default is None or not field.default:
+        return reading.noting(f"{left}.")
+    default = "False" if isinstance(field, Switch) else parameter.default
+    using = reading.taking(name, default)
+    values[name] = stand_in(field, values)
+    trial = explorer.attempt(using, [], values)
+    if not trial.ok and (isinstance(field, Points) or not trial.reply.message.startswith(_SLIPS)):
+        return reading.noting(f"{left}: a call with {name} in it went wrong.")
+    names_a_strategy = isinstance(field, Points) and parameter.default.startswith('"')
+    if names_a_strategy and not _heeds_a_start(explorer, using, values, name):
+        return reading.noting(f"{left}: it does not take a start.")
+    return using
+
+
+def with_controls(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
+    offered = {name: parameter for call in reading.calls for name, parameter in call.controls.items()}
+    for name, field in reading.function.controls.items():
+        if name in offered and name not in reading.controls and not isinstance(field, Choice):
+            reading = _with_control(explorer, reading, probe, name, offered[name])
+    return reading
+
+
+# Choices of what is computed, such as a linkage's method and its metric
 
 _NO_VALUE = "nosuchthing"
 
@@ -55,21 +84,21 @@ def in_its_words(reading: Reading, params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _offering(reading: Reading, name: str, offered: Sequence[str], field: Choice) -> Reading:
-    """The other values are declined."""
+    """The wrapper takes the choice, and declines the values that are not offered."""
     declining = (f"if {name} not in {json.dumps(list(offered))}:", "    raise NotImplementedError")
     before = (*declining * (set(offered) != set(field.values)), *reading.before)
     default = field.values[0] if isinstance(field, Option) else offered[0]  # the usual option is not passed
-    return replace(reading, controls={**reading.controls, name: json.dumps(default)}, before=before)
+    return replace(reading, before=before).taking(name, json.dumps(default))
 
 
 def _fixing(reading: Reading, name: str, value: str, field: Choice) -> Reading:
     listed = {field.declared_as: [value]} if value in field.on_request else {}
-    reading = replace(reading, conventions={**reading.conventions, **listed})
+    reading = reading.declaring(listed)
     return _offering(replace(reading, fixed={**reading.fixed, name: value}), name, [value], field)
 
 
 def _with_fixed_metric(reading: Reading, params: Mapping[str, Any]) -> Reading:
-    """A word that names no other metric is the code's own for the Euclidean."""
+    """The metric that --param fixes. An unknown word is taken for the code's name of the Euclidean one."""
     function, option = reading.function, reading.function.form.option
     for name, given in ((name, given) for name, given in params.items() if fits(METRIC_NAMES, name)):
         metric = _meant(given, METRIC) or METRIC.values[0]
@@ -80,13 +109,12 @@ def _with_fixed_metric(reading: Reading, params: Mapping[str, Any]) -> Reading:
         if option and metric != known[0]:
             return _fixing(reading, option[0], metric, option[1])
         declared = function.names.by_metric.get(metric, {})
-        reading = replace(reading, conventions={**reading.conventions, **declared})
+        reading = reading.declaring(declared)
     return reading
 
 
-def _taking(reading: Reading, name: str) -> list[Parameter]:
-    parameters = (parameter for call in reading.calls for parameter in call.callee.parameters)
-    return [parameter for parameter in parameters if role_of(reading.function, parameter) == name]
+def _parameters_for(reading: Reading, name: str) -> list[Parameter]:
+    return [parameter for parameter in reading.parameters if role_of(reading.function, parameter) == name]
 
 
 def _which(reading: Reading, name: str, field: Choice) -> Unclear:
@@ -101,7 +129,7 @@ def with_first_choices(
     reading, form = _with_fixed_metric(reading, params), reading.function.form
     if not form.choice:
         return reading
-    (name, field), taking = form.choice, _taking(reading, form.choice[0])
+    (name, field), taking = form.choice, _parameters_for(reading, form.choice[0])
     if given := [params[key] for key in (name, *(p.name for p in taking)) if key in params]:
         meant = [value for one in given if (value := _meant(one, field))][:1]
     elif taking:
@@ -112,7 +140,7 @@ def with_first_choices(
         ]
         metric = form.option and reading.fixed.get(form.option[0])
         first = next(v for v in (*likely, *field.values) if not metric or METRIC.suits(metric, v))
-        return replace(reading, controls={**reading.controls, name: json.dumps(first)})
+        return reading.taking(name, json.dumps(first))
     elif name in reading.function.arguments:
         meant = [value for value in field.values if value in plain(f"{reading.target.name}_{file}")]
     else:
@@ -124,9 +152,9 @@ def with_first_choices(
 
 def _outcome(explorer: Explorer, reading: Reading, values: Values, name: str, word: str) -> Values | str:
     """The outputs, or else the error."""
-    if outputs := outputs_on(explorer, reading, values | {name: word}):
+    if outputs := explorer.outputs(reading, values | {name: word}):
         return outputs
-    return attempt(explorer, reading, [], values | {name: word}).reply.message
+    return explorer.attempt(reading, [], values | {name: word}).reply.message
 
 
 def _known(explorer: Explorer, reading: Reading, probe: Probe, name: str, field: Choice) -> list[str]:
@@ -145,14 +173,18 @@ def _known(explorer: Explorer, reading: Reading, probe: Probe, name: str, field:
             return found.lower() != unknown.lower().replace(_NO_VALUE, value)
         if isinstance(found, str) or isinstance(unknown, str) or isinstance(again, str):
             return True
-        named = value in reading.target.words or json.dumps(value) == _taking(reading, name)[0].default
+        named = (
+            value in reading.target.words or json.dumps(value) == _parameters_for(reading, name)[0].default
+        )
         return named or (alike(unknown, again) and not alike(found, unknown))
 
     return list(filter(is_known, field.values))
 
 
 def _with_option(reading: Reading, name: str, option: Option, words: frozenset[str]) -> Reading:
-    """The values that the code mentions, or hands on to a library."""
+    """Offer the values that the code mentions, or hands on to a library."""
+    if name in reading.fixed or not any(name in call.controls for call in reading.calls):
+        return reading
     handed_on = words & {"cdist", "pdist", "pairwise_distances"}
     offered = [
         v
@@ -174,9 +206,8 @@ def with_mentioned_choices(reading: Reading, words: frozenset[str]) -> Reading:
     if not (choice := _open_choice(reading)):
         return reading
     name, field = choice
-    return _offering(
-        reading, name, [value for value in field.values if value in words] or field.values, field
-    )
+    mentioned = [value for value in field.values if value in words]
+    return _offering(reading, name, mentioned or field.values, field)
 
 
 def with_choices(explorer: Explorer, reading: Reading, probe: Probe, words: frozenset[str]) -> Reading:
@@ -193,16 +224,10 @@ def with_choices(explorer: Explorer, reading: Reading, probe: Probe, words: froz
                 f"{note} If it is meant to be one of them, say --param {name}={lacking[0]}."
             )
     option = reading.function.form.option
-    if (
-        option
-        and option[0] not in reading.fixed
-        and any(option[0] in call.controls for call in reading.calls)
-    ):
-        return _with_option(reading, *option, words)
-    return reading
+    return _with_option(reading, *option, words) if option else reading
 
 
-# ---- Variants: one for each value of a repeated --param, one fed in chunks, and one given a sparse matrix.
+# Variants: one for each value of a repeated --param, one fed in chunks, and one given a sparse matrix
 
 _FEEDING = ("for rows in np.split(X, np.cumsum(chunks)[:-1]):", "    model.partial_fit(rows)")
 
@@ -231,13 +256,9 @@ def _in_chunks(reading: Reading) -> Reading | None:
         for name, text in reading.outputs.items()
         if "k" in function.outputs[name].axes and "m" not in function.outputs[name].axes
     }
-    controls = {
-        name: default for name, default in reading.controls.items() if name not in reading.calls[-1].controls
-    }
-    if (
-        reading.calls[-1].controls.keys() & function.arguments.keys()
-        or "k" in reading.calls[-1].arguments.values()
-    ):
+    training = reading.calls[-1]
+    controls = {name: default for name, default in reading.controls.items() if name not in training.controls}
+    if training.controls.keys() & function.arguments.keys() or "k" in training.arguments.values():
         return None  # it is told k only by the method that partial_fit stands in for
     still = ["model.reassignment_ratio = 0  # or centers are moved at random"] * any(
         p.name == "reassignment_ratio" for p in target.parameters
@@ -274,8 +295,8 @@ def _sparse(reading: Reading) -> Reading | None:
 
 
 def _answered(explorer: Explorer, variant: Reading) -> Reading | None:
-    """With the outputs that its probe gave, since some are only kept by `fit`."""
-    found = outputs_on(explorer, variant, arguments(variant, WIDE[0])) or {}
+    """The variant with only the outputs that it gives on a probe, since only `fit` keeps some."""
+    found = explorer.outputs(variant, arguments(variant, WIDE[0]))
     fields = variant.function.outputs
     outputs = {name: text for name, text in variant.outputs.items() if name in found or fields[name].answers}
     return replace(variant, outputs=outputs) if found else None
@@ -287,10 +308,10 @@ def with_variants(explorer: Explorer, reading: Reading) -> list[Reading]:
         return [reading]
     chunked, sparse = _in_chunks(reading), _sparse(reading)
     if DATA in reading.calls[1].arguments.values() and DATA not in reading.calls[0].arguments.values():
-        reading = replace(reading, controls={**reading.controls, "X_before": "None"})
+        reading = reading.taking("X_before")
     found = [reading]
     if chunked and chunked.outputs:
-        raises = not attempt(explorer, chunked, [], arguments(chunked, WIDE[0])).ok
+        raises = not explorer.attempt(chunked, [], arguments(chunked, WIDE[0])).ok
         unread = reading.noting("partial_fit is not checked: it leaves none of these results.")
         answered = chunked if raises else _answered(explorer, chunked)
         found = [reading, answered] if answered else [unread]
