@@ -4,7 +4,7 @@ import argparse
 import os
 
 from benchmarks import baselines, false_alarms, mutants, planted, raw_arrays, weakest
-from tests.catalogue import FAULTS, escapes, fresh
+from tests.corpus.catalogue import FAULTS, escapes, fresh
 
 _ON_WHOLE_BASES = [
     fault for fault in FAULTS if fault not in escapes.FAULTS

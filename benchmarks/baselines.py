@@ -7,8 +7,9 @@ import json
 import warnings
 
 from benchmarks import estimators, obvious
-from benchmarks.running import each, first_catch, module_from, share, table
-from tests.catalogue import BASES, CATCHES
+from benchmarks.running import each, share, table
+from tests.corpus.catalogue import BASES, CATCHES
+from tests.corpus.running import first_catch, module_from
 from unsupcheck.subjects import sklearn
 
 

@@ -1,21 +1,13 @@
-"""Write tests/catalogue/catches.json, which lets the tests go straight to a law and a fault that meet."""
+"""Write catches.json of the catalogue, which lets the tests go straight to a law and a fault that meet."""
 
 import argparse
 import json
 import os
 
-from benchmarks.running import each, first_catch, module_from
-from tests.catalogue import CATCHES, EVERY_FAULT
+from benchmarks.running import each
+from tests.corpus.catalogue import CATCHES, EVERY_FAULT
+from tests.corpus.running import catch, wanted_of
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
-
-
-def catch(fault, wanted, **options):
-    subject = module_from(fault.source())
-    return first_catch(subject, wanted, timeout=fault.timeout, generated_only=True, **options)
-
-
-def wanted_of(law):
-    return "failed" if law.endswith(".valid-outputs") else "a wrong value"
 
 
 def _law_for(task):

@@ -1,17 +1,16 @@
 """Write docs/conformance.md: each built-in library by function, and its faults."""
 
 import os
-import subprocess
-import sys
 from collections import defaultdict
 
 import unsupcheck
-from benchmarks.running import ROOT, each, elsewhere, table
+from benchmarks.running import each, table
+from tests.corpus.reproductions import REPRODUCTIONS, reproduced
+from tests.corpus.running import elsewhere
+from tests.project import ROOT
 from unsupcheck._report.text import counts_text, heading
 from unsupcheck._settings import builtin_names
 
-REPRODUCTIONS = sorted(path for path in (ROOT / "examples/faults").iterdir() if path.is_file())
-_INTERPRETERS = {".py": [sys.executable, "-W", "ignore"], ".cjs": ["node"], ".R": ["Rscript"]}
 _USUAL = {
     "dtype": "float64",
     "label_base": 0,
@@ -37,12 +36,6 @@ _LEGEND = """## Libraries
 
 Conventions are listed where they are not float64, labels from 0, and a sum at the final parameters.
 A law is skipped where the library lacks a control or an output."""
-
-
-def reproduced(path):
-    command = [*_INTERPRETERS[path.suffix], path]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    return dict(line.split(": ", 1) for line in lines)
 
 
 def _fault(path):

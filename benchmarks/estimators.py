@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from benchmarks.running import module_from
+from tests.corpus.running import module_from
 
 _RESULTS = {"factor_analysis": "scores", "pca": "scores", "standardized_pca": "scores", "ica": "sources"}
 TAKEN = ("kmeans", "gmm", "linkage", *_RESULTS)

@@ -3,10 +3,14 @@
 from collections import Counter, defaultdict
 
 import unsupcheck
-from benchmarks.running import ROOT, each, elsewhere, module_from, share, table
+from benchmarks.running import each, share, table
+from tests.corpus.running import elsewhere, module_from
+from tests.project import ROOT
 from unsupcheck._settings import builtin_names
 
-WRITTEN = sorted([*ROOT.glob("tests/correct/*.py"), *ROOT.glob("tests/catalogue/bases/fresh_*.py")])
+WRITTEN = sorted(
+    [*ROOT.glob("tests/corpus/correct/*.py"), *ROOT.glob("tests/corpus/catalogue/bases/fresh_*.py")]
+)
 
 
 def _rows(task):

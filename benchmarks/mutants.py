@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 from benchmarks.differing import differs
 from benchmarks.mutating import mutants
-from benchmarks.running import ROOT, each, first_catch, module_from, share, table
+from benchmarks.running import each, share, table
 from benchmarks.survivors import EXPLANATIONS
+from tests.corpus.running import first_catch, module_from
+from tests.project import ROOT
 from unsupcheck import UsageError, oracle
 
 _FILES = (

@@ -3,31 +3,10 @@
 import json
 import re
 from statistics import median
-from typing import NamedTuple
 
-from benchmarks.running import each, first_catch, module_from, report_on, share, table
-from tests.catalogue import CATCHES, EVERY_FAULT
-from unsupcheck._run.results import causes
-
-
-class Seen(NamedTuple):
-    status: str | None
-    laws: list[str]
-    hints: set[str]
-    rows: int | None  # of the counterexample that the report leads with, unless a statistical law's
-    whole_numbers: bool
-
-
-def seen(fault, **settings):
-    report = report_on(fault.source(), timeout=fault.timeout, **settings)
-    status = next((status for status in ("failed", "fragile") if status in report.counts), None)
-    broken = [verdict for verdict in report.laws if verdict.status == status]
-    X = causes(report.laws, status)[0][0].counterexample["X"] if status else None
-    small = X is not None and X.ndim == 2
-    hints = {verdict.mistake for verdict in broken if verdict.mistake}
-    return Seen(
-        status, [v.title for v in broken], hints, len(X) if small else None, small and not (X % 1).any()
-    )
+from benchmarks.running import each, share, table
+from tests.corpus.catalogue import CATCHES, EVERY_FAULT
+from tests.corpus.running import first_catch, module_from, seen
 
 
 def _on_one_variant(task):

@@ -13,7 +13,9 @@ import psutil
 
 import unsupcheck
 from benchmarks import obvious
-from benchmarks.running import ROOT, elsewhere, table
+from benchmarks.running import table
+from tests.corpus.running import elsewhere
+from tests.project import ROOT
 from unsupcheck.fixtures import strategies
 from unsupcheck.subjects import sklearn
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import unsupcheck
 from benchmarks.false_alarms import WRITTEN
-from benchmarks.running import each, elsewhere, module_from
-from tests.catalogue import CATCHES, EVERY_FAULT
+from benchmarks.running import each
+from tests.corpus.catalogue import CATCHES, EVERY_FAULT
+from tests.corpus.running import elsewhere, module_from
 from unsupcheck._settings import builtin_names
 
 CORRECT = {path.stem: path for path in WRITTEN}

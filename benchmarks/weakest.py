@@ -1,29 +1,9 @@
 """The planted faults again, behind the least that a user may have: no start, no seed, one output."""
 
 from benchmarks.differing import differs
-from benchmarks.running import each, first_catch, module_from, share, table
-from tests.catalogue import BASES
-
-_CUTS = {
-    "kmeans": ("X, k", '{"labels": whole["labels"]}'),
-    "kmeans_plus_plus": ("X, k", "whole"),
-    "silhouette": ("X, labels", "whole.mean()"),
-    "calinski_harabasz": ("X, labels", "whole"),
-    "davies_bouldin": ("X, labels", "whole"),
-    "linkage": ("X, method, k", '{"labels": whole["labels"]}'),
-    "gmm": ("X, k", '{"labels": whole["labels"]}'),
-    "factor_analysis": ("X, k", '{"scores": whole["scores"]}'),
-    "pca": ("X, k", '{"scores": whole["scores"]}'),
-    "truncated_svd": ("X, k", '{"scores": whole["scores"]}'),
-    "standardized_pca": ("X, k", '{"scores": whole["scores"]}'),
-    "ica": ("X, k", '{"sources": whole["sources"]}'),
-}
-
-
-def cut_down(function, source):
-    arguments, result = _CUTS[function]
-    wrapper = f"def {function}({arguments}):\n    whole = _whole({arguments})\n    return {result}\n"
-    return module_from(f"{source}\n_whole = {function}\n{wrapper}")
+from benchmarks.running import each, share, table
+from tests.corpus.catalogue import BASES
+from tests.corpus.running import CUTS, cut_down, first_catch
 
 
 def _fate(fault):
@@ -40,7 +20,7 @@ def _alarm(function):
 
 def measure(faults, jobs):
     fates = each("weakest interfaces", _fate, faults, jobs)
-    alarms = each("their correct bases", _alarm, _CUTS, jobs)
+    alarms = each("their correct bases", _alarm, CUTS, jobs)
     yield table(
         ("Weakest interface", "Measured"),
         (

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import unsupcheck
-from benchmarks.running import module_from
-from tests.catalogue import EVERY_FAULT
+from tests.corpus.catalogue import EVERY_FAULT
+from tests.corpus.running import module_from
 from tests.project import HALVED, PCA, SINGLETONS, check, write_subject
 
 pytestmark = pytest.mark.usefixtures("project")

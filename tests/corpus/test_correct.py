@@ -7,13 +7,16 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import unsupcheck
-from benchmarks import raw_arrays
-from benchmarks.running import ROOT, module_from
-from tests.catalogue import BASES
-from tests.project import mostly_slow
+from tests.corpus import raw_arrays
+from tests.corpus.catalogue import BASES
+from tests.corpus.running import module_from
+from tests.project import ROOT, mostly_slow
 from unsupcheck.properties.catalogue import FUNCTIONS
 
-SUBJECTS = [*sorted(ROOT.glob("tests/correct/*.py")), *(BASES / f"{function}.py" for function in FUNCTIONS)]
+SUBJECTS = [
+    *sorted(ROOT.glob("tests/corpus/correct/*.py")),
+    *(BASES / f"{function}.py" for function in FUNCTIONS),
+]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
 USUAL = {
     max((name for name in FUNCTIONS if path.stem.startswith(name)), key=len): path

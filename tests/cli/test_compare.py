@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.catalogue import BASES
+from tests.corpus.catalogue import BASES
 from tests.project import PCA, cli, mostly_slow, read
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from benchmarks.running import first_catch
+from tests.corpus.running import first_catch
 from unsupcheck.evidence import at_least, at_most, compare
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Clusters

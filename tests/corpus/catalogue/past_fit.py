@@ -1,4 +1,4 @@
-"""Mistakes in what libraries offer past `fit`. Most are planted in subjects under tests/correct."""
+"""Mistakes in what libraries offer past `fit`. Most are planted in subjects under tests/corpus/correct."""
 
 from .fault import Fault
 

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import MinMaxScaler
 
-from benchmarks.running import module_from
+from tests.corpus.running import module_from
 from tests.project import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -9,7 +9,7 @@ from tests.project import CASE, KNOWN, LAW, SINGLETONS, check, cli, edit, read, 
 
 pytestmark = pytest.mark.usefixtures("project")
 
-FROZEN = Path(__file__).parent / "format1"
+FROZEN = Path(__file__).parents[1] / "format1"
 
 
 def shape(value):

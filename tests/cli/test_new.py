@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import scipy
 
+from tests.cli.test_protocol import need
 from tests.project import PCA, check, spawn
-from tests.test_protocol import need
-from tests.test_subjects import call
+from tests.unit.test_subjects import call
 from unsupcheck._messages import UsageError
 from unsupcheck._new import LANGUAGES, write_subject
 from unsupcheck._settings import Source

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import sys
 from functools import partial
 from graphlib import TopologicalSorter
@@ -182,3 +183,8 @@ def test_a_wrapped_library_is_imported_only_by_its_own_subject():
 def test_an_import_loads_nothing_that_it_does_not_need(module, unwanted):
     loaded = set(python("-c", f"import sys, {module}; print(*sys.modules)").out.split())
     assert module in loaded and not loaded & unwanted
+
+
+def test_the_tests_import_no_benchmark():
+    paths = list((ROOT / "tests").rglob("*.py"))
+    assert paths and [p for p in paths if re.search(r"^(from|import) benchmarks", p.read_text(), re.M)] == []

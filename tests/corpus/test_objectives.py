@@ -5,13 +5,14 @@ import pytest
 from sklearn.decomposition import FactorAnalysis, FastICA
 
 import unsupcheck
-from benchmarks.running import ROOT, module_from
-from tests.catalogue import BASES, EVERY_FAULT
+from tests.corpus.catalogue import BASES, EVERY_FAULT
+from tests.corpus.running import module_from
+from tests.project import ROOT
 from unsupcheck.oracle import factor_analysis, ica, pca
 from unsupcheck.properties.ica.laws import Design, independent_sources
 
-LOGISTIC = (ROOT / "tests/correct/ica_logistic_likelihood.py").read_text(encoding="utf-8")
-MINRES = (ROOT / "tests/correct/factor_analysis_minres.py").read_text(encoding="utf-8")
+LOGISTIC = (ROOT / "tests/corpus/correct/ica_logistic_likelihood.py").read_text(encoding="utf-8")
+MINRES = (ROOT / "tests/corpus/correct/factor_analysis_minres.py").read_text(encoding="utf-8")
 PRINCIPAL_AXES = (BASES / "principal_axis_factoring.py").read_text(encoding="utf-8")
 
 

@@ -7,9 +7,8 @@ from contextlib import closing
 import pytest
 
 import unsupcheck
-from benchmarks.conformance import REPRODUCTIONS, reproduced
-from benchmarks.running import ROOT
-from tests.project import mostly_slow
+from tests.corpus.reproductions import REPRODUCTIONS, reproduced
+from tests.project import ROOT, mostly_slow
 from unsupcheck._run.driver import Engine
 from unsupcheck._run.judge import reexamine
 from unsupcheck._run.known import Known

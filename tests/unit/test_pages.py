@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from tests.catalogue import FAULTS
+from tests.corpus.catalogue import FAULTS
 from unsupcheck._explore import explore
 from unsupcheck._report import plots as counterexample_plot
 from unsupcheck._report.pages import check_page, explore_page

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from benchmarks.running import module_from
-from tests.catalogue import BASES
+from tests.corpus.catalogue import BASES
+from tests.corpus.running import module_from
 from tests.project import PCA, check, cli, write_subject
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.catalogue import LAWS

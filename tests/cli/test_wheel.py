@@ -97,7 +97,11 @@ def test_the_sdist_holds_what_its_tests_need(scripts, project):
     files = [path for name in folders for path in Path("source", name).rglob("*") if path.is_file()]
     assert {path.relative_to("source").as_posix() for path in files} - packed == set()
     with chdir(next(project.glob("unpacked/*"))):
-        tests = ("properties/test_laws.py", "tests/test_cli.py", "--subject=examples/project/clustering.py")
+        tests = (
+            "properties/test_laws.py",
+            "tests/cli/test_cli.py",
+            "--subject=examples/project/clustering.py",
+        )
         only = ("--laws-profile=quick", "-k", "nearest-center")
         result = spawn(scripts / "python", "-m", "pytest", *tests, *only, PYTHONPATH="")
     assert result.code == 0 and "1 passed" in result.out, result

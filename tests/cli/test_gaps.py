@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from benchmarks.running import module_from
-from tests.catalogue import BASES, EVERY_FAULT
+from tests.corpus.catalogue import BASES, EVERY_FAULT
+from tests.corpus.running import module_from
 from tests.project import LAW, PCA, check, cli, outcomes, run_pytest, write_subject
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.catalogue import LAWS

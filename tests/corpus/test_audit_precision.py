@@ -5,8 +5,8 @@ import pytest
 from sklearn import cluster, datasets, decomposition, mixture
 
 import unsupcheck
-from benchmarks import audits
-from tests.test_audit import IRIS, audit, gmm, kmeans  # noqa: F401
+from tests.corpus import saved_results
+from tests.unit.test_audit import IRIS, audit, gmm, kmeans  # noqa: F401
 
 CANCER = datasets.load_breast_cancer().data
 
@@ -31,7 +31,7 @@ CANCER = datasets.load_breast_cancer().data
     ids=str,
 )
 def test_right_results_pass_and_corrupted_ones_do_not(task):
-    found = audits.verdicts(task)
+    found = saved_results.verdicts(task)
     assert {code for kind, _, code in found if kind == "right"} == {0}
     assert {code for kind, _, code in found if kind == "corrupted"} in ({1}, {2}, {1, 2})
 
@@ -47,7 +47,7 @@ def test_float32_says_how_fine_the_check_was():
 
 def test_float32_does_not_vouch_for_a_parameter_that_the_laws_hardly_see():
     X = datasets.load_wine().data.astype(np.float32)
-    _, result, settings = audits.JOBS["FactorAnalysis"](X)
+    _, result, settings = saved_results.JOBS["FactorAnalysis"](X)
     report = unsupcheck.audit(X, result | {"noise": result["noise"] * np.float32(1.05)}, **settings)
     assert not report or "may be further off" in " ".join(str(report).split())
 
@@ -161,6 +161,6 @@ def test_an_approximate_objective_is_not_guessed_to_be_a_step_old():
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 def test_a_wrong_score_does_not_pass_on_columns_of_very_different_scales(job, precision):
     X = datasets.load_wine().data.astype(precision)
-    _, result, settings = audits.JOBS[job](X)
+    _, result, settings = saved_results.JOBS[job](X)
     assert unsupcheck.audit(X, result, **settings).exit_code == 0
     assert unsupcheck.audit(X, result | {"values": -result["values"]}, **settings).exit_code == 1

@@ -6,11 +6,8 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from benchmarks.catches import catch, wanted_of
-from benchmarks.planted import seen
-from benchmarks.running import first_catch
-from benchmarks.weakest import cut_down
-from tests.catalogue import CATCHES, EVERY_FAULT, FAULTS, escapes
+from tests.corpus.catalogue import CATCHES, EVERY_FAULT, FAULTS, escapes
+from tests.corpus.running import catch, cut_down, first_catch, seen, wanted_of
 from tests.project import mostly_slow
 from unsupcheck.properties.catalogue import LAWS
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import Phase, given, seed, settings
 
 import unsupcheck
-from benchmarks.running import module_from
-from tests.catalogue import EVERY_FAULT
-from tests.test_catalogue import MEETINGS
+from tests.corpus.catalogue import EVERY_FAULT
+from tests.corpus.running import module_from
+from tests.corpus.test_catalogue import MEETINGS
 from unsupcheck import strategies
 from unsupcheck._run.shrink import Shrinker
 from unsupcheck.fixtures.case import distinct_rows

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.running import ROOT
-from tests.project import KNOWN, QUICK, check, cli, run_pytest
+from tests.project import KNOWN, QUICK, ROOT, check, cli, run_pytest
 from unsupcheck._cli import main
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

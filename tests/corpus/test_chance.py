@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from benchmarks.starts import SUBJECTS
+from tests.corpus.starts import SUBJECTS
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import FALSE_ALARM, allowed_misses
 

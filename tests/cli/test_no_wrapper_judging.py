@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.test_no_wrapper import STEPS, wrapper_for
 from tests.project import check, cli, configure
-from tests.test_no_wrapper import STEPS, wrapper_for
 from unsupcheck._api import prepare
 from unsupcheck._messages import NoReading, UsageError
 

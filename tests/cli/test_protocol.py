@@ -17,7 +17,7 @@ from unsupcheck._settings import Source
 from unsupcheck._subject import Signature, connect, sources
 from unsupcheck._subject.worker import wire
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "protocol.md").read_text(encoding="utf-8")
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs" / "protocol.schema.json").read_text()))
 HELLO = '{"protocol": 1, "functions": {"f": {"arguments": ["X"]}}}\n'

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import unsupcheck
-from benchmarks.running import ROOT, module_from
-from tests.project import PCA, check, mostly_slow, write_subject
+from tests.corpus.running import module_from
+from tests.project import PCA, ROOT, check, mostly_slow, write_subject
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -35,7 +35,7 @@ def test_a_metric_that_is_rejected_is_not_checked():
     [("kmeans_bfloat16", "bfloat16"), ("pca_float16", "float16"), ("pca_float32_qr", "float32")],
 )
 def test_the_precision_is_detected(name, dtype):
-    subject = module_from((ROOT / f"tests/correct/{name}.py").read_text())
+    subject = module_from((ROOT / f"tests/corpus/correct/{name}.py").read_text())
     (conventions,) = unsupcheck.check(
         subject, only="*.inputs-untouched", cases=1, profile="quick"
     ).conventions.values()
