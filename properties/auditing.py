@@ -54,7 +54,6 @@ class Auditing:
     advice: Sequence[Unsaid] = ()
     on_convergence: tuple[str, ...] = ()  # laws that a job which stopped at its cap may break
     unjudged: str = ""  # what a reader would take a pass to cover, and it does not
-    minor: tuple[str, ...] = ()  # laws that are not enough for a verdict while others are undecided
     methods: Sequence[tuple[str, str, Any]] = ()  # what the job may be by design, and what to declare for it
 
 

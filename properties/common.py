@@ -286,8 +286,3 @@ def in_most_trials(
         return Law(law_id, experiment, check, needs)
 
     return declare
-
-
-from unsupcheck.properties.probes import sample, attempt, close, nearest, timing, step_count, single_precision, half_precision, all_labels, repeatable, may_vary  # noqa  # fmt: skip  # TRANSITION
-from unsupcheck.properties.mistake import START_IGNORED, jittered, common_conditions, past_a_size, has_a_start, same_without_start  # noqa  # fmt: skip  # TRANSITION
-from unsupcheck.properties.likelihood import STEP_BACK, LikelihoodFit, last_gain, one_step_lower, likelihood_conventions, constant_term, likelihood_negated, Limit, hard_limit  # noqa  # fmt: skip  # TRANSITION

@@ -133,4 +133,10 @@ REPEATABLE = Trait(
     lambda facts: False,  # until that probe has run
     wanted="the same result from the same seed",
 )
-TRAITS = (EXACT, TEXTBOOK, EUCLIDEAN, OWN_START, REPEATABLE)
+SAVED = Trait(
+    "saved",
+    "It is a saved result, in an audit.",
+    lambda facts: False,  # an audit adds it
+    wanted="an audit",
+)
+TRAITS = (SAVED, EXACT, TEXTBOOK, EUCLIDEAN, OWN_START, REPEATABLE)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from unsupcheck.oracle._inputs import InvalidInput
-from unsupcheck.properties.quantity import Allowance, Quantity, Range, quantity
+from unsupcheck.properties.quantity import Allowance, Quantity, quantity
 
 T = TypeVar("T")
 LIMIT = 30.0  # the engine's limit on a ratio; laws use it only to tell what rounding could have done
@@ -74,9 +74,6 @@ class Evidence:
     warning: str = ""  # of something that correct code may do, and that the user would still want to know
     sizes: Any = None  # each entry's own, where they differ in scale
 
-    def sized(self, sizes: Any) -> "Evidence":  # TRANSITION
-        return replace(self, sizes=sizes)
-
     @property
     def far_off(self) -> Any:
         """Which entries are off by over a tenth of their own size, however small beside the others."""
@@ -126,21 +123,15 @@ def _why_it_cannot_fail(expected: Any, unit: Any, sizes: Any, allow: Allowance |
 
 def _named(allow: Any) -> Allowance | None:
     """A user's law may give a plain amount."""
-    if allow is None or isinstance(allow, Allowance):
-        return allow
-    return Allowance("this law", *allow) if isinstance(allow, Range) else Allowance("this law", allow, allow)
+    return allow if allow is None or isinstance(allow, Allowance) else Allowance("this law", allow, allow)
 
 
-def compare(
-    what: str, got: Any, expected: Any, unit: Any = 0.0, allow: Any = None, size: Any = None
-) -> Evidence:
+def compare(what: str, got: Any, expected: Any, unit: Any = 0.0, allow: Any = None) -> Evidence:
     """Equal within the errors that the two quantities carry. For plain numbers, `unit` is that error.
 
     `allow` is what else may differ. An allowance that is as large as the quantity decides nothing.
     """
     got, expected, allow = quantity(got), quantity(expected), _named(allow)
-    if size is not None:  # TRANSITION
-        return replace(compare(what, got, replace(expected, size=size), unit, allow), sizes=None)
     if allow is None:
         return _measured(what, got, expected, np.abs(got.value - expected.value), unit, "=", allow)
     above = got.value - expected.value
@@ -161,21 +152,14 @@ def at_least(what: str, got: Any, bound: Any, unit: Any = 0.0, allow: Any = None
     return _measured(what, got, bound, excess, unit, ">=", allow)
 
 
-def choice(
-    what: str, got: Any, best: Any, regret: Any, unit: Any = 0.0, allow: Any = None, size: Any = np.inf
-) -> Evidence:
+def choice(what: str, got: Any, best: Any, regret: Quantity, allow: Allowance | None = None) -> Evidence:
     """Labels, judged by how much worse each is than the best, so that any tie-break passes.
 
     The size of the `regret` is that of the worst label.
     """
-    regret, allow = quantity(regret), _named(allow)
-    unit, size = (
-        unit + regret.error,
-        size if regret.size is None else regret.size,
-    )  # TRANSITION: unit and size
-    excess = regret.value - (allow.over if allow else 0)
-    expected = Quantity(np.where(excess > LIMIT * unit, best, got), size=size)
-    return replace(_measured(what, Quantity(got), expected, excess, unit, "=", allow), sizes=None)
+    excess, size = regret.value - (allow.over if allow else 0), np.inf if regret.size is None else regret.size
+    expected = Quantity(np.where(excess > LIMIT * regret.error, best, got), regret.error, size)
+    return replace(_measured(what, Quantity(got), expected, excess, 0.0, "=", allow), sizes=None)
 
 
 def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:

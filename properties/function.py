@@ -16,7 +16,7 @@ from unsupcheck.properties.conventions import APPROXIMATE, DTYPE, TRAITS, Conven
 from unsupcheck.properties.evidence import Evidence
 from unsupcheck.properties.fields import INPUT_FORMS, Clusters, Field, Form, Numbers, Points
 from unsupcheck.properties.fit import HALF, Observation
-from unsupcheck.properties.law import Experiment, Law, Subject
+from unsupcheck.properties.law import Experiment, Law, Need, Subject
 from unsupcheck.properties.mistake import Condition, Mistake, Step
 from unsupcheck.properties.names import Names
 
@@ -106,9 +106,6 @@ class Function:
         """Laws that share an experiment stand together, and the statistical ones last."""
         names = [law.on.name for law in self.laws]
         ordered = sorted(self.laws, key=lambda law: (law.on.planted, names.index(law.on.name)))
-        ordered = [
-            replace(law, minor=True) if law.name in self.auditing.minor else law for law in ordered
-        ]  # TRANSITION
         object.__setattr__(self, "laws", ordered)
         known = {*self.form.inputs, *self.outputs, *self.all_traits}
         for law in self.laws:
@@ -148,13 +145,16 @@ class Function:
     def traits_of(self, facts: Facts) -> set[str]:
         return {name for name, trait in self.all_traits.items() if trait.holds(facts)}
 
-    def why_skipped(self, law: Law, traits: frozenset[str]) -> str:
-        """Why the law does not apply to a subject with these traits, or what the subject could add."""
-        lacking, known = law.lacks(traits), self.all_traits
-        for name in (need.in_words() for need in lacking):
+    def why_it_does_not_apply(self, law: Law, traits: frozenset[str]) -> str:
+        """Empty if the law would apply to a subject of this kind that offered more."""
+        known = self.all_traits
+        for name in (need.in_words() for need in law.lacks(traits)):
             if name in known and known[name].reason:
                 return known["exact" if name == "textbook" and "exact" not in traits else name].reason
-        wanted = {name: trait.wanted for name, trait in known.items() if trait.wanted}
+        return ""
+
+    def what_it_needs(self, lacking: list[Need]) -> str:
+        wanted = {name: trait.wanted for name, trait in self.all_traits.items() if trait.wanted}
         return f"needs {'; '.join(need.in_words(wanted) for need in lacking)}"
 
     def field_of(self, evidence: Evidence) -> Numbers:

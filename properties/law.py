@@ -99,7 +99,7 @@ class _Fields:
 has = _Fields()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Law:
     id: str
     on: Experiment
@@ -111,12 +111,6 @@ class Law:
     audited: bool = False  # it also judges a saved result, though its experiment is not the plain call
     shows: tuple[str, ...] = ()  # outputs that its counterexample always shows
     file: str | None = None  # where a user wrote it
-
-    def __post_init__(self) -> None:  # TRANSITION
-        if isinstance(self.needs, str):
-            ways = (Need(*(tuple(o.split("+")) for o in n.split("|"))) for n in self.needs.split())
-            object.__setattr__(self, "needs", tuple(ways))
-        object.__setattr__(self, "needs", tuple(self.needs))
 
     def __repr__(self) -> str:
         return f"Law({self.id!r})"

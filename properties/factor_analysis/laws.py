@@ -20,7 +20,7 @@ from unsupcheck.properties.common import (
     planned_trials,
     sometimes,
 )
-from unsupcheck.properties.conventions import EXACT, REPEATABLE, TEXTBOOK
+from unsupcheck.properties.conventions import EXACT, REPEATABLE, SAVED, TEXTBOOK
 from unsupcheck.properties.evidence import Findings, at_least, at_most, compare, either
 from unsupcheck.properties.factor_analysis.model import (
     BY_LIKELIHOOD,
@@ -35,7 +35,6 @@ from unsupcheck.properties.factor_analysis.model import (
     gram,
     last_step_of_likelihood,
     likelihood_is_bounded,
-    no_cap_of_its_own,
     noise_moved,
     start_is_above_the_floor,
     step_was_stored,
@@ -95,8 +94,9 @@ def reported_likelihood(fit: FactorFit) -> Findings:
         yield compare("log-likelihood", got, fit.L, allow=last_step_of_likelihood(fit))
 
 
-@law("factor_analysis.converged", on=single, needs=[has.loadings, has.noise, EXACT])
-@assuming(uncapped, full_rank, no_cap_of_its_own)
+# Code that takes no max_iter may give up on a hard case, as optimizers do. `fixed-point` counts those.
+@law("factor_analysis.converged", on=single, needs=[has.loadings, has.noise, has.max_iter | SAVED, EXACT])
+@assuming(uncapped, full_rank)
 def converged(fit: FactorFit) -> Findings:
     """At convergence one more EM step gains under 0.1 a row. Under least squares each column's
     noise is what the factors leave of its variance, within a tenth of that variance."""

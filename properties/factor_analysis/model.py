@@ -26,7 +26,6 @@ BY_LIKELIHOOD = Trait(
 )
 
 _CLEAR_OF_THE_FLOOR = 100  # times the floor: nearer to it, the floor steers the noise
-_EASY = 20  # a condition of the correlations, up to which a general optimizer needs few steps
 
 
 class Assessed(NamedTuple):
@@ -254,11 +253,6 @@ def likelihood_is_bounded(fit: FactorFit) -> bool:
 def uncapped(fit: FactorFit) -> bool:
     """The fit was given steps enough to converge."""
     return fit.uncapped
-
-
-def no_cap_of_its_own(fit: FactorFit) -> bool:
-    """The columns are not so nearly dependent that a cap of the subject's own may end the fit."""
-    return fit.recorded or "max_iter" in fit.controls or not fit.condition > _EASY
 
 
 def start_is_above_the_floor(fit: FactorFit) -> bool:

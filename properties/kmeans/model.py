@@ -279,11 +279,15 @@ class KMeansFit(Observation):
 
     @property
     def rescaled(self) -> bool:
-        return self.conventions.get("distance") == "unsquared" or self.conventions.get("objective") == "mean"
+        return self.unsquared or self.conventions.get("objective") == "mean"
+
+    @property
+    def unsquared(self) -> bool:
+        return self.conventions.get("distance") == "unsquared"
 
     def objective(self, squared: Array) -> float:
         """The rows' squared distances as this subject would report them."""
-        total = self.w @ (np.sqrt(squared) if self.conventions.get("distance") == "unsquared" else squared)
+        total = self.w @ (np.sqrt(squared) if self.unsquared else squared)
         return float(total / self.w.sum() if self.conventions.get("objective") == "mean" else total)
 
     # Rounding errors, and the quantities that carry them.
@@ -568,7 +572,7 @@ def centers_are_known(fit: KMeansFit) -> bool:
 
 def shows_J(fit: KMeansFit) -> bool:
     """The outputs tell J. A sum of unsquared distances alone does not."""
-    return "centers" in fit or "labels" in fit or fit.conventions.get("distance") != "unsquared"
+    return "centers" in fit or "labels" in fit or not fit.unsquared
 
 
 def groups_can_be_told(fit: KMeansFit) -> bool:

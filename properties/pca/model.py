@@ -178,6 +178,10 @@ class PCAFit(Decomposition):
     # The subject's conventions.
 
     @property
+    def randomized(self) -> bool:
+        return self.conventions.get("solver") == "randomized"
+
+    @property
     def divisor(self) -> float:
         """What turns an eigenvalue of C into a reported variance."""
         ddof = self.conventions.get("ddof", 0)
@@ -537,7 +541,7 @@ def variance_outside_the_sketch(fit: PCAFit) -> Range:
 
     After two or more power steps it misses less than the component's residual, times a small factor.
     """
-    if fit.conventions.get("solver") != "randomized":
+    if not fit.randomized:
         return Range(under=np.inf, over=0)
     residuals = np.linalg.norm(fit.Cv - fit.along[:, None] * fit.components, axis=1)
     return Range(under=_RESIDUALS * residuals, over=0)

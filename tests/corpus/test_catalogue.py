@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import unsupcheck
-from tests.corpus.catalogue import CATCHES, EVERY_FAULT, FAULTS, escapes
+from tests.corpus.catalogue import CATCHES, EVERY_FAULT, FAULTS
 from tests.corpus.running import catch, cut_down, first_catch, seen, wanted_of
 from tests.project import mostly_slow
 from unsupcheck.properties.catalogue import LAWS
@@ -35,13 +35,10 @@ EXPLAINED = [
 ]
 
 
-# Each law catches a fault of its own below, and the benchmark has the second batch too.
-USUAL = {fault.name for fault in escapes.FAULTS if fault.function != "gmm" or "parameters" in fault.name}
-
-
-@pytest.mark.parametrize("name", mostly_slow([fault.name for fault in FAULTS], USUAL.__contains__))
+@pytest.mark.parametrize("name", [fault.name for fault in FAULTS])
 def test_the_fault_is_caught(name):
-    assert catch(EVERY_FAULT[name], EVERY_FAULT[name].expected, only=(MEETINGS["faults"][name],))
+    fault, only = EVERY_FAULT[name], (MEETINGS["faults"][name],)
+    assert catch(fault, fault.expected, only=only, profile="quick") or catch(fault, fault.expected, only=only)
 
 
 @pytest.mark.parametrize("law", LAWS)

@@ -10,7 +10,7 @@ import unsupcheck
 from tests.corpus import raw_arrays
 from tests.corpus.catalogue import BASES
 from tests.corpus.running import module_from
-from tests.project import ROOT, mostly_slow
+from tests.project import ROOT
 from unsupcheck.properties.catalogue import FUNCTIONS
 
 SUBJECTS = [
@@ -18,16 +18,11 @@ SUBJECTS = [
     *(BASES / f"{function}.py" for function in FUNCTIONS),
 ]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
-USUAL = {
-    max((name for name in FUNCTIONS if path.stem.startswith(name)), key=len): path
-    for path in SUBJECTS
-    if "correct" in path.parts
-}.values()  # one of each function
 
 
 @pytest.mark.parametrize(
     ("path", "seed"),
-    mostly_slow(RUNS, lambda path, seed: path in USUAL),
+    RUNS,
     ids=lambda value: getattr(value, "stem", value),
 )
 def test_a_correct_subject_fails_no_law(project, path, seed):

@@ -21,13 +21,13 @@ from unsupcheck._subject import Signature
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.auditing import Timing
 from unsupcheck.properties.catalogue import LAWS
-from unsupcheck.properties.common import all_labels, half_precision, single_precision
-from unsupcheck.properties.conventions import is_exact
+from unsupcheck.properties.conventions import SAVED, is_exact
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Findings, Misbehaved, Undecided
 from unsupcheck.properties.fields import Whole
 from unsupcheck.properties.fit import HALF, Observation
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.law import Law
+from unsupcheck.properties.probes import all_labels, half_precision, single_precision
 
 # A saved result as a subject
 
@@ -62,7 +62,9 @@ def recorded_subject(record: Record, declared: Values) -> RecordedSubject:
     except (Misbehaved, *UNDECIDABLE) as problem:
         answer = problem
     return RecordedSubject(
-        Probed(variant, conventions, variant.traits(conventions, record.outputs)), record, answer
+        Probed(variant, conventions, variant.traits(conventions, {*record.outputs, SAVED.name})),
+        record,
+        answer,
     )
 
 
@@ -264,10 +266,7 @@ def _under_its_budget(record: Record, laws: list[Law], declared: Values, startin
 
 def _is_wanting(function: Function, law: Law, traits: frozenset[str]) -> bool:
     """It lacks something, and nothing that would rule it out for this kind of method."""
-    lacking = [need.in_words() for need in law.lacks(traits)]
-    return bool(lacking) and not any(
-        trait.reason for name, trait in function.all_traits.items() if name in lacking
-    )
+    return bool(law.lacks(traits)) and not function.why_it_does_not_apply(law, traits)
 
 
 def _reviewed(subject: RecordedSubject, law: Law, found: Finding) -> Finding:

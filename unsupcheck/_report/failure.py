@@ -19,8 +19,6 @@ from unsupcheck.properties.fields import INPUT_FORMS, Form, Numbers
 from unsupcheck.properties.fit import dense, is_sparse
 from unsupcheck.properties.function import Function
 
-# ---- A counterexample as text: the rows, the controls, and expected beside got.
-
 MOST_ROWS, MOST_COLUMNS = 14, 6
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
 
@@ -124,12 +122,10 @@ def counterexample_lines(
         data = _rows(function.form, values, evidence if beside else None)
     controls = _controls(function.form, values, returned)
     if evidence and beside and evidence.what != function.name:
-        controls.insert(0, f"      (compared: {evidence.what})")
+        controls.insert(0, f"      (expected and got: {evidence.what})")
     below = ["", *_compared(evidence)] if evidence and not beside else []
     return [*data, *([""] if controls and X.ndim == 2 else []), *controls, *below]
 
-
-# ---- One broken law as text.
 
 WIDTH = 110
 _MISBEHAVIORS = {
@@ -177,17 +173,17 @@ def _measure(verdict: Verdict) -> str:
     failure, parts = verdict.failure, []
     assert failure
     if math.isfinite(failure.ratio):
-        worst = verdict.worst_ratio or 0
-        beyond = f" here, {ratio_text(worst)} at worst" if failure.ratio < worst < math.inf else ""
-        parts.append(f"Error ratio {ratio_text(failure.ratio)}{beyond} (limit {LIMIT:g}).")
+        parts.append(
+            f"Error ratio {ratio_text(failure.ratio)}, where rounding could explain up to {LIMIT:g}."
+        )
     if failure.case.tier == "extreme" and verdict.extreme:
         parts.append(f"Broken on {verdict.broken} of {verdict.extreme} extreme cases.")
     elif verdict.broken and verdict.decided > 1 and failure.case.values["X"].ndim == 2:
         parts.append(f"Broken on {verdict.broken} of {verdict.decided} cases.")
     if verdict.edge:
-        parts.append("All of them are edge cases." if verdict.broken > 1 else "This is an edge case.")
+        parts.append("It breaks only on edge cases." if verdict.broken > 1 else "This is an edge case.")
     elif failure.case.tier == "large":
-        parts.append("This one is large data.")
+        parts.append("This counterexample is a large dataset.")
     return " ".join(parts)
 
 
@@ -196,7 +192,7 @@ def fragility(verdict: Verdict) -> str:
         return f"{point[0].upper()}{point[1:]}."
     if verdict.failure and verdict.failure.case.tier == "extreme":
         return "Broken on extreme data only."
-    return "Off by more than rounding, but by under 1e-7 of the scale."
+    return "The error is tiny (under 1e-7 of the scale), but rounding does not explain it."
 
 
 def _evidence(verdict: Verdict) -> list[str]:
@@ -225,8 +221,13 @@ def narrowed(verdict: Verdict) -> str:
     output = failure.evidence[0].quantity if failure and failure.evidence else ""
     output *= output.replace("-", "_") in FUNCTIONS[verdict.function].outputs
     step, inputs = verdict.explanation.step, verdict.explanation.inputs
-    parts = [f"in {output}" * bool(output), f"at {step}" * bool(step), f"only with {inputs}" * bool(inputs)]
-    return f"Where: {'; '.join(filter(None, parts))}." if any(parts) else ""
+    parts = [
+        f"in {output}" * bool(output),
+        f"at {step}" * bool(step),
+        f"and only with {inputs}" * bool(inputs),
+    ]
+    where = ", ".join(filter(None, parts)).removeprefix("and ")
+    return f"Where: it goes wrong {where}." if where else ""
 
 
 def _on_purpose(verdict: Verdict) -> bool:
@@ -283,9 +284,7 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
     elif verdict.status == "failed" and not brief:
         lines += wrapped(narrowed(verdict)) + _excuse(verdict)
     if verdict.status == "failed" and verdict.edge and _on_purpose(verdict):
-        lines += wrapped(
-            "If it rejects such input on purpose, decline it: raise NotImplementedError there instead."
-        )
+        lines += wrapped("If your code rejects this input on purpose, raise NotImplementedError instead.")
     if others:
         lines += wrapped(f"Also broken: {titles(others)}")
     if verdict.replay:

@@ -1,16 +1,15 @@
 """A report as the terminal shows it: the grades, each cause once, and then what was not checked."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 
 from unsupcheck._messages import printable
 from unsupcheck._report.failure import failure_text, ratio_text, summary, titles, wrapped
 from unsupcheck._run.results import Results, causes, counted, covered, gaps_of
 from unsupcheck._run.verdict import Verdict
+from unsupcheck.properties.catalogue import FUNCTIONS
 
-# ---- A report as the terminal shows it: the grades, each cause once, and then what was not checked.
-
-_NEEDS = "needs "
 _MOST_LISTED = 30  # laws: a longer report lists only its functions
 
 
@@ -67,21 +66,36 @@ def _unchecked(report: Results) -> Iterator[str]:
     """The undecided laws, and the skipped ones that nothing would unlock."""
     by_reason, graded = defaultdict(list), report.grades
     for verdict in (verdict for verdict in report.laws if verdict.key in graded):
-        if verdict.status in ("undecided", "skipped") and not verdict.reason.startswith(_NEEDS):
+        if verdict.status in ("undecided", "skipped") and not verdict.lacks:
             by_reason[verdict.status, verdict.reason].append(verdict)
     for (status, reason), verdicts in sorted(by_reason.items(), key=lambda entry: entry[0][0], reverse=True):
         yield "\n".join([f"{status.upper()}: {reason}", *wrapped(titles(verdicts))])
 
 
+def _unlocked(skipped: list[Verdict], added: set[str]) -> int:
+    return sum(all(any(way <= added for way in ways) for ways in verdict.lacks) for verdict in skipped)
+
+
+def _additions(key: str, skipped: list[Verdict]) -> Iterator[tuple[int, str]]:
+    """Each field or pair of fields that this variant could add, with the number of laws that it unlocks."""
+    function = FUNCTIONS[skipped[0].function]
+    named = {name for verdict in skipped for ways in verdict.lacks for way in ways for name in way}
+    actions = {name: f"take `{name}`" for name in function.controls if name in named}
+    actions |= {name: f"return `{name}`" for name in function.outputs if name in named}
+    for added in [*combinations(actions, 1), *combinations(actions, 2)]:
+        yield _unlocked(skipped, set(added)), f"have {key} {' and '.join(actions[name] for name in added)}"
+
+
 def unlock_text(report: Results) -> str:
-    needs = [
-        v.reason.removeprefix(_NEEDS)
-        for v in report.laws
-        if v.status == "skipped" and v.reason.startswith(_NEEDS)
-    ]
-    wanted = Counter(need for several in needs for need in several.split("; "))
-    listed = "; ".join(need for need, _ in wanted.most_common())
-    return f"{len(needs)} more law{'s' * (len(needs) > 1)} would run with: {listed}." if needs else ""
+    """The one or two things that are most worth adding."""
+    skipped = {key: [v for v in verdicts if v.lacks] for key, verdicts in report.by_variant.items()}
+    found = [addition for key, own in skipped.items() if own for addition in _additions(key, own)]
+    count, action = max(found, key=lambda addition: addition[0], default=(0, ""))
+    if not count or report.audit:
+        return ""
+    return (
+        f"To check {count} more law{'s' * (count > 1)}, {action}. Add -v to see what each skipped law needs."
+    )
 
 
 def heading(report: Results) -> str:
@@ -114,7 +128,13 @@ def _failures(report: Results, verbose: bool) -> Iterator[str]:
             verbose or report.audit or status == "failed" or (status == "fragile" and report.options.strict)
         )
         yield from (failure_text(first, rest, brief=not whole) for first, *rest in causes(laws, status))
-    yield "\n".join(wrapped(f"Also broken on extreme data, or slightly: {titles(beside)}" * bool(beside), 0))
+    yield "\n".join(
+        wrapped(
+            f"Also fragile (broken only on extreme data, or by a tiny amount): {titles(beside)}"
+            * bool(beside),
+            0,
+        )
+    )
     if report.regressions:
         alone = "check this subject alone, then " * report.options.among_many  # which leaves no last run
         advice = f"If that is meant, {alone}run: unsupcheck accept --baseline"
@@ -133,7 +153,11 @@ def report_text(report: Results, *, verbose: bool = False) -> str:
         "\n".join([heading(report) + settings(report), *wrapped(report.data or "", 0)]),
         "\n".join(line for group in groups for line in _graded(report, *group)),
         *_failures(report, verbose),
-        *(f"FIXED {v.title} now holds on its known case: {why}" for v in report.laws for why in v.fixed),
+        *(
+            f"FIXED {v.title} now holds on its known case, which was accepted because: {why}"
+            for v in report.laws
+            for why in v.fixed
+        ),
         *(f"WARNING: {warning}" for warning in report.warnings),
         "\n".join(line for note in report.inferred for line in _note(note)),
         "\n".join(line for group in groups for line in _checked(report, *group, listed)),

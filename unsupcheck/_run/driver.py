@@ -75,8 +75,12 @@ def _without_calls(probed: Probed, law: Law) -> Verdict | None:
     if probed.declined:
         why = probed.why_declined and f": {probed.why_declined}"
         return replace(verdict, reason=f"the subject declines this variant{why}")
-    if law.lacks(probed.traits):
-        return replace(verdict, reason=probed.variant.function.why_skipped(law, probed.traits))
+    if lacking := law.lacks(probed.traits):
+        function = probed.variant.function
+        if reason := function.why_it_does_not_apply(law, probed.traits):
+            return replace(verdict, reason=reason)
+        ways = [[set(way) - probed.traits for way in need.ways] for need in lacking]
+        return replace(verdict, reason=function.what_it_needs(lacking), lacks=ways)
     return (
         replace(verdict, status="failed", decided=1, broken=1, failure=probed.fatal) if probed.fatal else None
     )

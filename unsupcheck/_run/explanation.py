@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from unsupcheck._run.cases import Cases
 from unsupcheck._run.judge import examine, judge, observe, reexamine
 from unsupcheck._run.shrink import BUDGET, Shrinker
 from unsupcheck._run.subject import LiveSubject, probe
+from unsupcheck._run.tally import Features, Tally
 from unsupcheck._run.verdict import (
     Declaring,
     Explanation,
@@ -40,18 +41,10 @@ from unsupcheck.properties.mistake import (
     same_without_start,
 )
 
-if TYPE_CHECKING:
-    from unsupcheck._run.search import Tally
-
 # Where a fault lies, when no known mistake fits: on which inputs, and with which other laws.
 
 _EXAMPLES = 4
 _BY_CHANCE = 1e-3
-
-
-class Features(NamedTuple):
-    shape: Shape
-    names: tuple[str, ...]  # of the case's values
 
 
 def _phrases(function: Function, features: Features) -> list[tuple[str, str]]:
@@ -342,7 +335,7 @@ class Explainer:
     # A call that misbehaves is shrunk once, even where it is a failure of several laws.
     shrunk: dict[tuple[int, str], Failure] = field(default_factory=dict)
 
-    def explain(self, verdict: Verdict, tally: "Tally") -> None:
+    def explain(self, verdict: Verdict, tally: Tally) -> None:
         """The most telling kind of failure goes into the verdict, and other misbehavior beside it."""
         kinds = defaultdict(list)
         for failure in tally.open_failures():
@@ -356,7 +349,7 @@ class Explainer:
             self._explain(one, tally, alike)
         verdict.further = further
 
-    def _explain(self, verdict: Verdict, tally: "Tally", alike: list[Failure]) -> None:
+    def _explain(self, verdict: Verdict, tally: Tally, alike: list[Failure]) -> None:
         law, first, hint, point = tally.law, alike[0], None, None
         fresh = [other for other in alike if other is not tally.saved]
         if first.case.tier == "extreme":
@@ -380,7 +373,7 @@ class Explainer:
         )
         verdict.explanation = found if first.fragile else self._narrowed(found, tally, fresh)
 
-    def _narrowed(self, found: Explanation, tally: "Tally", failures: list[Failure]) -> Explanation:
+    def _narrowed(self, found: Explanation, tally: Tally, failures: list[Failure]) -> Explanation:
         ordinary = [failure for failure in tally.open_failures() if not (failure.edge or failure.fragile)]
         of_this_kind = sum(not failure.edge for failure in failures) / max(len(ordinary), 1)
         found = replace(found, share=of_this_kind * tally.broken_ordinary / max(tally.ordinary, 1))

@@ -244,6 +244,8 @@ class Verdict:
     decided: int = 0
     worst_ratio: float | None = None
     reason: str = ""  # why it is skipped, undecided or known
+    # For each need that has it skipped, what the subject could add to meet that, in any one of several ways.
+    lacks: list[list[set[str]]] = field(default_factory=list)
     broken: int = 0  # of the decided cases; for extreme data, of `extreme`
     extreme: int = 0  # decided cases beyond the ordinary range
     margin: float | None = None  # the worst ratio short of extreme data
