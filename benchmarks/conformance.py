@@ -1,6 +1,7 @@
 """Write docs/conformance.md: each built-in library by function, and its faults."""
 
 import os
+import sys
 from collections import defaultdict
 
 import unsupcheck
@@ -17,6 +18,7 @@ _USUAL = {
     "assignments_at": "final",
     "objective_at": "final",
     "objective": "sum",
+    "n_iter_extra": 0,
 }
 _PREFACE = """# Conformance
 
@@ -45,7 +47,11 @@ def _fault(path):
 
 def _library(name):
     with elsewhere():
-        report = unsupcheck.check(name)
+        report = unsupcheck.check(name, jobs=1)
+    print(f"{name}: {report.total_seconds:.0f} s, {report.subject_seconds:.0f} s inside it", file=sys.stderr)
+    print(
+        *(f"  FAILED {law.title}\n" for law in report.laws if law.status == "failed"), end="", file=sys.stderr
+    )
     rows = defaultdict(list)
     for key, verdicts in report.by_variant.items():
         if key in report.conventions:

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import warnings
+from itertools import product
 from pathlib import Path
 from statistics import median
 from time import perf_counter, sleep
@@ -50,7 +51,7 @@ def check(*words, **options):
 
 
 def overhead():
-    total, subject = check("sklearn")[2]["seconds"].values()
+    total, subject = check("sklearn", "-j", "1")[2]["seconds"].values()
     figure = f"{total / subject:.2f} ({total:.0f} s over {subject:.0f} s)"
     yield "Whole run over time inside the subject, `check sklearn`, serial", figure
 
@@ -83,16 +84,18 @@ def importing():
 
 def small_subject():
     """Times are also given as multiples of a bare import, which lets machines be compared."""
-    for profile in ("quick", "standard"):
-        outside, imports, right, wrong = [], [], [], []
+    for profile, jobs in product(("quick", "standard"), ((), ("-j", "1"))):
+        outside, imports, right = [], [], []
         for _ in range(5):
-            seconds, _, report = check("subject.py", "--profile", profile, files={"subject.py": _RIGHT})
+            seconds, _, report = check(
+                "subject.py", "--profile", profile, *jobs, files={"subject.py": _RIGHT}
+            )
             right.append(seconds)
             outside.append(seconds - report["seconds"]["subject"])
             imports.append(importing())
-            wrong.append(check("subject.py", "--profile", profile, files={"subject.py": _WRONG})[0])
-        name = f"A 20-line k-means, {profile} profile"
-        yield name, f"{median(right):.1f} s right, {median(wrong):.1f} s wrong"
+        wrong = check("subject.py", "--profile", profile, *jobs, files={"subject.py": _WRONG})[0]
+        name = f"A 20-line k-means, {profile} profile{', one job' * bool(jobs)}"
+        yield name, f"{median(right):.1f} s right, {wrong:.1f} s wrong"
         figure = (
             f"{median(outside) / median(imports):.1f} ({median(outside):.2f} s over {median(imports):.2f} s)"
         )

@@ -73,7 +73,9 @@ def prepare(subject: Any, keywords: Mapping[str, Any], *, unused: Container[str]
         raise UsageError(f"give either a subject or command={advice}")
     for name in () if named else sorted(given.keys() & Reaching.__annotations__):
         raise UsageError(f"{name}= needs the subject as a string, such as 'file.py' or 'module:Estimator'")
-    settings = Settings(**given | ({} if named else {"subject": None}))
+    if not named:
+        given["subject"] = None
+    settings = Settings(**given)
     for law in settings.laws:
         if not isinstance(law, str | os.PathLike | Law):
             raise UsageError(f"laws= takes a file, or a function marked with @unsupcheck.law, not {law!r}")

@@ -106,9 +106,9 @@ def _laws(record: Record, only: tuple[str, ...]) -> list[Law]:
     ]
     for pattern in only:
         if not any(selected(law.id, record.label, (pattern,)) for law in own):
-            given = record.wording.setting("only", repr(pattern))
+            written = record.wording.setting("only", repr(pattern))
             advice = suggestion(pattern, (law.id for law in own))
-            raise UsageError(f"{given} selects no law that a saved result can be held to. {advice}")
+            raise UsageError(f"{written} selects no law that a saved result can be held to. {advice}")
     return [law for law in own if selected(law.id, record.label, only)]
 
 

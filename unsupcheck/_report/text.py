@@ -76,6 +76,11 @@ def _unlocked(skipped: list[Verdict], added: set[str]) -> int:
     return sum(all(any(way <= added for way in ways) for ways in verdict.lacks) for verdict in skipped)
 
 
+def _both(actions: list[str]) -> str:
+    verb = actions[0].split()[0]
+    return " and ".join([actions[0], *(action.removeprefix(f"{verb} ") for action in actions[1:])])
+
+
 def _additions(key: str, skipped: list[Verdict]) -> Iterator[tuple[int, str]]:
     """Each field or pair of fields that this variant could add, with the number of laws that it unlocks."""
     function = FUNCTIONS[skipped[0].function]
@@ -83,7 +88,7 @@ def _additions(key: str, skipped: list[Verdict]) -> Iterator[tuple[int, str]]:
     actions = {name: f"take `{name}`" for name in function.controls if name in named}
     actions |= {name: f"return `{name}`" for name in function.outputs if name in named}
     for added in [*combinations(actions, 1), *combinations(actions, 2)]:
-        yield _unlocked(skipped, set(added)), f"have {key} {' and '.join(actions[name] for name in added)}"
+        yield _unlocked(skipped, set(added)), f"have {key} {_both([actions[name] for name in added])}"
 
 
 def unlock_text(report: Results) -> str:

@@ -385,9 +385,9 @@ class Explainer:
 
     def _smallest(self, law: Law, failures: list[Failure]) -> Failure:
         """Shrinking can stall where every single edit hides the fault. Another start may get further."""
-        same_tier = (failure for failure in failures if failure.case.tier == failures[0].case.tier)
+        alike = (f for f in failures if (f.case.tier, f.edge) == (failures[0].case.tier, failures[0].edge))
         found = []
-        for start in sorted(same_tier, key=lambda failure: failure.case.X.size)[:_STARTS]:
+        for start in sorted(alike, key=lambda failure: failure.case.X.size)[:_STARTS]:
             found.append(self._shrunk_from(law, start))
             if law.on.planted or not start.evidence or not _FEW_ROWS < len(found[-1].case.X) <= SMALL:
                 break
