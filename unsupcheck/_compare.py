@@ -1,9 +1,13 @@
-"""Whether two subjects behave the same. `comparison.py` is the way in."""
+"""Whether two subjects behave the same: case by case, and over their own random starts.
+
+Rounding acts as a tiny change of the data would. So a difference counts only if it survives several such
+changes, and is larger than what they do to either result. That rules out ties and ill-conditioning too.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,8 +32,6 @@ from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.names import START
 from unsupcheck.subjects import oracle
 
-# ---- The result of `compare`, and its JSON.
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -41,6 +43,21 @@ class Difference:
     oracle: Any = None
     count: int = 1  # of the cases that show it
     replay: str | None = None
+
+    @property
+    def sort(self) -> tuple[str, ...]:
+        """Differences of one sort are shown once."""
+        return (self.what, self.old, self.new) if self.kind == "exception" else (self.what,)
+
+    @property
+    def fatal(self) -> bool:
+        """Whether a subject's process ended, so that each such call costs a new one."""
+        return self.kind == "exception" and bool({self.old, self.new} & {"hung", "crashed", "exhausted"})
+
+    def to_json(self) -> dict[str, Any]:
+        sides = {side: np.asarray(getattr(self, side)).tolist() for side in ("old", "new", "oracle")}
+        case = {"counterexample": self.case and plain(self.case.values), "replay": self.replay}
+        return {"kind": self.kind, "what": self.what, **sides, **case}
 
 
 @dataclass
@@ -65,8 +82,13 @@ class Compared:
 
     @property
     def time_ratio(self) -> float | None:
-        """The new one's over the old one's, on the same calls."""
+        """The new one's time over the old one's, on the same calls."""
         return self.seconds[1] / self.seconds[0] if all(self.seconds) else None
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("function", "old", "new", "verdict", "decided", "trials", "time_ratio", "notes")
+        differences = [difference.to_json() for difference in self.differences]
+        return {name: getattr(self, name) for name in names} | {"differences": differences}
 
 
 @dataclass
@@ -84,35 +106,14 @@ class Comparison:
 
     def to_json(self) -> dict[str, Any]:
         head = {"format": FORMAT, "version": __version__, "old": self.old, "new": self.new, "seed": self.seed}
-        return head | {
-            "exit_code": self.exit_code,
-            "warnings": self.warnings,
-            "pairs": list(map(_pair, self.pairs)),
-        }
+        pairs = [pair.to_json() for pair in self.pairs]
+        return head | {"exit_code": self.exit_code, "warnings": self.warnings, "pairs": pairs}
 
 
-def _pair(pair: Compared) -> dict[str, Any]:
-    differences = [
-        {
-            "kind": one.kind,
-            "what": one.what,
-            **{side: np.asarray(getattr(one, side)).tolist() for side in ("old", "new", "oracle")},
-            "counterexample": one.case and plain(one.case.values),
-            "replay": one.replay,
-        }
-        for one in pair.differences
-    ]
-    names = ("function", "old", "new", "verdict", "decided", "trials", "time_ratio", "notes")
-    return {name: getattr(pair, name) for name in names} | {"differences": differences}
-
-
-# ---- Two subjects on one case.
-#
-# Rounding acts as a tiny change of the data would. So a difference counts only if it survives several such
-# changes, and is larger than what they do to either result. That rules out ties and ill-conditioning too.
+# Two subjects on one case
 
 _COPIES = 8
-_MOST_NUDGE = 0.02  # of the spread: a larger one is other data
+_MOST_NUDGE = 0.02  # of the spread: any more would make it other data
 
 
 class Answer(NamedTuple):
@@ -121,7 +122,7 @@ class Answer(NamedTuple):
     fit: Observation | None = None
 
 
-def answer(subject: LiveSubject, case: Case) -> Answer:
+def _answer(subject: LiveSubject, case: Case) -> Answer:
     """Raises `Undecided` where the mathematics leaves the outputs free."""
     observed = observe(subject, subject.function.single, case)
     if isinstance(observed, Observation):
@@ -153,10 +154,10 @@ class Pair:
     same_starts: bool = True  # the same seed leads both to the same random choices
 
     def answers(self, case: Case) -> tuple[Answer, Answer]:
-        return answer(self.old, case), answer(self.new, case)
+        return _answer(self.old, case), _answer(self.new, case)
 
     def _rounding(self, case: Case) -> tuple[float, float]:
-        """As a share of any value, and as a distance in the data."""
+        """What rounding may change: as a share of any value, and as a distance in the data."""
         fits = [subject.on(case).unanswered(case.values) for subject in (self.old, self.new)]
         fit, X = max(fits, key=lambda fit: fit.eps), case.X.astype(float)
         spread = float(X.std(axis=0).max())
@@ -235,23 +236,15 @@ def _steady(nearby: list[tuple[Answer, Answer]]) -> bool:
     )
 
 
-def difference_on(pair: Pair, case: Case) -> Difference | None:
-    """None also where the case decides nothing."""
-    try:
-        return pair.difference(case) if pair.comparable(case) else None
-    except UNDECIDABLE:
-        return None
-
-
-# ---- Two subjects from their own random starts.
+# Two subjects from their own random starts
 
 FALSE_ALARM = 1e-6  # of the test on the objective, for one pair
 _LOOKS = 6  # datasets on which the same seed must lead to the same result
 _FEWEST_TRIALS = 60
 
 
-def datasets(pair: Pair, cases: Cases, fitted: Callable[[Case], Case]) -> list[Case]:
-    """Each with a seed of its own. There are none for a function without a random start."""
+def _datasets(pair: Pair, cases: Cases, fitted: Callable[[Case], Case]) -> list[Case]:
+    """The datasets for trials, each with its own seed. A function without a random start has none."""
     if not (trials := pair.old.function.comparing.trials):
         return []
     experiment = replace(
@@ -270,7 +263,7 @@ def datasets(pair: Pair, cases: Cases, fitted: Callable[[Case], Case]) -> list[C
     ]
 
 
-def have_the_same_starts(pair: Pair, cases: list[Case]) -> bool:
+def _have_the_same_starts(pair: Pair, cases: list[Case]) -> bool:
     """Whether they reach the same results, in the same order, on data with many optima."""
     alike = 0
     for case in cases[:_LOOKS]:
@@ -284,8 +277,8 @@ def have_the_same_starts(pair: Pair, cases: list[Case]) -> bool:
     return not cases or alike == _LOOKS
 
 
-def by_the_objective(pair: Pair, cases: list[Case]) -> tuple[int, Difference | None]:
-    """The number of trials, and a difference if one ends lower too often. Alike, each is as likely to."""
+def _by_the_objective(pair: Pair, cases: list[Case]) -> tuple[int, Difference | None]:
+    """The number of trials, and a difference if one subject ends lower more often than chance allows."""
     losses = []
     for case in cases:
         with suppress(*UNDECIDABLE, AttributeError):  # an exception has no loss
@@ -306,7 +299,7 @@ def by_the_objective(pair: Pair, cases: list[Case]) -> tuple[int, Difference | N
     return len(losses), Difference("distribution", "the objective from its own starts", of_old, of_new)
 
 
-# ---- A whole comparison: which variants are paired, and what each pair is given.
+# A whole comparison: which variants are paired, and what each pair is given
 
 _EFFORT = 4  # times the cases of a law, since this one experiment has to show everything
 _SHRINKING = 60  # tries, each of up to 18 calls
@@ -319,7 +312,10 @@ def _kind(variant: Variant) -> tuple[str, ...]:
 
 
 def _paired(old: list[Variant], new: list[Variant] | None) -> Iterator[tuple[Variant, Variant]]:
-    """By name, or else the one of its kind. In a single subject, the first of each kind with the others."""
+    """Variants of the same name, or else the old first of a kind with each new one of that kind.
+
+    Within a single subject, the first of each kind is paired with the others.
+    """
     for _, (first, *others) in groupby(sorted(old, key=_kind), _kind):
         if new is None:
             yield from ((first, other) for other in others)
@@ -350,35 +346,24 @@ def _conventions(pair: Pair) -> Iterator[Difference]:
             yield Difference("convention", name, old[name], new[name])
 
 
-def _died(found: Difference) -> bool:
-    """Each such call costs a new process."""
-    return found.kind == "exception" and bool({found.old, found.new} & {"hung", "crashed", "exhausted"})
-
-
-def _sort(found: Difference) -> tuple[str, ...]:
-    """Differences of one sort are shown once."""
-    return (found.what, found.old, found.new) if found.kind == "exception" else (found.what,)
-
-
 def _shrunk(pair: Pair, found: Difference) -> Difference:
     def retry(case: Case) -> Failure | None:
-        again = difference_on(pair, case)
-        return Failure(case, again.what, observed=again) if again and _sort(again) == _sort(found) else None
+        with suppress(*UNDECIDABLE):
+            if pair.comparable(case) and (again := pair.difference(case)) and again.sort == found.sort:
+                return Failure(case, again.what, observed=again)
+        return None
 
     assert found.case
     required = pair.old.variant.signature.required | pair.new.variant.signature.required
-    spare = [
-        name for name in pair.old.form.spare(found.case.values, in_one_call=True) if name not in required
-    ]
+    spare = pair.old.form.spare(found.case.values, in_one_call=True)
     start = Failure(found.case, found.what, observed=found)
-    budget = 0 if _died(found) else _SHRINKING
-    return replace(
-        Shrinker(start, pair.old.function, retry, budget).shrunk(spare).observed, count=found.count
-    )
+    shrinker = Shrinker(start, pair.old.function, retry, budget=0 if found.fatal else _SHRINKING)
+    smallest = shrinker.shrunk([name for name in spare if name not in required])
+    return replace(smallest.observed, count=found.count)
 
 
 def _with_the_oracle(pair: Pair, found: Difference) -> Difference:
-    """Where no random start has a say."""
+    """Add the oracle's value, if no random start and no convention affects it."""
     case, function = found.case, pair.old.function
     if found.kind != "value" or not case or (function.comparing.trials and START not in case.values):
         return found
@@ -386,29 +371,34 @@ def _with_the_oracle(pair: Pair, found: Difference) -> Difference:
         for variant in (v for v in engine.variants() if _kind(v) == _kind(pair.old.variant)):
             reference = Pair(pair.old, engine.subject(variant))
             # Places and labels are the same under any convention.
-            plain = isinstance(function.outputs.get(found.what), Points | Clusters)
-            if {"textbook", "euclidean"} <= pair.old.traits and (plain or not any(_conventions(reference))):
-                return replace(found, oracle=answer(reference.new, case).outputs.get(found.what))
+            universal = isinstance(function.outputs.get(found.what), Points | Clusters)
+            if {"textbook", "euclidean"} <= pair.old.traits and (
+                universal or not any(_conventions(reference))
+            ):
+                return replace(found, oracle=_answer(reference.new, case).outputs.get(found.what))
     return found
+
+
+def _stream(cases: Cases) -> Iterator[Case]:
+    """The fixed cases, the generated ones, and those large ones that are quick enough."""
+    yield from (case for case in cases.fixed() if case.tier != "extreme")
+    yield from islice(cases.generated(), cases.goal)
+    for size in cases.sizes():
+        if size.rows <= _MOST_ROWS and (size.k or 0) < 20 and size.columns <= 64 and not size.far:
+            yield from cases.of_size(size)
 
 
 def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
     function, fitted = pair.old.function, _fitting(pair)
     result = Compared(function.name, pair.old.variant.key, pair.new.variant.key, wanted=1)
     cases = Cases(pair.old.probed, replace(function.single, effort=_EFFORT), options)
-    trials = datasets(pair, cases, fitted)
-    pair = replace(pair, same_starts=have_the_same_starts(pair, trials))
+    trials = _datasets(pair, cases, fitted)
+    pair = replace(pair, same_starts=_have_the_same_starts(pair, trials))
     if only:
         stream: Iterator[Case] = iter([only])
     else:
         result.differences += _conventions(pair)
-        large = chain.from_iterable(
-            cases.of_size(size)
-            for size in cases.sizes()
-            if size.rows <= _MOST_ROWS and (size.k or 0) < 20 and size.columns <= 64 and not size.far
-        )
-        fixed = (case for case in cases.fixed() if case.tier != "extreme")
-        stream = map(fitted, chain(fixed, islice(cases.generated(), cases.goal), large))
+        stream = map(fitted, _stream(cases))
         result.wanted = cases.goal // _EFFORT
     found: dict[tuple[str, ...], list[Difference]] = {}
     before, deaths = [side.connection.seconds for side in (pair.old, pair.new)], 0
@@ -417,12 +407,12 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
             difference = pair.difference(case)
             result.decided += 1
             if difference:
-                found.setdefault(_sort(difference), []).append(difference)
-                deaths += _died(difference)
+                found.setdefault(difference.sort, []).append(difference)
+                deaths += difference.fatal
         if deaths >= _MOST_DEATHS:
             break
     if not (pair.same_starts or only):
-        result.trials, unlike = by_the_objective(pair, trials)
+        result.trials, unlike = _by_the_objective(pair, trials)
         result.differences += filter(None, [unlike])
     result.seconds = pair.old.connection.seconds - before[0], pair.new.connection.seconds - before[1]
     for alike in sorted(found.values(), key=len, reverse=True):
@@ -444,7 +434,7 @@ def compare(
     progress: Callable[[str, int, int], None],
     saved: Saved | None = None,
 ) -> Comparison:
-    """With `saved`, on that case alone."""
+    """Without `new`, compare the variants of `old`. With `saved`, compare on that case alone."""
     names = [source.subject or source.command or "" for source in (old, new or old)]
     comparison = Comparison(names[0], names[1], options.seed)
     with ExitStack() as stack:
@@ -455,25 +445,18 @@ def compare(
         ]
         pairs = list(_paired(offered[0], offered[1] if new else None))
         if saved:
-            pairs = [
-                (a, b)
-                for a, b in pairs
-                if (b.function.valid_outputs.id, b.label) == (saved.law, saved.variant)
-            ]
+            wanted = saved.law, saved.variant
+            pairs = [(a, b) for a, b in pairs if (b.function.valid_outputs.id, b.label) == wanted]
+        if not pairs and new:
+            raise UsageError("the two have no function in common")
         if not pairs:
-            raise UsageError(
-                "the two have no function in common"
-                if new
-                else "the subject has no two variants of a function"
-            )
+            raise UsageError("the subject has no two variants of a function")
         alone = {v.key for side in offered for v in side} - {v.key for pair in pairs for v in pair}
         if alone and new and not saved:
             comparison.warnings.append(f"only one side has {', '.join(sorted(alone))}.")
         for variants in pairs:
             progress(variants[1].key, len(comparison.pairs), len(pairs))
-            sides: list[LiveSubject] = [engine.subject(variant) for engine, variant in zip(engines, variants)]
-            if not all(side.probed.declined for side in sides):
-                comparison.pairs.append(
-                    _compared(Pair(sides[0], sides[1]), options, saved.case if saved else None)
-                )
+            pair = Pair(engines[0].subject(variants[0]), engines[1].subject(variants[1]))
+            if not (pair.old.probed.declined and pair.new.probed.declined):
+                comparison.pairs.append(_compared(pair, options, saved.case if saved else None))
     return comparison

@@ -29,7 +29,7 @@ class Exploration:
     note: str
     seed: int
     sampled_from: int | None  # the table's rows, if X is a sample of them
-    rows: list[choosing_k.Row]  # for k = 1, 2, ...
+    rows: list[choosing_k.Row]  # the figures for k = 1, 2, ...
     best_k: int | None  # the silhouette's choice
     elbow: int | None
     variances: Array  # of each column

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
+CONCLUSIONS = ("OK", "NOT OK", "INCOMPLETE")  # by exit code
+
 
 class UsageError(Exception):
     """The subject, an option or a file cannot be used. The message says why; the exit code is 2."""

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from unsupcheck._compare import Compared, Comparison, Difference
-from unsupcheck._messages import printable
+from unsupcheck._messages import CONCLUSIONS, printable
 from unsupcheck._report.failure import counterexample_lines, wrapped, written
 from unsupcheck.properties.catalogue import FUNCTIONS
 
@@ -18,18 +18,16 @@ def _summary(pair: Compared) -> str:
     parts = [f"{pair.decided} cases"] * bool(pair.decided or not pair.trials)
     parts += [f"{pair.trials} trials from their own, different starts"] * bool(pair.trials)
     ratio = f"; the new one takes {pair.time_ratio:.2g} times as long" if pair.time_ratio else ""
-    return "\n".join(
-        [f"{_title(pair)}: {pair.verdict} ({', '.join(parts)}){ratio}", *wrapped(" ".join(pair.notes))]
-    )
+    line = f"{_title(pair)}: {pair.verdict} ({', '.join(parts)}){ratio}"
+    return "\n".join([line, *wrapped(" ".join(pair.notes))])
 
 
 def _digits(one: Difference) -> int:
     """Enough to see the difference."""
     if np.shape(one.old) != np.shape(one.new):
         return 6
-    return int(
-        np.clip(3 + np.log10(max(np.abs(one.old).max(), 1e-300) / np.abs(one.old - one.new).max()), 5, 17)
-    )
+    size, gap = max(np.abs(one.old).max(), 1e-300), np.abs(one.old - one.new).max()
+    return int(np.clip(3 + np.log10(size / gap), 5, 17))
 
 
 def _difference(pair: Compared, one: Difference) -> str:
@@ -47,12 +45,12 @@ def _difference(pair: Compared, one: Difference) -> str:
 
 def comparison_text(comparison: Comparison, seconds: float) -> str:
     counts = Counter(pair.verdict for pair in comparison.pairs)
-    word = ("OK", "NOT OK", "INCOMPLETE")[comparison.exit_code]
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     blocks = [
         f"old: {comparison.old}\nnew: {comparison.new}\nseed {comparison.seed}",
         "\n".join(map(_summary, comparison.pairs)),
         *(_difference(pair, one) for pair in comparison.pairs for one in pair.differences),
         *(f"WARNING: {warning}" for warning in comparison.warnings),
-        f"{word}: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())} in {seconds:.1f} s",
+        f"{CONCLUSIONS[comparison.exit_code]}: {tally} in {seconds:.1f} s",
     ]
     return printable("\n\n".join(blocks))

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages."""
+"""The self-contained HTML pages of a report, of many reports, and of an exploration."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,8 +24,6 @@ from unsupcheck.oracle.silhouette import silhouettes
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Trace
 
-# ---- A report of `check` or `audit` as one self-contained page: the verdicts, then each root cause once.
-
 
 class Section(NamedTuple):
     verdict: Verdict
@@ -34,8 +32,12 @@ class Section(NamedTuple):
     trace: Chart | None  # where the same cause also sends J or the likelihood the wrong way
 
 
+def _all_causes(report: Results) -> list[Cause]:
+    return [cause for status in ("failed", "fragile", "known") for cause in causes(report.laws, status)]
+
+
 def check_page(report: Results) -> str:
-    found = [cause for status in ("failed", "fragile", "known") for cause in causes(report.laws, status)]
+    found = _all_causes(report)
     return render(
         "check.html",
         report=report,
@@ -47,8 +49,7 @@ def check_page(report: Results) -> str:
 
 
 def notebook_view(report: Results) -> str:
-    found = [cause for status in ("failed", "fragile", "known") for cause in causes(report.laws, status)]
-    failures = [failure_text(first, rest) for first, *rest in found]
+    failures = [failure_text(first, rest) for first, *rest in _all_causes(report)]
     return render("notebook.html", report=report, text=text, failures=failures)
 
 
@@ -56,12 +57,10 @@ def overview_pages(reports: Sequence[Results], path: Path) -> Iterator[tuple[Pat
     """The table, and in a folder beside it the page of each report."""
     pages = [page_beside(path, report.subject) for report in reports]
     links = [page.relative_to(path.parent).as_posix() for page in pages]
-    if not is_stream(path):  # which has no place beside it
+    if not is_stream(path):  # a stream has no folder beside it
         yield from zip(pages, map(check_page, reports))
-    yield (
-        path,
-        render("overview.html", conclusion=tally(reports), rows=list(zip(map(row_of, reports), links))),
-    )
+    rows = list(zip(map(row_of, reports), links))
+    yield path, render("overview.html", conclusion=tally(reports), rows=rows)
 
 
 def _section(cause: Cause) -> Section:
@@ -82,7 +81,7 @@ def _chart(verdict: Verdict) -> Chart:
     return counterexample_chart(verdict.id, values, next(iter(verdict.failure.evidence), None))
 
 
-# ---- An exploration as one self-contained page.
+# An exploration and its charts
 
 LEAVES = 30
 COMPONENTS = 30

@@ -1,4 +1,4 @@
-"""A counterexample as a picture."""
+"""A counterexample as a picture: the input, and what was expected beside what came."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,15 +18,13 @@ from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.fields import Clusters, Directions, Points, Trace
 from unsupcheck.properties.function import Function
 
-# ---- Any table on a flat plot: which rows are drawn, and along which two directions.
-
 MOST_DRAWN, MOST_RINGED, MOST_NAMED = 2000, 30, 5
 _BACKING = {"facecolor": "white", "linewidth": 0, "alpha": 0.85, "pad": 1}
 _PALETTE = colormaps["tab10"]([0, 1, 2, 4, 5, 6, 8, 9])  # red and gray mean broken and unlabeled
 
 
 def color(labels: Any) -> Any:
-    """A negative label is none, and gray."""
+    """A negative label stands for no label, and is gray."""
     numbers = np.asarray(labels).astype(int)
     return np.where(numbers[:, None] < 0, to_rgba(GRAY), _PALETTE[numbers % len(_PALETTE)])
 
@@ -54,6 +52,8 @@ def ring(axes: Axes, x: Any, y: Any) -> None:
 
 @dataclass(frozen=True)
 class Scene:
+    """Any table on a flat plot: which rows are drawn, and along which two directions."""
+
     X: Array
     rows: Labels  # those drawn
     broken: Labels  # those ringed
@@ -119,7 +119,7 @@ class Scene:
         return seen
 
 
-# ---- A counterexample as a plot: expected beside got.
+# One kind of picture for each kind of evidence
 
 Drawing = tuple[Figure, str]  # and its caption
 

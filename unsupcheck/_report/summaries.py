@@ -1,4 +1,4 @@
-"""Reports for other programs, and the table of many subjects."""
+"""Reports in brief: as JUnit XML, as a GitHub step summary, and as a table of many subjects."""
 
 import csv
 import io
@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree as ET
 
-from unsupcheck._messages import UsageError, printable
+from unsupcheck._messages import CONCLUSIONS, UsageError, printable
 from unsupcheck._report.failure import failure_text, fragility, replay_command, summary
 from unsupcheck._report.text import conclusion, report_text
 from unsupcheck._run.results import GRADES, Results, counted
 from unsupcheck._run.verdict import Verdict
 
-# ---- A report as JUnit XML, with only the elements that GitHub, GitLab and Jenkins all read.
+# JUnit XML, with only the elements that GitHub, GitLab and Jenkins all read
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -65,7 +65,7 @@ def junit_xml(*reports: Results) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
 
 
-# ---- A report as the summary of a GitHub Actions step. What a subject wrote appears only in a code block.
+# The summary of a GitHub Actions step. What a subject wrote appears only in a code block
 
 _MOST_CHARACTERS = 60_000  # GitHub drops a step's whole summary above 1 MiB
 
@@ -108,7 +108,7 @@ def append_summary(path: str | Path, text: str) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
-# ---- Many reports as one table: subject, grade and first cause.
+# Many reports as one table: subject, grade and first cause
 
 _CAUSE_WIDTH = 110
 
@@ -147,7 +147,7 @@ def exit_code(reports: Sequence[Results]) -> int:
 def tally(reports: Sequence[Results]) -> str:
     counts = Counter(report.grade for report in reports)
     grades = ", ".join(f"{counts[grade]} {grade}" for grade in GRADES if counts[grade])
-    return f"{('OK', 'NOT OK', 'INCOMPLETE')[exit_code(reports)]}: {grades}"
+    return f"{CONCLUSIONS[exit_code(reports)]}: {grades}"
 
 
 def table_text(reports: Sequence[Results], seconds: float) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from unsupcheck._messages import printable
+from unsupcheck._messages import CONCLUSIONS, printable
 from unsupcheck._report.failure import failure_text, ratio_text, summary, titles, wrapped
 from unsupcheck._run.results import Results, causes, counted, covered, gaps_of
 from unsupcheck._run.verdict import Verdict
@@ -115,7 +115,7 @@ def settings(report: Results) -> str:
 
 
 def conclusion(report: Results) -> str:
-    word = ("OK", "NOT OK", "INCOMPLETE")[report.exit_code]
+    word = CONCLUSIONS[report.exit_code]
     strict = " under --strict" if report.exit_code == 1 and report.options.strict else ""
     gate = f", {len(report.regressions)} against the baseline" if report.regressions else ""
     counts, gaps = counts_text(report.laws) or "nothing checked", sum(map(len, report.gaps.values()))

@@ -1,4 +1,4 @@
-"""Tables are held in memory. These limits are checked before a file's cells are read, or while they are."""
+"""Limits on a table: it must fit in memory, and sums of its squares must neither overflow nor vanish."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,11 +6,10 @@ from typing import Any
 
 from unsupcheck._messages import UsageError
 
-# ---- Tables are held in memory. These limits are checked before a file's cells are read, or while they are.
-
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 10_000
+MAX_MAGNITUDE = {"float64": 1e140, "float32": 1e15}
 
 
 def check_text_size(path: Path) -> None:
@@ -31,15 +30,10 @@ def check_shape(path: Path, rows: int, columns: int) -> None:
         )
 
 
-# ---- The sizes of numbers that can be judged: sums of their squares must neither overflow nor vanish.
-
-LIMITS = {"float64": 1e140, "float32": 1e15}
-
-
 def check_magnitudes(X: Any, columns: Sequence[str] = (), precision: str | None = None) -> None:
     """`precision` is the one that X is worked on in, if that is not its own."""
     precision = precision or X.dtype.name
-    limit = LIMITS[precision]
+    limit = MAX_MAGNITUDE[precision]
     for j, (low, high) in enumerate(zip(X.min(axis=0), X.max(axis=0))):
         largest = max(-float(low), float(high))
         if largest and not 1 / limit <= largest <= limit:

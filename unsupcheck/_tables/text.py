@@ -1,4 +1,4 @@
-"""Text files: from lines to cells, and from cells to columns."""
+"""Text files: from lines to cells, and from cells to columns, with a remark on all that was assumed."""
 
 import re
 from array import array
@@ -18,21 +18,18 @@ from unsupcheck._settings import TableOptions
 from unsupcheck._tables.cells import (
     UNITS,
     Cells,
-    Row,
     Sheet,
-    count_titles,
     counted,
-    has_header,
-    heads_row_names,
     is_empty,
     readings,
     refuse_totals,
     without_unit,
 )
 from unsupcheck._tables.database import as_cells, connect, literal
+from unsupcheck._tables.header import Row, count_titles, has_header, heads_row_names
 from unsupcheck._tables.limits import check_shape, check_text_size
 
-# ---- A text file as DuckDB's table `rows`, with the line on which each row starts. No line goes missing.
+# From lines to DuckDB's table `rows`, with the line on which each row starts. No line goes missing
 
 HEAD_ROWS = 200
 _SEP_LINE = re.compile(r'"?sep=([^\w"\n])"?[\t;,]*\s*', re.IGNORECASE)  # Excel's way to name the separator
@@ -60,7 +57,7 @@ class Split(NamedTuple):
     separator: str
     width: int
     lines: Cells  # on which each row starts
-    ends: Cells
+    ends: Cells  # and on which it ends
     quoted: bool  # whether the rows begin with a quote
     remarks: list[str]
 
@@ -110,9 +107,8 @@ def split(database: Database, path: Path, copy: Path, options: TableOptions) -> 
         )
     database.execute("DELETE FROM rows WHERE rowid = (SELECT max(rowid) FROM rows)")
     numbers, bounds = np.asarray(filled), bounds[:-1]
-    return Split(
-        separator, width, numbers[bounds[:-1]], numbers[bounds[1:] - 1], head[-1][1][0] == '"', remarks
-    )
+    starts, ends, quoted = numbers[bounds[:-1]], numbers[bounds[1:] - 1], head[-1][1][0] == '"'
+    return Split(separator, width, starts, ends, quoted, remarks)
 
 
 def _lines(path: Path, options: TableOptions) -> Iterator[tuple[int, str]]:
@@ -151,7 +147,7 @@ def _sniff(database: Database, scratch: Path, sample: list[str], options: TableO
     return database.execute(_SNIFF, [literal(database, scratch)]).fetchall()[0][0]
 
 
-# ---- The rows of a text file as a sheet: names, numbers, and a remark on all that was skipped or assumed.
+# From those rows to a sheet of names and numbers
 
 _CELLS = """(SELECT unnest(cells) AS cell, generate_subscripts(cells, 1) - 1 AS j
     FROM rows WHERE rowid >= $start)"""
