@@ -99,7 +99,8 @@ def order_of_summation(fit: Observation, value: Array) -> float:
 
 
 def seed_honored(first: Observation, second: Observation) -> Findings:
-    """The same seed gives the same result, whatever the global generators hold and whatever ran between."""
+    """The same seed gives the same result, whatever the state of the global generators or the calls in
+    between."""
     for name, value in first.outputs.items():
         again = getattr(second, name)
         if np.shape(again) != np.shape(value):

@@ -104,12 +104,12 @@ def defined(score: Score) -> bool:
 
 
 def clear_of_rounding(score: Score) -> bool:
-    """Rounding leaves the score some digits."""
+    """Rounding leaves the score some reliable digits."""
     return score.has_digits
 
 
 def both_defined(first: Score, second: Score) -> bool:
-    """The score is defined, and rounding leaves it some digits, before and after the change."""
+    """The score is defined, and rounding leaves it some reliable digits, before and after the change."""
     return all(score.has_a_value and score.has_digits for score in (first, second))
 
 

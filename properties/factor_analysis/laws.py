@@ -85,8 +85,8 @@ def short_cases(draw: Draw) -> Values:
 
 @law("factor_analysis.reported-likelihood", on=single, needs=[has.log_likelihood, has.loadings, has.noise])
 def reported_likelihood(fit: FactorFit) -> Findings:
-    """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). One from before the last
-    step is no higher, and at convergence nearly the same."""
+    """The reported log-likelihood is that of N(mean, Lambda Lambda^T + Psi). If computed before the last
+    step, it is no higher, and at convergence nearly the same."""
     got = fit.total_likelihood
     if fit.objective_is_final:
         yield from either(*([compare("log-likelihood", got, at.L)] for at in fit.at_end_by_divisor))
@@ -126,7 +126,8 @@ def scores_are_previous(fit: FactorFit) -> Findings:
 @assuming(likelihood_is_bounded)
 def scores(fit: FactorFit) -> Findings:
     """The scores are the posterior means Lambda^T (Lambda Lambda^T + Psi)^-1 (x - mean). A fit by least
-    squares may invert the data's covariance instead. Alone, they are some linear map of x - mean."""
+    squares may invert the data's covariance instead. If no parameters are returned, the scores are some
+    linear map of x - mean."""
     if fit.has_factors:
         final = list(scores_are_final(fit))
         yield from fit.assignments(final=final, previous=scores_are_previous(fit) if fit.textbook else final)
@@ -291,8 +292,8 @@ def _over_factors(
 )
 def fixed_point(fit: FactorFit, planted: Array) -> bool:
     """At convergence one more EM step gains under 0.002 a row, or, for a fit by least squares, one more
-    principal-axis step moves it by under 1% of a variance: in at least 85% of the trials with two factors,
-    and in half of those with 1 to 8."""
+    principal-axis step moves it by under 1% of a variance. This holds in at least 85% of the trials with two
+    factors, and in half of those with 1 to 8."""
     if fit.by_least_squares:
         return fit.distance(fit.least_squares_step(fit.noise, fit.residual_scales)) > AT_REST
     return fit.assess(fit.step(fit.factors)).likelihood - fit.at_end.likelihood > 2e-3 * fit.m

@@ -256,7 +256,7 @@ def uncapped(fit: FactorFit) -> bool:
 
 
 def start_is_above_the_floor(fit: FactorFit) -> bool:
-    """The start's noise is clear of any floor. Code may not stay where its floor is."""
+    """The start's noise is well above any floor. Code may not stay where its floor is."""
     return bool(fit.start.noise.min() >= 2 * fit.floor)
 
 

@@ -169,7 +169,7 @@ def valid_parameters(fit: MixtureFit) -> Findings:
 @law("gmm.moments", on=single, needs=[has.weights, has.means, TEXTBOOK], minor=True)
 @assuming(none_restarted, start_was_left)
 def moments(fit: MixtureFit) -> Findings:
-    """After any M-step the mixture has the mean of the data, and its covariance plus the ridge."""
+    """After any M-step the mixture has the data's mean, and the data's covariance plus the ridge."""
     weights, offsets = fit.weights, fit.centered(fit.means)
     yield compare("mean of the mixture", fit.data_mean + weights @ offsets, fit.mean(fit.data_mean))
     # In a check, code may also restart a component that collapsed. A result that was kept has none.
@@ -191,8 +191,8 @@ def _same_parameters(fit: MixtureFit, expected: Estimate) -> Findings:
 
 @law("gmm.responsibilities", on=single, needs=[has.responsibilities, PARAMETERS])
 def responsibilities(fit: MixtureFit) -> Findings:
-    """The responsibilities are the posterior of the returned parameters. Those from before the last
-    M-step have the parameters as their weighted shares, means and covariances instead."""
+    """The responsibilities are the posterior of the returned parameters. If they are from before the last
+    M-step, an M-step on them gives the returned parameters instead."""
     r = fit.responsibilities
 
     def of_the_parameters(rows: slice) -> Evidence:
@@ -268,8 +268,8 @@ def new_rows(fit: MixtureFit) -> Findings:
 
 @law("gmm.reported-likelihood", on=single, needs=[has.log_likelihood, PARAMETERS])
 def reported_likelihood(fit: MixtureFit) -> Findings:
-    """The reported log-likelihood is that of the returned parameters. One from before the last M-step is no
-    higher, and at convergence nearly the same."""
+    """The reported log-likelihood is that of the returned parameters. If computed before the last M-step, it
+    is no higher, and at convergence nearly the same."""
     yield compare("log-likelihood", fit.total_likelihood, fit.L, allow=last_step_of_likelihood(fit))
 
 
@@ -519,7 +519,7 @@ sampling = Experiment(
 @assuming(can_be_sampled)
 def samples(fit: MixtureFit) -> Findings:
     """The samples follow the returned mixture: along each column, and along each component's axes, their
-    distribution is as near to the mixture's as all but one in a billion such samples would be."""
+    distribution matches the mixture's. Correct samples fail this under once in a billion."""
     directions = np.vstack([np.eye(fit.d), *np.linalg.eigh(fit.covariances)[1].mT])
     # The inequality of Dvoretzky, Kiefer and Wolfowitz.
     bound = np.sqrt(np.log(2 * len(directions) / FALSE_ALARM) / (2 * len(fit.samples)))
@@ -663,8 +663,8 @@ def _partition(fit: MixtureFit) -> Labels:
 )
 @assuming(groups_can_be_read)
 def recovery(fit: MixtureFit, planted: Array) -> bool:
-    """Two groups that lie far apart are found in at least a quarter of the trials. Of 3 to 8 such groups,
-    two thirds and no fewer than three are told apart in at least a tenth of the trials."""
+    """Two groups that lie far apart are found in at least a quarter of the trials. Of 3 to 8 such groups, two
+    thirds (at least three) are told apart in at least a tenth of the trials."""
     if not {"labels", "responsibilities", "means"} & fit.outputs.keys():
         truth = gmm.log_likelihood(fit.X, fit.step(np.eye(2)[planted.astype(int)]))
         return abs(fit.total_likelihood - truth) >= MODEST_GAIN * fit.m

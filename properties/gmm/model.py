@@ -488,7 +488,7 @@ def start_is_an_optimum(fit: MixtureFit) -> bool:
 
 
 def nearly_hard(fit: MixtureFit, limit: Limit) -> bool:
-    """Less than half a row goes to other than the nearest means."""
+    """Responsibilities for means other than the nearest total under half a row."""
     return limit.leak < 0.5
 
 

@@ -198,8 +198,8 @@ def _off_the_optimum(fit: ICAFit, mixing: Array) -> bool:
 @_on_designs("ica.optimum", [Design(0, k, spare=k % 2) for k in range(2, 9)])
 def optimum(fit: ICAFit, mixing: Array) -> bool:
     """Where heavy-tailed sources are independent within the sample itself, every contrast and likelihood has
-    its optimum at them. The result is within 5% of it, or 15% if it is not white, or 25% if approximate: in
-    at least 85% of the trials with 2 or 8 sources, and in half of those with 3 to 7."""
+    its optimum at them. The result is within 5% of that optimum (15% if not white, 25% if approximate). This
+    holds in at least 85% of the trials with 2 or 8 sources, and in half of those with 3 to 7."""
     return _off_the_optimum(fit, mixing)
 
 

@@ -141,5 +141,5 @@ class ICAFit(Observation):
 
 
 def can_be_whitened(fit: ICAFit) -> bool:
-    """The data varies in k directions, by more than the precision could hide."""
+    """The data varies in k directions, by more than rounding could hide."""
     return not fit.undefined()

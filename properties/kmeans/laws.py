@@ -145,8 +145,8 @@ levers = Experiment("levers", _with_levers, planted=True)
 @law("kmeans.every-row-counts", on=levers, needs=[has.labels, EXACT])
 @assuming(model.no_empty_cluster)
 def every_row_counts(fit: KMeansFit) -> Findings:
-    """Where the first row and the last pull hard on their means, each row is still nearest to the mean of its
-    own cluster. This shows a mean that leaves one of them out, even if only labels are returned."""
+    """When the first and last rows strongly affect their means, each row is still nearest to the mean of its
+    own cluster. This exposes a mean that leaves one of them out, even if only labels are returned."""
     return model.nearest_to_means(fit)
 
 
@@ -189,8 +189,8 @@ chunked = Experiment("chunked", _far_groups_in_chunks, stressed=0)
 @law("kmeans.running-means", on=chunked, needs=[has.chunks, has.init, has.centers, EUCLIDEAN])
 @assuming(model.start_near_far_groups)
 def running_means(fit: KMeansFit) -> Findings:
-    """Fed far groups in chunks, from a start near each, every center ends as the mean of its group. The start
-    may count as one row of it."""
+    """When distant groups arrive in chunks and a center starts near each, every center ends at its group's
+    mean. Its start may count as one row of the group."""
     groups = fit.to_start.labels
     means, masses = fit.updated(groups, fit.init), np.bincount(groups, fit.w)[:, None]
     ends = (means, means + (fit.init - means) / (masses + 1))
@@ -232,8 +232,8 @@ def em_limit(fit: KMeansFit) -> Findings:
 
 @law("kmeans.empty-center", on=step, needs=[has.init, has.centers, EXACT, EUCLIDEAN])
 def empty_center(fit: KMeansFit) -> Findings:
-    """Each center lies within the range of the data, or stays where it started. So does that of a cluster
-    with no rows, unless declared otherwise."""
+    """Each center lies within the range of the data, or stays where it started. This includes an empty
+    cluster's center, unless declared otherwise."""
     centers = fit.placed_centers
     within = np.where(fit.on_its_start(centers)[:, None], centers, centers.clip(*fit.box))
     yield compare("centers", centers, fit.as_points(within), allow=model.a_nudged_copy(fit))
@@ -432,7 +432,7 @@ def _recovery_rate(values: Values) -> float:
 @assuming(model.groups_can_be_told)
 def recovery(fit: KMeansFit, planted: Array) -> bool:
     """Two groups that lie far apart are found in at least half of the trials. Of 3 to 12 such groups, two
-    thirds and no fewer than three are told apart in at least 15% of the trials."""
+    thirds (at least three) are told apart in at least 15% of the trials."""
     if "labels" not in fit and "centers" not in fit:
         return fit.m * fit.spread**2 / 4 <= fit.J
     if fit.k == 2:
@@ -496,8 +496,8 @@ few_rows = Experiment("few-rows", _three_small_groups, trials, planted=True, rep
 
 @law("kmeans.no-cluster-lost", on=few_rows, needs=[OWN_START, CLUSTERING])
 def no_cluster_lost(fits: list[KMeansFit | None]) -> Findings:
-    """On three far groups of four rows, the result has three clusters in at least half of the trials.
-    Fewer in one trial of ten is a warning, since some honest starts do empty a cluster."""
+    """On three far groups of four rows, the result has three clusters in at least half of the trials. Losing
+    a cluster in one trial of ten is a warning, since valid starts can empty one."""
     lost = [fit is None or np.count_nonzero(fit.masses) < fit.k for fit in fits]
     warning = (
         f"it returned fewer than k clusters in {sum(lost)} of {len(lost)} trials on three far groups. "
@@ -564,14 +564,15 @@ _on_three_points = partial(
 
 @_on_three_points("kmeans.seeding-odds", cases=_tiny, needs=_PROMISED)
 def odds(fit: KMeansFit, planted: Array) -> bool:
-    """On three points, a fit ends in the worse of its two optima no more often than D^2 seeding leads to."""
+    """On three points, a fit ends in the worse of its two optima no more often than with k-means++
+    seeding."""
     return _in_the_worse_optimum(fit)
 
 
 @_on_three_points("kmeans.seeding-weights", cases=_tiny_weighted, needs=[*_PROMISED, has.sample_weight])
 def weighted_odds(fit: KMeansFit, planted: Array) -> bool:
-    """On three weighted points, a fit ends in the worse of its two optima no more often than D^2 seeding
-    leads to when each point's odds are multiplied by its weight."""
+    """On three weighted points, a fit ends in the worse of its two optima no more often than with k-means++
+    seeding that multiplies each point's odds by its weight."""
     return _in_the_worse_optimum(fit)
 
 

@@ -571,7 +571,7 @@ def centers_are_known(fit: KMeansFit) -> bool:
 
 
 def shows_J(fit: KMeansFit) -> bool:
-    """The outputs tell J. A sum of unsquared distances alone does not."""
+    """The outputs determine J. A sum of unsquared distances alone does not."""
     return "centers" in fit or "labels" in fit or not fit.unsquared
 
 

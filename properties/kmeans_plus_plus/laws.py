@@ -87,8 +87,8 @@ plain, weighted = (
 
 @law("kmeans_plus_plus.distribution", on=plain, needs=[EXACT])
 def distribution(counts: Counts) -> Findings:
-    """The first center is any row alike. Each further one is drawn with odds of its squared distance to the
-    nearest center so far, or is the best of several such draws."""
+    """The first center is a uniformly random row. Each further one is drawn in proportion to its squared
+    distance to the nearest center so far, or is the best of several such draws."""
     return _as_often_as_expected(counts)
 
 

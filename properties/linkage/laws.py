@@ -47,7 +47,7 @@ def cheapest_merge(fit: LinkageFit) -> Findings:
 
 @law("linkage.heights", on=single, needs=[has.merges])
 def heights(fit: LinkageFit) -> Findings:
-    """The height of a merge is its cost, and its size is the rows that it holds."""
+    """The height of a merge is its cost, and its size is its number of rows."""
     yield compare("height by merge", fit.merges[:, 2], fit.costs_as_heights)
     yield exactly("size by merge", fit.merges[:, 3], fit.replay.sizes)
 
@@ -175,8 +175,8 @@ def _scattered(draw: Draw) -> Values:
     needs=[has.merges],
 )
 def nearly_cheapest(fit: LinkageFit, planted: Array) -> bool:
-    """Even an approximate method joins no pair that is 25% farther apart than one of the two is from another
-    cluster, in at least 80% of the trials on 20 rows."""
+    """Even an approximate method does not join two clusters that are 25% farther apart than one of them is
+    from a third. This holds in at least 80% of the trials on 20 rows."""
     costs, rivals, _, _ = fit.replay
     return bool((costs > _ROUGH ** (1 + fit.squared) * rivals).any())
 

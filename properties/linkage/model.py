@@ -268,13 +268,13 @@ def no_tie_at_the_cut(fit: LinkageFit) -> bool:
 
 
 def no_tie_at_the_height(fit: LinkageFit) -> bool:
-    """No merge lies at the threshold, and no tie below it leaves the cut open."""
+    """No merge lies at the threshold, and no tie below it makes the cut ambiguous."""
     certain, possible = fit.merges_below
     return certain == possible and fit.known(certain)
 
 
 def no_ties(first: LinkageFit, second: LinkageFit) -> bool:
-    """No tie between merges leaves the result open."""
+    """No tie between merges makes the result ambiguous."""
     return first.unique(first.m) if "merges" in first else first.one_right_cut and second.one_right_cut
 
 

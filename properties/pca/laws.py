@@ -83,7 +83,7 @@ def kept_by_a_sketch(fit: PCAFit, what: str, kept: Array) -> Evidence:
 @law("pca.sketched-variances", on=single, needs=[has.variances | has.ratios, has.components, SKETCHED])
 def sketched_variances(fit: PCAFit) -> Findings:
     """A randomized or incremental solver reports no more than the variance along each component, and a
-    randomized one little less. The ratios divide that by the variance of all d columns."""
+    randomized one not much less. The ratios divide that by the variance of all d columns."""
     kept = fit.variances / fit.divisor if "variances" in fit else fit.ratios * fit.total
     yield kept_by_a_sketch(fit, "variance kept", kept)
     if fit.has("variances", "ratios"):
@@ -311,9 +311,9 @@ def _shares(fit: PCAFit) -> list[Array]:
     needs=[RESULT],
 )
 def recovery(fit: PCAFit, planted: Array) -> bool:
-    """Where the principal axes stand out clearly, the first j components hold the share of the variance that
-    the first j axes do, within 0.1, or 0.02 for a lone axis. None holds under half its share. That is so in
-    80% of the trials."""
+    """Where the principal axes stand out clearly, the first j components explain the same share of the
+    variance as the first j true axes, within 0.1 (0.02 if k = 1). None explains under half its share. This
+    holds in 80% of the trials."""
     right = fit.top_values / fit.total
     within = 0.02 if fit.k == 1 else 0.1
     return any(

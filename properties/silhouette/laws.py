@@ -20,7 +20,7 @@ from unsupcheck.properties.silhouette.model import Silhouette, sampling
 @assuming(defined, clear_of_rounding)
 def matches_definition(score: Silhouette) -> Findings:
     """s = (b - a) / max(a, b), where a is the mean distance to the other points of the same cluster and b the
-    smallest mean distance to another cluster. A singleton has s = 0, and so has a = b = 0."""
+    smallest mean distance to another cluster. s = 0 for a row alone in its cluster, or if a = b = 0."""
     allowed = approximation(score) + sampling(score)
     yield compare("silhouette", score.values, score.by_definition, allow=allowed)
 

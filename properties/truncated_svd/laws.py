@@ -50,7 +50,7 @@ def singular_values(fit: SVDFit) -> Findings:
 @law("truncated_svd.sketched-values", on=single, needs=[has.singular_values, has.components, SKETCHED])
 def sketched_values(fit: SVDFit) -> Findings:
     """A randomized or incremental solver reports no more than the length of X v for each component v, and a
-    randomized one little less."""
+    randomized one not much less."""
     yield laws.kept_by_a_sketch(fit, "squared singular value over m", fit.singular_values**2 / fit.m)
 
 
@@ -93,8 +93,8 @@ def _squares_kept(fit: SVDFit) -> list[float]:
     needs=[has.components | has.scores | has.singular_values | has.reconstructed],
 )
 def recovery(fit: SVDFit, planted: Array) -> bool:
-    """Where the singular values stand well apart, the sum of squares that is kept is that of the best k
-    components, within a tenth of what k - 1 would leave over, in 80% of the trials."""
+    """Where the singular values stand well apart, the result keeps the same sum of squares as the best k
+    components, in 80% of the trials. The tolerance is a tenth of what the best k - 1 leave unexplained."""
     values = fit.m * fit.spectrum[0]
     within = 0.1 * values[fit.k - 1 :].sum() + 8 * fit.spacing * values.sum()
     return any(abs(kept - values[: fit.k].sum()) > within for kept in _squares_kept(fit))
