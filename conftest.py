@@ -1,5 +1,6 @@
 """Options for properties/test_laws.py."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from unsupcheck._settings import PROFILES
 # The sdist has no symbolic links from unsupcheck/ to oracle/, fixtures/ and properties/.
 if not Path(unsupcheck.__path__[0], "oracle").is_dir():
     unsupcheck.__path__.append(str(Path(__file__).parent))
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test workers already fill the cores
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

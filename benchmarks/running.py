@@ -4,7 +4,6 @@ import multiprocessing
 import resource
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -13,7 +12,6 @@ from rich.progress import track
 _MOST_MEMORY = 6 * 2**30  # a mutant may allocate without end
 
 
-@contextmanager
 def _limit_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
 

@@ -67,7 +67,7 @@ def start(draw: Draw, X: Array, k: int) -> Values:
 
 def cases(draw: Draw) -> Values:
     X, k = data_and_k(draw)
-    converge = draw.chance(0.3) and not draw.large
+    converge = draw.chance(0.45) and not draw.large
     return {"X": X, "k": k} | sometimes(
         draw,
         init=(0.25, start(draw, X, k)),

@@ -133,9 +133,9 @@ def fixed_point(fit: KMeansFit) -> Findings:
 
 
 def _with_levers(draw: Draw) -> Values:
-    """A short, thin band of rows. The first and the last lie well beyond its ends."""
+    """A short, thin band of rows. The first or the last lies well beyond its end."""
     X = draw.rng.uniform(0, [20, 2], size=(draw.between(10, 16), 2))
-    X[[0, -1], 0] = draw.rng.permutation([-12, 32]) + draw.rng.uniform(-4, 4, size=2)
+    X[draw.pick((0, -1)), 0] = draw.rng.uniform(-27, -23)
     return {"X": X.round(1), "k": 2, "max_iter": UNCAPPED, "seed": draw.seed()}
 
 
@@ -145,8 +145,8 @@ levers = Experiment("levers", _with_levers, planted=True)
 @law("kmeans.every-row-counts", on=levers, needs=[has.labels, EXACT])
 @assuming(model.no_empty_cluster)
 def every_row_counts(fit: KMeansFit) -> Findings:
-    """When the first and last rows strongly affect their means, each row is still nearest to the mean of its
-    own cluster. This exposes a mean that leaves one of them out, even if only labels are returned."""
+    """When the first or the last row strongly affects its mean, each row is still nearest to the mean of its
+    own cluster. This exposes a mean that leaves that row out, even if only labels are returned."""
     return model.nearest_to_means(fit)
 
 

@@ -98,7 +98,7 @@ def running(child):
 
 
 @posix_only
-@pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGINT", 2), ("SIGTERM", 1)])
+@pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGINT", 2), ("SIGTERM", 1), ("SIGHUP", 2)])
 def test_an_interrupt_leaves_a_partial_report_and_no_child(name, jobs):
     write_subject(HALVED, more=STUCK)
     command = [sys.executable, "-m", "unsupcheck", "check", "subject.py", *QUICK, "--json", "report.json"]

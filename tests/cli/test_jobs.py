@@ -119,3 +119,15 @@ def test_the_command_forks_its_jobs():
     assert python("-m", "unsupcheck", "check", "subject.py", *QUICK, "-j2", *only).code == 0
     first, second = (path.read_text() for path in Path("loads").iterdir())
     assert first == second and "-j2" in first
+
+
+def test_a_file_that_the_users_laws_hold_open_stays_theirs():
+    write_subject()
+    write_subject(name="other.py")
+    Path("held.py").write_text("log = open('laws.log', 'a', buffering=1)")
+    Path("laws.py").write_text(
+        "import unsupcheck, held\n@unsupcheck.law('silhouette.logs')\ndef logs(X): print('.', file=held.log)"
+    )
+    words = ("--laws", "laws.py", "--only", "silhouette.logs", "--cases", 5, "-j", 2)
+    assert python("-m", "unsupcheck", "check", "subject.py", "other.py", *words).code == 0
+    assert set(Path("laws.log").read_text().split()) == {"."}

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import chdir, closing
+from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ def module_from(source: str) -> ModuleType:
     return module
 
 
+@contextmanager
 def elsewhere() -> Iterator[None]:
     """In an empty folder, where no earlier run has left its cases."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -70,7 +70,7 @@ def test_least_squares_is_held_to_its_own_objective(project, source, objective):
     status, conventions = checked(source, "factor_analysis.fixed-point")
     assert (status, conventions["fitted_by"]) == ("passed", objective)
     claiming = source + "CONVENTIONS = {'factor_analysis': {'fitted_by': 'likelihood'}}"
-    assert checked(claiming, "factor_analysis.fixed-point")[0] == "failed"
+    assert not unsupcheck.check(module_from(claiming), only="factor_analysis.fixed-point", cases=100)
 
 
 def test_a_fault_in_least_squares_is_caught_under_that_objective(project):

@@ -230,7 +230,7 @@ def smallest(datasets, predicate, number):
 
 @pytest.mark.parametrize("predicate", PREDICATES)
 @pytest.mark.parametrize("families", ["", "blobs", "duplicates", "correlated outlier", "lattice separated"])
-@pytest.mark.parametrize("number", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 8))])
+@pytest.mark.parametrize("number", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 8))])
 def test_a_simple_failure_shrinks_to_eight_cells(families, predicate, number):
     assert smallest(strategies.datasets(*families.split()), PREDICATES[predicate], number).size <= 8
 

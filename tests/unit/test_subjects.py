@@ -31,7 +31,7 @@ def own_import_path(monkeypatch):
     monkeypatch.setattr(sys, "path_hooks", list(sys.path_hooks))
 
 
-def call(transport, name, **changes):
+def call(transport, name, without="", **changes):
     rng = np.random.default_rng(1)
     X = rng.laplace(size=(M, K)) @ rng.normal(size=(K, D)) + rng.normal(size=(M, D))
     starts = {
@@ -42,7 +42,7 @@ def call(transport, name, **changes):
     offered = {"X": X, "k": K, "labels": np.arange(M) % 3, "method": "ward", "covariance_type": "diag"}
     offered |= {"init": starts.get(name.partition("__")[0]), "max_iter": 2, "seed": 0, "X_new": X[:1]}
     offered |= {"n_samples": 3, "chunks": [M // 2] * 2}
-    named = transport.hello.functions[name].arguments
+    named = transport.hello.functions[name].arguments - {without}
     arguments = {key: value for key, value in (offered | changes).items() if key in named}
     return transport.call(name, arguments, seed=0, timeout=30)
 
@@ -109,7 +109,7 @@ def test_the_adapter_agrees_with_the_built_in(name, function):
 def test_a_param_removes_its_control_or_sets_its_default():
     transport = estimator("cluster:KMeans", "kmeans", max_iter=1, init="random")
     assert not transport.hello.functions["kmeans"].arguments & {"init"}
-    assert call(transport, "kmeans").outputs["n_iter"] == 1
+    assert call(transport, "kmeans", without="max_iter").outputs["n_iter"] == 1
 
 
 def test_a_fixed_method_declines_the_others():

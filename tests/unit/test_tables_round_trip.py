@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.project import mostly_slow
 from tests.tables import parsed
 from unsupcheck._messages import UsageError
 from unsupcheck._tables import read_table
@@ -62,7 +63,7 @@ def readings(path, flags, given):
         return [table for more in further for table in readings(path, more, given)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", mostly_slow(range(4), lambda seed: seed < 2))
 def test_a_table_reads_back_equal(tmp_path, seed):
     rng, path = random.Random(seed), tmp_path / "table.csv"
     for _ in range(40):

@@ -51,6 +51,8 @@ def _prepare(command: str) -> None:
     gc.set_threshold(50_000)  # the imports make a million objects, and none is garbage
     atexit.register(gc.freeze)  # nor is there need to look for any at the end
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job still leaves its report
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)  # a closed terminal leaves no job behind
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -424,8 +424,8 @@ class Check:
     def _start(self) -> None:
         """Load the subject, and set further jobs going."""
         options, count = self.options, self._most_jobs()
-        # The caller's own program may hold anything, such as a connection that a copy must not share.
-        if fork := count > 1 and not self.from_python and can_fork():
+        # The user's program or laws may hold anything, such as an open file that a copy must not share.
+        if fork := count > 1 and not (self.from_python or options.laws) and can_fork():
             goal = min(options.goal(slow=False), _SHARED_DRAWS)
             list(islice(stream_of_choices(options.seed), goal))  # drawn once, for all the jobs
         self._jobs = Jobs(
@@ -542,7 +542,8 @@ def check_all(
     count, found = min(options.jobs or spare_jobs(), len(sources)), dict[str, Results]()
     each = replace(options, jobs=1, max_time=options.max_time and options.max_time * count / len(sources))
     build = partial(_Checker, each)
-    with suppress(KeyboardInterrupt), closing(Jobs(build(), build, count, fork=can_fork())) as jobs:
+    fork = can_fork() and not options.laws  # they may hold open files, which a copy must not share
+    with suppress(KeyboardInterrupt), closing(Jobs(build(), build, count, fork=fork)) as jobs:
         jobs.engage(count, unasked=not options.jobs)
         jobs.spread("check", sources, done)
     names = (source.subject or "" for source in sources)
