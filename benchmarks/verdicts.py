@@ -49,9 +49,11 @@ def _record(task):
 
 
 def _worse(name, before, after):
-    for key in ("exit_code", "grades"):
-        if before[key] != after[key]:
-            yield f"{key}: {before[key]} is now {after[key]}"
+    if before["exit_code"] != after["exit_code"]:
+        yield f"exit code {before['exit_code']} is now {after['exit_code']}"
+    for key, grade in before["grades"].items():
+        if grade != (now := after["grades"].get(key)):
+            yield f"{key}: {grade} is now {now}"
     if lost := set(before["hints"]) - set(after["hints"]):
         yield f"no longer names {', '.join(sorted(lost))}"
     for law, status in before["laws"].items() if name not in EVERY_FAULT else ():

@@ -11,7 +11,7 @@ import numpy as np
 from unsupcheck._run.cases import Cases
 from unsupcheck._run.judge import examine, judge, observe, reexamine
 from unsupcheck._run.shrink import BUDGET, Shrinker
-from unsupcheck._run.subject import LiveSubject, probe
+from unsupcheck._run.subject import LiveSubject, TooLarge, probe
 from unsupcheck._run.tally import Features, Tally
 from unsupcheck._run.verdict import (
     Declaring,
@@ -404,7 +404,10 @@ class Explainer:
         def retry(case: Case) -> Failure | None:
             if fresh:
                 self.subject.restart()
-            return examine(self.subject, law, case).failure
+            outcome = examine(self.subject, law, case)
+            if isinstance(outcome.undecided, TooLarge):  # so that the shrinker pays for the wait
+                return Failure.of(case, outcome.undecided.problem)
+            return outcome.failure
 
         function, required = self.subject.function, self.subject.variant.signature.required
         # Each crash or hang costs a new process, and the plain call mostly shows the same one.

@@ -148,8 +148,9 @@ def truncated_svd(X: Array, k: int, X_new: Array, seed: int | None = None) -> Ou
 def standardized_pca(X: Array, k: int, X_new: Array) -> Outputs:
     fit = oracle.pca.fit(X, k, standardized=True)
     transformed = oracle.pca.project(oracle.pca.standardize(X, X_new), fit.components)
-    Z = oracle.pca.standardize(X)
-    model = {name: value for name, value in pca(Z, k, Z).items() if name in ("noise", "covariance")}
+    spectrum = oracle.pca.principal_axes(oracle.pca.covariance(oracle.pca.standardize(X)))[0]
+    noise = oracle.pca.noise(spectrum, k)
+    model = {"noise": noise, "covariance": oracle.pca.model_covariance(fit.components, fit.variances, noise)}
     rows = X - oracle.pca.center(X) + fit.scores @ fit.components * oracle.pca.center(X).std(axis=0)
     return fit._asdict() | model | {"transformed": transformed, "reconstructed": rows}
 
