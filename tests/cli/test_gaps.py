@@ -223,5 +223,5 @@ def test_a_saved_case_of_a_law_that_is_now_skipped_is_left_alone():
 @pytest.mark.slow
 def test_a_hang_on_many_rows_is_not_waited_for_at_each_step_of_shrinking():
     write_subject("if len(X) > 50: print(file=open('hangs', 'a'), flush=True); time.sleep(60)")
-    assert check("--timeout", 3).code == 1
+    assert check().code == 1
     assert len(Path("hangs").read_text()) < 10

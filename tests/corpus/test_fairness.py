@@ -230,3 +230,9 @@ class PCA:
     report = unsupcheck.check("model.py", profile="quick", only="pca.eigenvectors")
     assert report.grade == grade
     assert ("something is kept from an earlier call" in str(report)) == (grade == "wrong")
+
+
+def test_code_that_hangs_just_past_the_small_cases_does_not_pass_a_strict_gate():
+    write_subject("time.sleep(0.01 if len(X) <= 50 else 60)")
+    result = check("--strict", "--timeout", 1, "--cases", 5)
+    assert result.code == 1 and "51 to 500 rows" in result.report["functions"]["silhouette"]["gaps"][0]

@@ -13,7 +13,7 @@ import numpy as np
 
 from unsupcheck import _messages
 from unsupcheck._settings import Options
-from unsupcheck.fixtures.case import Case, Values
+from unsupcheck.fixtures.case import SMALL, Case, Values
 from unsupcheck.properties.catalogue import LAWS
 from unsupcheck.properties.evidence import LIMIT, Evidence, Misbehaved
 
@@ -97,8 +97,12 @@ class Coverage:
 
     @property
     def gaps_on_any_machine(self) -> dict[str, str]:
-        """Only these can fail a gate, whose exit code must not depend on the machine's speed."""
-        return {region: reason for region, reason in self.gaps.items() if reason != TOO_SLOW}
+        """Only these can fail a gate, whose exit code must not depend on the machine's speed.
+
+        No machine is too slow for just over 50 rows, so code that hangs there cannot hide behind that.
+        """
+        few_rows = _band("rows", SMALL + 1)
+        return {region: why for region, why in self.gaps.items() if why != TOO_SLOW or region == few_rows}
 
     def lost_since(self, baseline: dict[str, Any]) -> dict[str, str]:
         """The gaps that the baseline had covered."""
