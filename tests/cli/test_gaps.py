@@ -2,7 +2,9 @@
 
 import runpy
 import time
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +13,11 @@ import unsupcheck
 from tests.corpus.catalogue import BASES, EVERY_FAULT
 from tests.corpus.running import module_from
 from tests.project import LAW, PCA, check, cli, outcomes, run_pytest, write_subject
+from unsupcheck._run.driver import Engine
+from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.catalogue import LAWS
-from unsupcheck.properties.evidence import compare
+from unsupcheck.properties.evidence import WrongType, compare
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -225,3 +229,13 @@ def test_a_hang_on_many_rows_is_not_waited_for_at_each_step_of_shrinking():
     write_subject("if len(X) > 50: print(file=open('hangs', 'a'), flush=True); time.sleep(60)")
     assert check().code == 1
     assert len(Path("hangs").read_text()) < 10
+
+
+def test_a_dtype_can_be_refused_in_a_call_that_leaves_a_control_out():
+    def kmeans(X, k, init=None):
+        if X.dtype != float:
+            raise TypeError("floats only")
+        return {"centers": X[:k]}
+
+    with closing(Engine(SimpleNamespace(kmeans=kmeans), Options())) as engine, pytest.raises(WrongType):
+        engine.subject(engine.variants()[0])({"X": np.arange(6)[:, None], "k": 2}, init=None)

@@ -349,7 +349,8 @@ class LiveSubject(BoundSubject):
         try:
             self._answer(fit, entropy)
         except WrongType:  # that is an excuse only if the same numbers go through as float64
-            self(self.form.with_points(values, lambda points: points.astype(float)), entropy=entropy)
+            given = {name: value for name, value in values.items() if value is not None}
+            self(self.form.with_points(given, lambda points: points.astype(float)), entropy=entropy)
             raise
         except Misbehaved as problem:
             problem.call = replace(
