@@ -337,9 +337,12 @@ class Densities(NamedTuple):
 def densities(fit: MixtureFit, mixture: gmm.Mixture, rows: Array) -> Densities:
     """A log-density is off by eps times its condition, its size and what the offset adds."""
     X = np.asarray(rows, dtype=float)
+    unused = mixture.weights <= 0
     mixture = mixture._replace(weights=np.maximum(mixture.weights, 1e-300))
     A = gmm.whiteners(mixture.covariances)
     joint = np.concatenate([gmm.log_joint(X[part], mixture) for part in blocks(len(X), 4096)])
+    if unused.any() and (joint[:, unused].max(axis=1) > joint.max(axis=1) - 50).any():
+        raise Undecided("a weight is 0, and the floor that code puts under its logarithm decides the result")
     logs = np.log(np.diagonal(A, axis1=1, axis2=2))
     precisions, variances = (A**2).sum(axis=1), np.diagonal(mixture.covariances, axis1=1, axis2=2)
     # An eigendecomposition feels the columns' units; Cholesky's does not.

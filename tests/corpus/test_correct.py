@@ -60,3 +60,10 @@ def test_a_start_that_empties_a_cluster_only_at_a_later_step_may_be_refused():
         for steps in (1, 300)
     ]
     assert excuses == [None, "a start that empties a cluster"]
+
+
+def test_a_component_of_weight_0_need_not_take_a_far_row():
+    saved = {"weights": [1 / 3, 2 / 3, 0], "means": [[1], [0], [1 / 3]], "X_new": [[0.1]], "predicted": [1]}
+    saved["covariances"] = [[[1e-6]], [[1e-6]], [[0.2]]]
+    (verdict,) = unsupcheck.audit(np.array([[0.0], [0], [1]]), saved, "gmm", only="gmm.new-rows").laws
+    assert verdict.status == "undecided"
