@@ -510,6 +510,7 @@ sampling = Experiment(
     settings=(
         Groups(1, 3, 60, width=0.1, scale=5),
         Groups(2, 2, 40, apart=6, unequal=True, width=0.2, scale=4),
+        Groups(3, 2, 30, unequal=True, width=0.3),
         Groups(3, 1, 30, unequal=True, scale=0.25),
     ),
 )
