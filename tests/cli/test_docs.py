@@ -74,6 +74,12 @@ def test_the_guide_to_checking_code_finds_the_bug_and_replays_it(project):
     assert "rows are assigned by city-block distance instead of Euclidean" in results[0].out
 
 
+def test_the_first_command_shows_a_few_rows_of_short_numbers(project):
+    result = cli("check", ROOT / "examples/my_kmeans.py", "--profile=quick", "--only=kmeans.nearest-center")
+    rows = re.findall(r"^(?: +\d\d?){4}$", result.out, re.M)
+    assert 2 <= len(rows) <= 6
+
+
 def test_the_guide_to_a_gate_ends_with_a_baseline(project):
     page = (ROOT / "docs/gate-my-library.md").read_text(encoding="utf-8")
     for name, code in re.findall(r"```(?:python|toml)\n# (\S+)\n(.*?)```", page, re.S):

@@ -310,7 +310,13 @@ def advise(verdict: Verdict, declaring: Declaring) -> None:
 _APPROXIMATE = 0.25
 _STARTS = 4
 _FURTHER = 2  # kinds of misbehavior that are shown beside the first
-_FEW_ROWS = 6  # enough to follow by hand
+_FEW_ROWS = 6
+
+
+def _hard_to_follow(case: Case) -> bool:
+    """Too many rows to work through by hand, or long numbers where no stress calls for them."""
+    long_numbers = np.abs(case.X).max() > 99 or (case.X % 1).any()
+    return len(case.X) > _FEW_ROWS or bool(case.raw and long_numbers)
 
 
 def _like_an_approximation(failures: list[Failure]) -> bool:
@@ -389,9 +395,10 @@ class Explainer:
         found = []
         for start in sorted(alike, key=lambda failure: failure.case.X.size)[:_STARTS]:
             found.append(self._shrunk_from(law, start))
-            if law.on.planted or not start.evidence or not _FEW_ROWS < len(found[-1].case.X) <= SMALL:
+            case = found[-1].case
+            if law.on.planted or not start.evidence or len(case.X) > SMALL or not _hard_to_follow(case):
                 break
-        return min(found, key=lambda failure: len(failure.case.X))
+        return min(found, key=lambda failure: (_hard_to_follow(failure.case), len(failure.case.X)))
 
     def _shrunk_from(self, law: Law, start: Failure) -> Failure:
         key = id(start.case.values), law.id if start.evidence else ""
