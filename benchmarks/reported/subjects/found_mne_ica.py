@@ -3,6 +3,7 @@
 import mne
 
 mne.set_log_level("ERROR")
+CONVENTIONS = {"ica": {"tails": "any"}}  # its docs promise light tails too
 
 
 def ica(X, k, seed=None):
