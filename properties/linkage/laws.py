@@ -70,13 +70,14 @@ def _within(inner: Labels, outer: Labels) -> bool:
 @law("linkage.cluster-count", on=single, needs=[has.k, has.labels], minor=True)
 @assuming(cut_by_count)
 def cluster_count(fit: LinkageFit) -> Findings:
-    """There are k clusters. Where merges tie at the cut, all of those or none may be made, but no others.
-    So a k above the number of distinct rows gives k clusters, or one for each distinct row."""
+    """There are k clusters. Where merges tie at the cut, any number of those may be made, but no others.
+    A k above the number of distinct rows gives at most k clusters, and none holds two distinct rows."""
     count, distinct = len(np.unique(fit.labels)), distinct_rows(fit.X)
     fewest, most = fit.cuts_by_height
     # Without the subject's tree, an earlier tie may have led it to other costs than the oracle's.
     if count == fit.k or fit.k >= distinct or fit.known(fit.m - most):
-        holds = count == fit.k or fewest <= count <= min(most, distinct)
+        # Rounding can break a tie even among equal rows, as their cosine distance need not be 0.
+        holds = fewest <= count <= min(most, max(distinct, fit.k))
         yield exactly("number of clusters", count, fit.k, holds)
     if fewest < most and ("merges" in fit or fit.k >= distinct):
         coarse, fine = fit.cut(fewest), fit.cut(most)

@@ -62,6 +62,16 @@ def test_another_methods_labels_are_no_approximation(project, named, used):
     assert exit_code(linkage, f"nearly-the-cut[{named}]", approximate=True) == 1
 
 
+def test_rounding_may_break_the_tie_among_equal_rows():
+    X = np.array([[0.0, 4], [0, 4], [0, 4], [1, 0], [4, 2], [4, 2]])
+    merges = hierarchy.linkage(X, "single", "cosine")
+    result = {"merges": merges, "labels": np.array([0, 0, 0, 1, 2, 3])}
+    params = {"method": "single", "metric": "cosine", "k": 5}
+    assert unsupcheck.audit(X, result, "linkage", params=params).exit_code == 0
+    result["labels"] = np.array([0, 1, 2, 3, 3, 3])
+    assert unsupcheck.audit(X, result, "linkage", params=params).exit_code == 1
+
+
 def test_wards_linkage_among_near_neighbors_is_one(project):
     def linkage(X, method, k):
         graph = neighbors.kneighbors_graph(X, min(len(X) - 1, 15))
