@@ -270,6 +270,7 @@ class Options(_Group):
     timeout: float = setting(TIMEOUT, _SECONDS, _CALLING, "the limit for one call")
     start_timeout: float = setting(START_TIMEOUT, _SECONDS, _CALLING, "the limit for loading a subject")
     max_time: float | None = setting(None, _SECONDS, "check", "a budget for the whole run")
+    sweep: bool = setting(True, _SWITCH, "check compare", "try the other values of the subject's options")
     strict: bool = setting(False, _SWITCH, _JUDGING, "fail on gaps, fragile and undecided laws too")
     allow_edges: bool = setting(False, _SWITCH, "check", "failures on edge cases alone exit 0")
     known: Path | None = setting(None, _FILE, "check accept", f"accepted failures (usually {DEFAULT_KNOWN})")

@@ -23,7 +23,8 @@ def check(given: Given) -> int:
             worker = cleanup.enter_context(connect(source, settings.start_timeout)) if as_it_is else None
 
             from unsupcheck._cli.output import deliver, deliver_many, progress
-            from unsupcheck._run.driver import check_all, with_table
+            from unsupcheck._run.driver import with_table
+            from unsupcheck._run.many import check_all
 
             sources = [replace(source, subject=name) for name in names]
             reports = check_all(sources, with_table(settings), cleanup.enter_context(progress()), worker)

@@ -194,6 +194,8 @@ class Results:
     options: Options
     laws: list[Verdict] = field(default_factory=list)
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # For the baseline, keyed as the conventions are: "the option a=b" and "the method c", if they are tried.
+    scope: dict[str, list[str]] = field(default_factory=dict)
     complete: bool = False
     error: str | None = None
     regressions: list[str] = field(default_factory=list)

@@ -229,6 +229,7 @@ class Probed:
     notes: tuple[str, ...] = ()  # on controls that were withdrawn
     why_declined: str = ""  # in the subject's own words
     garbled: str = ""  # what was wrong with a reply to a probe
+    constants: tuple[int, ...] = ()  # in its source, which may be sizes at which it branches. Likeliest first
 
     @cached_property
     def facts(self) -> Facts:
