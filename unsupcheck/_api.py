@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from unsupcheck._messages import UsageError
 from unsupcheck._report.report import Report
 from unsupcheck._run.driver import Check, with_table
+from unsupcheck._run.many import Member
 from unsupcheck._settings import (
     Reaching,
     Settings,
@@ -50,7 +51,9 @@ def _rows(data: Any) -> Any:
     return X
 
 
-def prepare(subject: Any, keywords: Mapping[str, Any], *, unused: Container[str] = ()) -> Check:
+def prepare(
+    subject: Any, keywords: Mapping[str, Any], *, unused: Container[str] = (), among_many: bool = False
+) -> Check:
     """`unused` are the keys of [tool.unsupcheck] that the caller has no use for."""
     keywords = dict(keywords)
     if not isinstance(config := keywords.pop("config", None), bool | None):
@@ -68,6 +71,10 @@ def prepare(subject: Any, keywords: Mapping[str, Any], *, unused: Container[str]
             name for name in merged if name in unused or (name == "jobs" and not named)
         } - given.keys()
         given = {name: value for name, value in merged.items() if name not in left_out}
+    if "more" in given or isinstance(subject, list | tuple):
+        raise UsageError("check takes one subject. For a list, use as_tests or the command line")
+    if among_many:
+        given |= {"among_many": True, "listed": True}
     if "subject" not in given and "command" not in given:
         advice = "" if config else ", or config=True for the one under [tool.unsupcheck]"
         raise UsageError(f"give either a subject or command={advice}")
@@ -81,7 +88,7 @@ def prepare(subject: Any, keywords: Mapping[str, Any], *, unused: Container[str]
             raise UsageError(f"laws= takes a file, or a function marked with @unsupcheck.law, not {law!r}")
     if not isinstance(settings.data, str | os.PathLike | None):
         settings = replace(settings, table=_rows(settings.data), data=None)
-    run = Check(settings.source if named else subject_from(subject), with_table(settings))
+    run = Member(settings.source if named else subject_from(subject), with_table(settings))
     run.from_python = True
     return run
 

@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 from zlib import crc32
 
+from unsupcheck import __version__
 from unsupcheck._messages import UsageError
 
 FORMAT = 1
@@ -156,8 +157,8 @@ def _migrated(document: dict[str, Any], kind: str) -> dict[str, Any]:
         return {"pin": {}, "edge": None} | document  # an empty pin fits any failure of its kind
     if kind == KNOWN and isinstance(entries := document["failures"], list):
         failures = [_migrated(entry, CASE) if isinstance(entry, dict) else entry for entry in entries]
-        return {"covered": {}, "own_laws": []} | document | {"failures": failures}
-    return {"covered": {}} | document
+        return {"covered": {}, "own_laws": [], "scope": {}} | document | {"failures": failures}
+    return {"covered": {}, "scope": {}, "sweep": True, "shared": False, "unlisted": []} | document
 
 
 def read_versioned(path: Path, what: str, *keys: str) -> dict[str, Any]:
@@ -169,7 +170,25 @@ def read_versioned(path: Path, what: str, *keys: str) -> dict[str, Any]:
         raise UsageError(
             f"{path} has format {document['format']!r}, and this release reads {FORMAT}. Upgrade unsupcheck."
         )
+    return _with_keys(document, path, what, keys)
+
+
+def _with_keys(document: Any, path: Path, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
     for key in keys:
-        if key not in document:
+        if not isinstance(document, dict) or key not in document:
             raise UsageError(f"{path} is not {what}: it has no {key!r}")
     return _migrated(document, what)
+
+
+def read_parts(path: Path, what: str, *keys: str) -> list[dict[str, Any]]:
+    """One for each subject: the first is the file itself, and any others are under "more"."""
+    document = read_versioned(path, what, *keys)
+    if not isinstance(more := document.get("more", []), list):
+        raise UsageError(f"{path} is not {what}: its 'more' is no list")
+    first = {key: value for key, value in document.items() if key not in ("format", "version", "more")}
+    return [first, *(_with_keys(part, path, what, keys) for part in more)]
+
+
+def write_parts(path: Path, parts: list[dict[str, Any]], kind: str) -> None:
+    more = {"more": parts[1:]} if parts[1:] else {}
+    write_json(path, {"format": FORMAT, "version": __version__} | parts[0] | more, kind)

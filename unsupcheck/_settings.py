@@ -77,6 +77,53 @@ class Source:
         return name if name in builtin_names() else None
 
 
+# The subjects in a folder
+
+MOST_SUBJECTS = 10_000
+_NOT_SUBJECTS = (
+    ".*",
+    "_*",
+    "test",
+    "tests",
+    "test_*",
+    "*_test.py",
+    "conftest.py",
+    "setup.py",
+    "node_modules",
+)
+
+
+def is_folder(name: str | None) -> bool:
+    """A package's name stands for the package, and with a slash after it for its files."""
+    if not name or not os.path.isdir(name) or name in builtin_names():
+        return False
+    return not (name.isidentifier() and Path(name, "__init__.py").exists())
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    def wanted(name: str) -> bool:
+        return not any(map(Path(name).match, _NOT_SUBJECTS))
+
+    for place, folders, files in os.walk(folder):
+        folders[:] = sorted(f for f in folders if wanted(f) and not Path(place, f, "pyvenv.cfg").exists())
+        paths = (Path(place, file) for file in sorted(files) if wanted(file))
+        yield from (path.as_posix() for path in paths if path.suffix.lower() in (".py", ".ipynb"))
+
+
+def subjects_in(names: list[str]) -> list[str]:
+    found: dict[str, str] = {}
+    for name in names:
+        empty = True
+        for subject in _files_in(name) if is_folder(name) else [name]:
+            found.setdefault(os.path.normpath(subject), subject)
+            empty = False
+            if len(found) > MOST_SUBJECTS:
+                raise UsageError(f"there are more than the limit of {MOST_SUBJECTS:,} subjects")
+        if empty:
+            raise UsageError(f"{name} holds no .py file and no notebook")
+    return list(found.values())
+
+
 # How flags are read
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -283,6 +330,8 @@ class Options(_Group):
     table: Any = None  # the user's rows, as an array
     table_note: str | None = None  # where they come from
     among_many: bool = False  # of the subjects of one run, so its saved cases go in a folder of their own
+    listed: bool = False  # in the project's list of subjects, which share their settings and a known file
+    project: tuple[str, ...] = ()  # the subjects that pyproject.toml names, if the run is of them all
     started: float = field(default_factory=perf_counter, compare=False)
 
     @property
@@ -443,7 +492,7 @@ def from_keywords(keywords: Mapping[str, Any]) -> Given:
 
 _WHERE = f"[tool.unsupcheck] in {PROJECT_FILE}"
 _KEYS = {_flags(name)[-1].removeprefix("--"): _SETTINGS[name].kind for name in _OF_CHECK}
-_OF_THE_SUBJECT = {"subject", *Reaching.__annotations__, "declared", "known", "only", "data"}
+_OF_THE_SUBJECT = {"subject", "listed", *Reaching.__annotations__, "declared", "known", "only", "data"}
 
 
 class _Parser(Parser):
@@ -502,19 +551,41 @@ def configured() -> Given:
     subject = table.pop("subject", None)
     for key in table.keys() - _KEYS.keys():
         raise UsageError(f"{_WHERE} has an unknown key {key!r}. {suggestion(key, [*_KEYS, 'subject'])}")
-    if not isinstance(subject, str | None):
-        raise UsageError(f"{_WHERE}: subject must be a string, not {subject!r}")
+    names = subject if isinstance(subject, list) else [subject]
+    if subject is not None and not (names and all(isinstance(name, str) for name in names)):
+        raise UsageError(f"{_WHERE}: subject must be a string or a list of them, not {subject!r}")
     parser = _Parser(add_help=False, allow_abbrev=False)
     add_flags(parser, "check")
     found = parsed(parser, [word for key, value in table.items() for word in _words(key, value)])
-    return found | ({"subject": subject} if subject else {})
+    if isinstance(subject, list):
+        found |= {"more": names[1:], "listed": True}
+    return found | ({"subject": names[0]} if subject else {})
+
+
+def subjects_of(given: Given) -> list[Any]:
+    return [given["subject"], *given.get("more", ())] if "subject" in given else []
+
+
+def _is_configured(given: Given, config: Given) -> bool:
+    def is_listed(name: Any) -> bool:
+        return any(
+            same_subject(name, entry) or (isinstance(name, str) and Path(entry) in Path(name).parents)
+            for entry in subjects_of(config)
+        )
+
+    if config.get("listed"):
+        return "command" not in given and all(map(is_listed, subjects_of(given)))
+    return all(same_subject(given.get(name), config.get(name)) for name in ("subject", "command"))
 
 
 def with_config(given: Given) -> Given:
     """What was given wins. What describes the configured subject does not carry over to another."""
     config = configured()
-    named, usual = ((one.get("subject"), one.get("command")) for one in (given, config))
-    if any(named) and any(usual) and not all(map(same_subject, named, usual)):
-        config = {name: value for name, value in config.items() if name not in _OF_THE_SUBJECT}
+    named, usual = (one.get("subject") or one.get("command") for one in (given, config))
+    if not named:
+        config["project"] = tuple(subjects_of(config))
+    elif usual:
+        foreign = () if _is_configured(given, config) else _OF_THE_SUBJECT
+        config = {name: value for name, value in config.items() if name not in ("more", *foreign)}
     # A further convention does not undo the others.
     return config | given | {"declared": dict(config.get("declared", ())) | dict(given.get("declared", ()))}

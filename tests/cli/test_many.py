@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.project import HALVED, LAW, SINGLETONS, check, cli, write_subject
-from unsupcheck._cli.destinations import is_folder, subjects_in
+from unsupcheck._settings import is_folder, subjects_in
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -43,7 +43,7 @@ def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
 def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
     require(name)
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")  # kernels without fused multiply-add
-    entries, kinds = Known.read(ROOT / f"unsupcheck/subjects/{name}.known.json").failures, {}
+    entries, kinds = Known.read(ROOT / f"unsupcheck/subjects/{name}.known.json")[0].failures, {}
     with closing(Engine(Source(name), Options())) as engine:
         for variant in engine.variants():
             own = [e for e in entries if e.variant == variant.label and LAWS[e.law] in variant.function.laws]

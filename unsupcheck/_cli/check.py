@@ -3,9 +3,17 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from unsupcheck._cli.destinations import is_folder, subjects_in
 from unsupcheck._messages import UsageError
-from unsupcheck._settings import Given, Options, Reports, Settings, misnamed_tables, with_config
+from unsupcheck._settings import (
+    Given,
+    Options,
+    Reports,
+    Settings,
+    is_folder,
+    misnamed_tables,
+    subjects_in,
+    with_config,
+)
 from unsupcheck._subject import connect
 from unsupcheck._subject.sources import asks_for_inference, check_source, is_script
 
@@ -19,6 +27,7 @@ def check(given: Given) -> int:
             source = settings.source
             check_source(source)
             names = subjects_in([settings.subject, *settings.more]) if many else [settings.subject]
+            settings = replace(settings, project=tuple(names) if settings.project else ())
             as_it_is = not (many or asks_for_inference(source) or is_script(source))
             worker = cleanup.enter_context(connect(source, settings.start_timeout)) if as_it_is else None
 

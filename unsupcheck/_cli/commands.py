@@ -23,7 +23,8 @@ def _from_the_file(saved: Saved, settings: Settings) -> Source:
     unheard = {name: value for name, value in saved.origin.items() if name != "python" or not settings.python}
     if flags := replay_flags(unheard):
         config = Settings(**configured())
-        if not (config.subject or config.command) or flags != replay_flags(describe(config.source, {})):
+        names = (config.subject, *config.more) if config.subject or config.command else ()
+        if flags not in (replay_flags(describe(replace(config.source, subject=name), {})) for name in names):
             raise UsageError(
                 "replay starts no command and constructs no class that only the case file names. "
                 f"If you trust it, add:{flags}"
@@ -80,15 +81,16 @@ def accept(given: Given) -> int:
     settings = Settings(**given)
     if not settings.failed and not settings.baseline:
         raise UsageError("name a law to accept, or give --baseline")
-    known, added = known_file.accept(
+    parts, added = known_file.accept(
         tuple(settings.failed), settings.reason, settings.known, baseline=settings.baseline
     )
     for entry in added:
-        print(printable(f"Accepted {title(entry.law, entry.variant)} on {entry.case.tier} data."))
-    usage = "" if known.path == DEFAULT_KNOWN else f" Check with --known {_messages.quote(str(known.path))}"
-    print(
-        f"Wrote {known.path}: {len(known.failures)} known, {len(known.checked)} laws in the baseline.{usage}"
-    )
+        whose = f" for {entry.origin['name']}" if len(parts) > 1 else ""
+        print(printable(f"Accepted {title(entry.law, entry.variant)}{whose} on {entry.case.tier} data."))
+    path, subjects = parts[0].path, f" of {len(parts)} subjects" * (len(parts) > 1)
+    failures, checked = sum(len(part.failures) for part in parts), sum(len(part.checked) for part in parts)
+    usage = "" if path == DEFAULT_KNOWN else f" Check with --known {_messages.quote(str(path))}"
+    print(f"Wrote {path}: {failures} known, {checked} laws{subjects} in the baseline.{usage}")
     return 0
 
 

@@ -103,8 +103,8 @@ def deliver(report: Results, wanted: Reports) -> int:
 
 
 def deliver_many(reports: list[Results], settings: Settings) -> int:
-    for report in reports if settings.verbose else ():
-        show(f"{report_text(report)}\n" if report.laws else printable(f"error: {report.error}\n"))
-    show(table := summaries.table_text(reports, perf_counter() - settings.started))
+    shown = [report for report in reports if settings.verbose or (settings.listed and not report.ok)]
+    table = summaries.table_text(reports, perf_counter() - settings.started)
+    show(table := "\n\n".join([*map(summaries.one_of_many, shown), table]))
     _write(reports, settings, table)
     return summaries.exit_code(reports)

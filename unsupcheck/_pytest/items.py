@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,11 +17,13 @@ from unsupcheck._messages import UsageError, printable
 from unsupcheck._pytest.plugin import CASE, OVERRIDES, warn
 from unsupcheck._report.failure import failure_text, fragility
 from unsupcheck._run.driver import Check
+from unsupcheck._run.known import unlisted
+from unsupcheck._run.many import require_selected
 from unsupcheck._run.results import coverage_of, failing_gaps, gaps_of
 from unsupcheck._run.saved import document
 from unsupcheck._run.subject import Variant
 from unsupcheck._run.verdict import Verdict, title
-from unsupcheck._settings import Options, has_table
+from unsupcheck._settings import Options, configured, has_table, subjects_in, subjects_of
 
 _BASELINE = "baseline"
 
@@ -104,14 +106,14 @@ class Suite:
         return gaps_of(verdicts), failing_gaps(verdicts, self.check.options), lost
 
     def regressions(self) -> list[str]:
-        """Those that belong to no one law: a function that is gone, or a changed convention."""
+        """Those that belong to no one law: a function, option or method that is gone, or a convention."""
         known = self.check.known
         found = known.missing(set(self.laws), self.check.options.only)
         for variant in self.check.chosen:
             self._settle(variant, ())
         for key, conventions in self.check.report.conventions.items():
             found += known.changes(key, conventions)
-        return found
+        return found + known.out_of_scope(self.check.report)
 
 
 def _advice(suite: Suite) -> str:
@@ -124,13 +126,14 @@ def _fail(*lines: str) -> NoReturn:
 
 @dataclass(frozen=True)
 class Item:
-    suite: Suite | UsageError
+    suite: Suite | str  # or why it fails without one
     name: str
     variant: Variant | None = None  # whose gaps it stands for
+    prefix: str = ""  # which names its subject among several
 
     def run(self, request: pytest.FixtureRequest) -> None:
-        if isinstance(suite := self.suite, UsageError):
-            _fail(f"error: {suite}")
+        if isinstance(suite := self.suite, str):
+            _fail(suite)
         request.config.add_cleanup(suite.check.engine.close)
         try:
             if self.variant:
@@ -154,7 +157,8 @@ class Item:
         for reason in verdict.fixed:
             warn(f"FIXED {verdict.title} now holds on its known case: {reason}")
         if verdict.failure and hasattr(request.config, "workerinput"):
-            request.node.user_properties.append((CASE, json.dumps(document(check.saved(verdict)))))
+            case = json.dumps([document(check.saved(verdict)), check.options.among_many])
+            request.node.user_properties.append((CASE, case))
         if lapses := check.known.lapse(verdict):
             _fail(*lapses, _advice(suite))
         if suite.decides_nothing(self.name, wanted):
@@ -181,21 +185,58 @@ def _conclude(verdict: Verdict, options: Options) -> None:
         pytest.skip(summary)
 
 
-def items(subject: Any, settings: dict[str, Any]) -> list[Item]:
+def _unusable(error: UsageError) -> list[Item]:
+    return [Item(f"error: {error}", "subject")]
+
+
+def items(subject: Any, settings: dict[str, Any], *, among_many: bool = False) -> list[Item]:
     """A subject that cannot be used is one failing item: an error in collection would stop other tests."""
     try:
         if "jobs" in settings:
             raise UsageError("jobs= does not apply under pytest; use pytest -n")
         if "max_time" in settings:
             raise UsageError("max_time= does not apply under pytest, which sets the pace; use cases=")
-        suite = Suite(prepare(subject, settings, unused=("jobs", "max_time")))
+        suite = Suite(prepare(subject, settings, unused=("jobs", "max_time"), among_many=among_many))
     except UsageError as error:
-        return [Item(error, "subject")]
+        return _unusable(error)
     known = suite.check.known
     names = (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
     # Gaps take all of a variant's laws on one worker, so they are items only where they can fail.
     gated = [v for v in suite.check.chosen if suite.check.options.strict or v.key in known.covered]
     return [*(Item(suite, name) for name in names), *(Item(suite, f"gaps[{v.key}]", v) for v in gated)]
+
+
+def _options(settings: dict[str, Any]) -> Options:
+    """Those that all the subjects share."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    return Options.of((configured() if settings.get("config") else {}) | given)
+
+
+def _items_of_several(subjects: list[Any], settings: dict[str, Any]) -> list[Item]:
+    names = [
+        os.fspath(one) if isinstance(one, str | os.PathLike) else getattr(one, "__name__", "")
+        for one in subjects
+    ]
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise UsageError("a list needs one or more subjects, each with a name of its own")
+    found = [
+        replace(item, prefix=f"{name}-")
+        for name, subject in zip(names, subjects)
+        for item in items(subject, settings, among_many=True)
+    ]
+    suites = [item.suite for item in found if isinstance(item.suite, Suite)]
+    if len(suites) == len(found):
+        require_selected((suite.check.report for suite in set(suites)), _options(settings).only)
+    return found
+
+
+def _items_of_project(settings: dict[str, Any]) -> list[Item]:
+    config = configured()
+    names = subjects_in(subjects_of(config))
+    found = _items_of_several(names, settings) if config.get("listed") else items(None, settings)
+    advice = "If that is meant, run `unsupcheck check`, then `unsupcheck accept --baseline`."
+    gone = unlisted(replace(_options(settings), project=tuple(names))).items()
+    return found + [Item(f"{why}\n{advice}", _BASELINE, prefix=f"{name}-") for name, why in gone]
 
 
 def _located(path: Any, folder: Path) -> Any:
@@ -217,22 +258,29 @@ def _items_for(folder: Path, subject: Any, settings: dict[str, Any]) -> list[Ite
             settings["data"] = _located(settings.get("data"), folder)
             if laws := settings.get("laws"):
                 settings["laws"] = [_located(law, folder) for law in Options(laws=laws).laws]
+            if isinstance(subject, list | tuple):
+                return _items_of_several([_located(one, folder) for one in subject], settings)
+            if subject is None and settings.get("config") is True and not settings.get("command"):
+                return _items_of_project(settings)
             return items(_located(subject, folder), settings)
     except UsageError as error:
-        return [Item(error, "subject")]
+        return _unusable(error)
 
 
 def as_tests(subject: Any = None, **settings: Any) -> Callable[..., None]:
     """A pytest test with one item per law and variant: `test_laws = unsupcheck.as_tests("my_subject.py")`.
 
-    The subject and settings are those of `check`, without `jobs`. A relative path is looked for beside the
-    test file, then in the current folder. With `config=True`, the nearest pyproject.toml at or above the test
-    file that has `[tool.unsupcheck]` gives the defaults, and its folder stands for the current one.
+    The subject and settings are those of `check`, without `jobs`, and the subject may be a list. A relative
+    path is looked for beside the test file, then in the current folder. With `config=True`, the nearest
+    pyproject.toml at or above the test file that has `[tool.unsupcheck]` gives the defaults, and its folder
+    stands for the current one.
     """
     folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute()
     settings.update(OVERRIDES)
 
-    @pytest.mark.parametrize("law", _items_for(folder, subject, settings), ids=lambda item: item.name)
+    @pytest.mark.parametrize(
+        "law", _items_for(folder, subject, settings), ids=lambda item: item.prefix + item.name
+    )
     def test_laws(law: Item, request: pytest.FixtureRequest) -> None:
         law.run(request)
 

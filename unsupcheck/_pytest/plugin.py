@@ -60,8 +60,9 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         from unsupcheck._run.saved import from_json, write_case
 
         try:
-            write_case(from_json(json.loads(str(text)), Path(report.nodeid)))
-        except (UsageError, ValueError, RecursionError) as error:
+            document, apart = json.loads(str(text))
+            write_case(from_json(document, Path(report.nodeid)), apart=apart)
+        except (UsageError, ValueError, TypeError, RecursionError) as error:
             warn(f"a worker's counterexample was not saved: {error}")
 
 

@@ -150,6 +150,11 @@ def tally(reports: Sequence[Results]) -> str:
     return f"{CONCLUSIONS[exit_code(reports)]}: {grades}"
 
 
+def one_of_many(report: Results) -> str:
+    error = [printable(f"error: {report.error}")] * bool(report.error)
+    return "\n".join([*[report_text(report)] * bool(report.laws or report.regressions), *error])
+
+
 def table_text(reports: Sequence[Results], seconds: float) -> str:
     rows = [("subject", "grade", "first cause"), *(row_of(report)[:3] for report in reports)]
     width = max(len(subject) for subject, _, _ in rows)
