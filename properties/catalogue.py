@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from unsupcheck.properties.function import Function
+from unsupcheck.properties.sequences import with_sequences
 
 # Each is a folder here, whose __init__.py declares FUNCTION. Reports follow this order.
 _FOLDERS = (
@@ -21,6 +22,6 @@ _FOLDERS = (
 )
 
 FUNCTIONS: dict[str, Function] = {
-    name: import_module(f"unsupcheck.properties.{name}").FUNCTION for name in _FOLDERS
+    name: with_sequences(import_module(f"unsupcheck.properties.{name}").FUNCTION) for name in _FOLDERS
 }
 LAWS = {law.id: law for function in FUNCTIONS.values() for law in function.laws}

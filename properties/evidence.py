@@ -1,6 +1,6 @@
 """What a law returns: expected, got, and their distance in units of rounding error."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -73,6 +73,8 @@ class Evidence:
     cannot_fail: str = ""  # why not, if so. That it holds then decides nothing
     warning: str = ""  # of something that correct code may do, and that the user would still want to know
     sizes: Any = None  # each entry's own, where they differ in scale
+    edge: bool = False  # that it breaks is an edge case, whatever the data
+    script: Sequence[str] = ()  # the calls that led to it, as Python, if they were a sequence
 
     @property
     def far_off(self) -> Any:

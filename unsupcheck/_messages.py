@@ -93,6 +93,15 @@ def program(name: str) -> str:
     return name
 
 
+def short_path(file: str) -> str:
+    """From this folder if it lies below it, or else from where packages are installed."""
+    path = Path(file)
+    installed = [place for place, part in enumerate(path.parts) if part.endswith("-packages")]
+    if installed:
+        return "/".join(path.parts[installed[-1] + 1 :])
+    return relative(path) if path.absolute().is_relative_to(Path.cwd()) else path.as_posix()
+
+
 def relative(path: Path, folder: Path = Path()) -> str:
     """The path from that folder, with forward slashes."""
     try:

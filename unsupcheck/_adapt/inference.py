@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from unsupcheck._adapt.explorer import Explorer, Survey
 from unsupcheck._adapt.reader import Reader
 from unsupcheck._adapt.reading import HELPERS, Callee, Reading, Suspect, Unclear, opening, wrapper_text
 from unsupcheck._adapt.variants import settings, with_variants
+from unsupcheck._adapt.whole import Methods, methods_of, with_options_and_state
 from unsupcheck._messages import NoReading, UsageError, suggestion
 from unsupcheck._settings import Options, Source
 from unsupcheck._subject import connect
@@ -143,6 +145,7 @@ class Inferred(NamedTuple):
     source: Source
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    methods: Mapping[str, Methods] = {}  # by the wrapper's function
 
 
 class Nothing(Unclear):
@@ -288,6 +291,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         try:
             _require_no_lost_target(survey, source)
             readings, warnings = _readings(explorer, survey, source)
+            whole = [with_options_and_state(explorer, reading) for reading in readings]
         except UsageError as error:
             raise UsageError(f"cannot load {source.subject}: {error}") from None
         except Unclear as doubt:
@@ -296,9 +300,9 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
                 str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), command
             ) from None
     notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
-    return Inferred(
-        replace(source, wrapper=wrapper_text(readings, top, survey.versions)), notes, tuple(warnings)
-    )
+    wrapper = wrapper_text(whole, top, survey.versions)
+    methods = {reading.name: methods_of(reading, whole) for reading in whole}
+    return Inferred(replace(source, wrapper=wrapper), notes, tuple(warnings), methods)
 
 
 def _loads_as_a_subject(source: Source, options: Options) -> bool:

@@ -10,6 +10,7 @@ from unsupcheck.properties.function import BARE, Function
 
 # How the data may be wanted. `{}` is the array with one row for each observation.
 FORMS = ("{}", "pd.DataFrame({})", "{}.tolist()", "{}.T")
+REUSE = "reuse"  # the parameter through which a sequence of calls gets at the model
 DATA = "<data>"  # stands for the rows in a call's arguments, until their form is known
 
 
@@ -25,6 +26,7 @@ class Callee(NamedTuple):
 
     name: str
     parameters: Sequence[Parameter] = ()
+    options: Mapping[str, Sequence[object]] = {}  # the values of each, the default first
     takes_any: bool = False  # it has **kwargs
     returns: Sequence[str] = ()  # what its last `return` calls the values
     estimator: str = ""  # the scikit-learn estimator that it is, or inherits from
@@ -42,7 +44,7 @@ class Call:
     arguments: Mapping[str, str]  # an expression for each parameter that always gets one
     controls: Mapping[str, Parameter]  # the parameter that takes each control
 
-    def text(self, controls: Mapping[str, str | None], rows: str) -> str:
+    def text(self, controls: Mapping[str, str | None], rows: str, *, reused: bool = False) -> str:
         given = {name: rows if value == DATA else value for name, value in self.arguments.items()}
         given |= {parameter.name: name for name, parameter in self.controls.items() if name in controls}
         order = [parameter.name for parameter in self.callee.parameters]
@@ -50,7 +52,8 @@ class Call:
         for name in sorted(given, key=lambda name: [*order, name].index(name)):
             leading = not words and order[:1] == [name] and self.callee.parameters[0].positional
             words.append(given[name] if leading else f"{name}={given[name]}")
-        return f"{self.prefix}.{self.callee.name}({', '.join(words)})"
+        callee = f"{self.prefix}.{self.callee.name}"
+        return f"{f'{REUSE}({callee})' if reused else callee}({', '.join(words)})"
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class Reading:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # questions on its results, which are asked unless a method fails anyway
     suffix: str = ""  # of a further variant
+    options: Mapping[str, Sequence[object]] = field(default_factory=dict)  # for the sweep
+    under_options: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # conventions, by label
 
     @property
     def name(self) -> str:
@@ -88,9 +93,10 @@ class Reading:
         texts = list(map(self.text_of, self.calls))
         between = [line.replace(DATA, self.form.format("X")) for line in self.between]
         built = [f"model = {texts.pop(0)}", *between] if self.has_model and texts else []
-        if "X_before" in self.controls:  # as in a loop over datasets
-            earlier = f"        {self.text_of(self.calls[1], 'X_before')}"
-            built += ["if X_before is not None:", "    with suppress(Exception):", earlier]
+        if REUSE in self.controls and built:
+            built.append(f"model = {REUSE}(model)")
+        elif REUSE in self.controls:
+            texts[0] = self.calls[0].text(self.controls, self.form.format("X"), reused=True)
         wanted = not self.outputs or any(re.search(r"\bresult\b", text) for text in self.outputs.values())
         if texts and wanted:
             texts[-1] = f"result = {texts[-1]}"
@@ -122,7 +128,6 @@ class Suspect(Unclear):
 
 # Each goes into a wrapper that uses its name.
 _IMPORTS = {
-    "suppress": "from contextlib import suppress",
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "csr_matrix": "from scipy.sparse import csr_matrix",
@@ -189,11 +194,14 @@ def wrapper_text(
     helpers = [code for name, code in HELPERS.items() if any(f"{name}(" in text for text in functions)]
     imports = imports_for("\n".join([*helpers, *functions]))
     declared = {reading.name: dict(reading.conventions) for reading in readings if reading.conventions}
+    declared |= {f"{r.name}__{label}": dict(own) for r in readings for label, own in r.under_options.items()}
     own = [f"theirs.{r.target.name}.CONVENTIONS" for r in readings if r.target.declares]
     constants = [f"CONVENTIONS = {own[0] if own else declared}"] * bool(own or declared)
     if own and declared:  # its own word wins
         merged = f"{{name: found | {own[0]}.get(name, {{}}) for name, found in {declared}.items()}}"
         constants = [f"CONVENTIONS = {own[0]} | {merged}"]
+    options = {reading.name: dict(reading.options) for reading in readings}
+    constants += [f"OPTIONS = {options}"] * any(options.values())
     constants += [f"VERSIONS = {json.dumps(versions)}"] * bool(versions)
     head = "\n\n".join(filter(None, ["\n".join(imports), top, "\n".join(constants)]))
     return "\n\n\n".join([head, *helpers, *functions]) + "\n"

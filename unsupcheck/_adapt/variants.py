@@ -11,7 +11,7 @@ import numpy as np
 
 from unsupcheck._adapt.calls import role_of, training_methods
 from unsupcheck._adapt.explorer import WIDE, Explorer, Probe, alike, arguments, stand_in
-from unsupcheck._adapt.reading import DATA, FORMS, Parameter, Reading, Unclear
+from unsupcheck._adapt.reading import FORMS, Parameter, Reading, Unclear
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import Values
@@ -307,8 +307,6 @@ def with_variants(explorer: Explorer, reading: Reading) -> list[Reading]:
     if not (reading.has_model and reading.form == FORMS[0] and len(reading.calls) == 2):
         return [reading]
     chunked, sparse = _in_chunks(reading), _sparse(reading)
-    if DATA in reading.calls[1].arguments.values() and DATA not in reading.calls[0].arguments.values():
-        reading = reading.taking("X_before")
     found = [reading]
     if chunked and chunked.outputs:
         raises = not explorer.attempt(chunked, [], arguments(chunked, WIDE[0])).ok

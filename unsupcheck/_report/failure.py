@@ -18,6 +18,7 @@ from unsupcheck.properties.evidence import LIMIT, Evidence
 from unsupcheck.properties.fields import INPUT_FORMS, Form, Numbers
 from unsupcheck.properties.fit import dense, is_sparse
 from unsupcheck.properties.function import Function
+from unsupcheck.properties.sequences import Calls
 
 MOST_ROWS, MOST_COLUMNS = 14, 6
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
@@ -92,7 +93,7 @@ def _rows(form: Form, values: Values, evidence: Evidence | None) -> list[str]:
 
 def _controls(form: Form, values: Values, returned: Values) -> list[str]:
     X, given = values["X"], list(form.given(values))
-    words = [f"{name}={value!r}" for name, field, value in given if not isinstance(field, Numbers)]
+    words = [f"{name}={value!r}" for name, field, value in given if not isinstance(field, Numbers | Calls)]
     words += [phrase for name, phrase in INPUT_FORMS.items() if name in values]
     words += [f"X is {X.dtype}"] if X.dtype != np.float64 else []
     arrays = {name: value for name, field, value in given if isinstance(field, Numbers) and not field.by_row}
@@ -124,6 +125,7 @@ def counterexample_lines(
     if evidence and beside and evidence.what != function.name:
         controls.insert(0, f"      (expected and got: {evidence.what})")
     below = ["", *_compared(evidence)] if evidence and not beside else []
+    controls += ["", *(f"      {line}" for line in evidence.script)] if evidence and evidence.script else []
     return [*data, *([""] if controls and X.ndim == 2 else []), *controls, *below]
 
 
@@ -274,6 +276,9 @@ def replay_command(verdict: Verdict) -> str:
 def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: bool = False) -> str:
     """`others` are the laws that the same cause breaks. `brief` leaves out the counterexample."""
     lines = [f"{verdict.status.upper()} {verdict.title}", *([] if brief else _evidence(verdict))]
+    if verdict.options:
+        needed = " and ".join(f"{name}={value!r}" for name, value in verdict.options.items())
+        lines += wrapped(f"Only with {needed}.")
     if verdict.status == "known":
         lines += wrapped(verdict.reason)
     if verdict.status == "fragile":

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
+from unsupcheck.fixtures.case import without
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conventions import Convention
 from unsupcheck.properties.fields import Field
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Law
+from unsupcheck.properties.sequences import CALLS
 
 _PREFACE = """# Functions and their laws
 
@@ -47,7 +49,11 @@ def _convention(convention: Convention) -> tuple[str, ...]:
 
 
 def _contract(function: Function) -> list[str]:
-    roles = {"argument": function.arguments, "control": function.controls, "output": function.outputs}
+    roles = {
+        "argument": function.arguments,
+        "control": without(function.controls, CALLS),
+        "output": function.outputs,
+    }
     audited = ", ".join(f"`{name}`" for name, field in function.form.inputs.items() if field.audited)
     return [
         _table(("Field", "Role", "Meaning"), (row for role in roles for row in _fields(role, roles[role]))),

@@ -6,7 +6,8 @@ from itertools import combinations
 
 from unsupcheck._messages import CONCLUSIONS, printable
 from unsupcheck._report.failure import failure_text, ratio_text, summary, titles, wrapped
-from unsupcheck._run.results import Results, causes, counted, covered, gaps_of
+from unsupcheck._run.reach import spans  # noqa: F401 (for the page)
+from unsupcheck._run.results import Results, causes, counted, covered
 from unsupcheck._run.verdict import Verdict
 from unsupcheck.properties.catalogue import FUNCTIONS
 
@@ -56,7 +57,11 @@ def _graded(report: Results, key: str, verdicts: list[Verdict]) -> Iterator[str]
 def _checked(report: Results, key: str, verdicts: list[Verdict], listed: bool) -> Iterator[str]:
     conventions = conventions_text(report, key)
     lines = [*wrapped(conventions and f"conventions: {conventions}"), *wrapped(covered_text(verdicts))]
-    lines += [line for gap in gaps_of(verdicts) for line in wrapped(f"GAP: {gap}")]
+    lines += [line for gap in report.gaps_for(key) for line in wrapped(f"GAP: {gap}")]
+    if reach := report.reach.get(key):
+        lines += wrapped(f"options tried: {', '.join(reach.tried)}" * bool(reach.tried))
+        first = next(other for other, own in report.reach.items() if own.sentence() == reach.sentence())
+        lines += wrapped(f"not reached: {reach.sentence()}" * bool(reach.sentence() and first == key))
     width = max(len(verdict.id) for verdict in verdicts)
     lines += [f"  {v.status:<9} {v.id:<{width}}  {remark(v)}" for v in verdicts if listed]
     yield from [f"Checked {key}:", *lines] if lines else ()

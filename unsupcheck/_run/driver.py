@@ -7,6 +7,7 @@ audit or a single test, and `_Again` for a replay. An `Engine` does that for eac
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -22,11 +23,13 @@ from unsupcheck import _messages
 from unsupcheck._adapt.inference import Inferred, with_wrapper
 from unsupcheck._files import RUN, discard
 from unsupcheck._messages import UsageError, suggestion
+from unsupcheck._run import sweep
 from unsupcheck._run.explanation import advise, declaring_for
 from unsupcheck._run.jobs import Jobs, can_fork, spare_jobs
 from unsupcheck._run.judge import Misfit, Outcome, as_pinned, judge, observe, pin_of, reexamine, same_kind
 from unsupcheck._run.known import Known, known_for
 from unsupcheck._run.own_laws import all_laws
+from unsupcheck._run.reach import Reach, lines_not_run, watched
 from unsupcheck._run.results import Results
 from unsupcheck._run.saved import Saved, describe, path_for, read_case, replay_flags, same_origin, write_case
 from unsupcheck._run.search import Search
@@ -39,11 +42,12 @@ from unsupcheck._run.subject import (
     probe,
     variants,
     warnings,
+    with_options,
 )
-from unsupcheck._run.verdict import Declaring, Failure, Verdict, selected, title
+from unsupcheck._run.verdict import Declaring, Failure, Verdict, option_label, selected, title
 from unsupcheck._settings import LAST_RUN, Options, Settings, Source
 from unsupcheck._subject import Hello, InProcess, Transport, connect, load
-from unsupcheck.fixtures.case import Case, without
+from unsupcheck.fixtures.case import Case, Values, without
 from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.evidence import Declined, Refused
 from unsupcheck.properties.law import Experiment, Law, by_experiment
@@ -154,6 +158,7 @@ class Task(NamedTuple):
     calls_apart: bool = False  # valid-outputs is among the run's laws, and takes every call that goes wrong
     share: float = 1.0  # of the time that is left
     plan: Plan | None = None  # in place of a search
+    among: int = 1  # the swept variants that share one budget with this one
 
 
 class Engine:
@@ -181,13 +186,30 @@ class Engine:
     def variants(self) -> list[Variant]:
         return variants(self.hello(), self.options.declared)
 
+    def variant_for(self, saved: Saved) -> Variant:
+        """The one that a case was saved on, which may be one of the sweep."""
+        function, label = saved.law.partition(".")[0], saved.variant
+        for variant in (variant for variant in self.variants() if variant.function_name == function):
+            if variant.label == label:
+                return variant
+            if swept := sweep.from_label(variant, label or ""):
+                return with_options(variant, swept, self.hello())
+        raise UsageError(f"the subject does not define {title(function, label)}")
+
     def subject(self, variant: Variant) -> LiveSubject:
         return LiveSubject(probe(self.connection, variant), self.connection)
 
-    def probe(self, variant: Variant) -> tuple[Probed, float]:
+    def probe(self, variant: Variant, watch: bool = True) -> tuple[Probed, float]:
         """With the seconds spent inside the subject."""
         before = self.connection.seconds
-        probed = probe(self.connection, variant)
+        try:
+            probed = probe(self.connection, variant)
+        except UsageError as error:
+            if not variant.swept:
+                raise
+            probed = Probed(variant, {}, frozenset(), declined=True, why_declined=str(error))
+        if watch:
+            probed = watched(self.connection, probed, self.options)
         garbled = self.connection.garbled.get(variant.key, "")
         return replace(probed, garbled=garbled), self.connection.seconds - before
 
@@ -195,8 +217,17 @@ class Engine:
         before, fatal = self.connection.seconds, task.probed.fatal
         subject, laws = LiveSubject(task.probed, self.connection), [self.laws[i] for i in task.law_ids]
         known = [(self.laws[entry.law], entry) for entry in task.known]
-        search = Search(self.options, known, task.saved, share=task.share, calls_apart=task.calls_apart)
-        found = {verdict.id: verdict for verdict in verdicts(subject, laws, task.plan or search)}
+        swept = subject.variant.swept and not task.plan
+        options = sweep.with_budget(self.options, subject.variant, task.among) if swept else self.options
+        search = Search(options, known, task.saved, share=task.share, calls_apart=task.calls_apart)
+        try:
+            found = {verdict.id: verdict for verdict in verdicts(subject, laws, task.plan or search)}
+        except UsageError as error:
+            if not swept:
+                raise
+            found = {
+                i: Verdict(i, subject.variant.label, "undecided", reason=str(error)) for i in task.law_ids
+            }
         valid = subject.function.valid_outputs.id
         for verdict in found.values() if fatal and task.calls_apart else ():
             if verdict.failure and verdict.id != valid:
@@ -206,7 +237,15 @@ class Engine:
         for entry, verdict in product(task.known if fatal else (), found.values()):
             if verdict.failure and same_kind(Failure(entry.case, entry.kind), verdict.failure):
                 verdict.status, verdict.reason = "known", entry.reason
-        return list(found.values()), self.connection.seconds - before
+        every = [one for verdict in found.values() for one in (verdict, *verdict.further)]
+        settled = (
+            [sweep.settled(subject, self.laws[one.id], one, options) for one in every] if swept else None
+        )
+        return settled or list(found.values()), self.connection.seconds - before
+
+    def run_swept(self, task: Task) -> tuple[str, list[Verdict], float]:
+        """With its variant's key, since a verdict may turn out to belong to another."""
+        return task.probed.variant.key, *self.run(task)
 
     def close(self) -> None:
         if "connection" in vars(self):
@@ -231,7 +270,7 @@ class Check:
         if inferred.source is not subject:
             subject, worker = inferred.source, None
         self.subject, self.options, self.engine = subject, options, Engine(worker or subject, options)
-        self.laws = self.engine.laws
+        self.laws, self.methods = self.engine.laws, inferred.methods
         self.origin = describe(subject, options.declared)
         self.known: Known = known_for(subject, self.origin, options)
         self.report = Results(
@@ -246,6 +285,7 @@ class Check:
         self.from_python = False  # so that advice names arguments, and not flags
         self.declaring = Declaring()
         self.chosen: list[Variant] = []
+        self.to_sweep: list[Variant] = []
         self.probed: dict[str, Probed] = {}  # by variant
         self.found: dict[str, Verdict] = {}  # by title
         self._jobs = Jobs(self.engine, lambda: self.engine, 1, fork=False)
@@ -260,8 +300,11 @@ class Check:
         self.declaring = declaring_for(
             self.subject, hello.conventions, self.options.declared, from_python=self.from_python
         )
+        firsts = {variant.name: variant for variant in reversed(offered)}  # with its other choices as usual
+        with_any = [variant for variant in reversed(firsts.values()) if sweep.offered(variant)]
+        swept = [one for variant in with_any for one in self._swept(variant, sweep.singles(variant))]
         for pattern in only:
-            if not any(variant.laws(self.laws.values(), (pattern,)) for variant in offered):
+            if not any(variant.laws(self.laws.values(), (pattern,)) for variant in (*offered, *swept)):
                 own = [law.id for variant in offered for law in variant.laws(self.laws.values())]
                 exists = any(selected(law_id, None, (pattern,)) for law_id in self.laws)
                 functions = ", ".join(dict.fromkeys(variant.name for variant in offered))
@@ -277,7 +320,15 @@ class Check:
                 self.report.warnings.append(
                     f"your law {law.id} was not run: the subject defines no {law.function}."
                 )
+        # An option that is selected alone is checked beside its default, to tell whose a failure is.
+        named = {one.unswept.key for one in swept if one.unswept and self.laws_of(one)}
+        for variant in (v for v in offered if v.key in named and not self.laws_of(v)):
+            also = tuple(
+                title(law.id, variant.label or "default") for one in swept for law in self.laws_of(one)
+            )
+            self.options = replace(self.options, only=(*self.options.only, *also))
         self.chosen = [variant for variant in offered if self.laws_of(variant)]
+        self.to_sweep = [variant for variant in with_any if variant in self.chosen]
         self.report.planned = [(law.id, one.label) for one in self.chosen for law in self.laws_of(one)]
 
     def command(self) -> str:
@@ -292,7 +343,17 @@ class Check:
         return f"unsupcheck check {_messages.join(words)}{flags}".rstrip()
 
     def laws_of(self, variant: Variant) -> list[Law]:
-        return variant.laws(self.laws.values(), self.options.only)
+        usual = variant.unswept or variant
+        chosen = {
+            law.id for one in (usual, variant) for law in one.laws(self.laws.values(), self.options.only)
+        }
+        return sweep.laws_under(
+            variant, (law for law in variant.laws(self.laws.values()) if law.id in chosen)
+        )
+
+    def _swept(self, variant: Variant, combinations: list[Values]) -> list[Variant]:
+        hello = self.engine.hello()
+        return [with_options(variant, swept, hello) for swept in combinations if self.options.sweep]
 
     def _saved_before(self, law_id: str, variant: str | None) -> list[Saved]:
         path = path_for(law_id, variant, self.origin, apart=self.options.among_many)
@@ -308,7 +369,8 @@ class Check:
     def _known_for(self, variant: Variant, law_ids: tuple[str, ...]) -> list[Saved]:
         """The entries of these laws, and one of each accepted crash of the variant's other laws."""
         laws = {law.id for law in variant.laws(self.laws.values())}
-        entries = [e for e in self.known.failures if e.law in laws and e.variant == variant.label]
+        labels = variant.label, (variant.unswept or variant).label  # the default's faults are an option's too
+        entries = [e for e in self.known.failures if e.law in laws and e.variant in labels]
         others = (e for e in entries if e.law not in law_ids and e.kind not in ("wrong", "slight"))
         crashes = {(*entry.fault[2:], entry.reason): entry for entry in others}
         return [entry for entry in entries if entry.law in law_ids] + list(crashes.values())
@@ -320,6 +382,7 @@ class Check:
         due = {
             i for i, name in names.items() if name not in self.found and (wanted is None or name in wanted)
         }
+        due -= {v.id for v in self._of(variant.unswept) if v.status == "failed" and not v.edge}
         for laws in by_experiment(self.laws_of(variant)):
             if ids := tuple(law.id for law in laws if law.id in due):
                 known = self._known_for(variant, tuple(law.id for law in laws))
@@ -328,6 +391,9 @@ class Check:
                     one for i in ids for one in self._saved_before(i, label) if one.fault not in accepted
                 ]
                 yield Task(self.probed[variant.key], ids, known, saved, calls_apart)
+
+    def _of(self, variant: Variant | None) -> list[Verdict]:
+        return [v for v in self.found.values() if variant and v.key == variant.key and not v.options]
 
     def saved(self, verdict: Verdict) -> Saved:
         assert verdict.failure
@@ -388,10 +454,68 @@ class Check:
 
         new = [variant for variant in chosen if variant.key not in self.probed]
         self._jobs.spread("probe", new, done)
-        for probed in (self.probed[variant.key] for variant in new):
+        for probed in (self.probed[variant.key] for variant in new if not variant.swept):
             self.report.warnings += probed.notes
             if not (probed.declined or probed.fatal):
                 self.report.conventions[probed.variant.key] = probed.conventions
+                self._note_scope(probed.variant)
+        for key, reach in self.report.reach.items():
+            name = self.probed[key].variant.function_name
+            reach.lines = lines_not_run(p for p in self.probed.values() if p.variant.function_name == name)
+
+    def _note_scope(self, variant: Variant) -> None:
+        """The first variant of each function stands for what they all reach."""
+        if variant is not next(one for one in self.chosen if one.name == variant.name):
+            return
+        read, unread = self.methods.get(variant.name, ((), ()))
+        self.report.reach[variant.key] = Reach(sweep.Swept(sweep.offered(variant)), unread)
+        options = [option_label(*one) for swept in sweep.singles(variant) for one in swept.items()]
+        self.report.scope[variant.key] = [
+            *(f"the option {label}" for label in options if self.options.sweep),
+            *(f"the method {name}" for name in read),
+        ]
+
+    def sweep(self, usual: list[Variant]) -> list[Verdict]:
+        """Each value of their options alone, and beyond the quick profile each two. They must be settled."""
+        usual = [variant for variant in usual if variant.key in self.report.reach]
+        found = self._settle_swept([one for v in usual for one in self._swept(v, sweep.singles(v))])
+        if self.options.profile == "quick":
+            return found
+        broken = [verdict.options for verdict in found if verdict.status == "failed"]
+        tried = {variant.key: self.report.reach[variant.key].options.tried for variant in usual}
+        rows = {key: sweep.pairs([one for one in own if one not in broken]) for key, own in tried.items()}
+        return found + self._settle_swept([one for v in usual for one in self._swept(v, rows[v.key])])
+
+    def _settle_swept(self, swept: list[Variant]) -> list[Verdict]:
+        found, new = defaultdict[str, list[Verdict]](list), []
+
+        def done(result: tuple[str, list[Verdict], float]) -> None:
+            found[result[0]] += result[1]
+            self.report.subject_seconds += result[2]
+            self._progress(result[0], len(self.found), len(self.report.planned))
+
+        self.probe(swept)
+        tasks = [task._replace(among=len(swept)) for variant in swept for task in self._tasks(variant, None)]
+        self._jobs.spread("run_swept", self._scheduled(tasks), done)
+        for variant in swept:
+            assert variant.unswept
+            own = sorted(found[variant.key], key=lambda verdict: list(self.laws).index(verdict.id))
+            accepted = [entry.reason for entry in self.known.failures if entry.variant == variant.label]
+            for verdict in self.report.reach[variant.unswept.key].options.take(variant, own):
+                verdict.fixed = [reason for reason in verdict.fixed if reason in accepted]
+                if self._is_news(verdict, accepted):
+                    self.found[verdict.title] = verdict
+                    new.append(verdict)
+        return new
+
+    def _is_news(self, verdict: Verdict, accepted: list[str]) -> bool:
+        """Not where the same law is broken with fewer options, or known without any."""
+        if verdict.status != "failed":
+            return bool(verdict.fixed) or any(reason in verdict.reason for reason in accepted)
+        earlier = self.found.get(verdict.title)
+        return not (
+            earlier and earlier.failure and not earlier.failure.fragile and earlier.edge <= verdict.edge
+        )
 
     def settle(self, chosen: list[Variant], wanted: Container[str] | None = None) -> None:
         """Give a verdict to each law of these variants, or each with a wanted title, that has none yet."""
@@ -449,6 +573,7 @@ class Check:
                 self._start()
                 progress("probing conventions", 0, len(report.planned))
                 self.settle(self.chosen)
+                self.sweep(self.to_sweep)
             finally:
                 self._jobs.close()
                 report.laws = list(self.found.values())
@@ -477,12 +602,11 @@ class Check:
             )
         module = load(self.subject) if debug else None
         with closing(self.engine) as engine:
-            offered = (
-                v for v in engine.variants() if (v.function_name, v.label) == (law.function, saved.variant)
+            task = Task(
+                engine.probe(engine.variant_for(saved), watch=False)[0],
+                (law.id,),
+                plan=_Again(saved, self.options),
             )
-            if not (variant := next(offered, None)):
-                raise UsageError(f"the subject does not define {title(law.function, saved.variant)}")
-            task = Task(engine.probe(variant)[0], (law.id,), plan=_Again(saved, self.options))
             if debug:  # the probes' calls are made in the worker, so that pdb stops at this case alone
                 task = task._replace(probed=replace(task.probed, fatal=None), plan=OneCase(saved.case))
                 return Engine(InProcess(module, debug=True), self.options).run(task)[0][0]

@@ -108,7 +108,8 @@ def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> F
     kind = "slight" if not law.file and _slight(broken[0], observed) else "wrong"
     returned = _returned(law, broken[0], observed)
     case = case.classified()
-    return Failure(case, kind, tuple(broken), observed=observed, returned=returned, edge=case.edge)
+    edge = case.edge or all(evidence.edge for evidence in broken)
+    return Failure(case, kind, tuple(broken), observed=observed, returned=returned, edge=edge)
 
 
 def _slight(evidence: Evidence, observed: Any) -> bool:

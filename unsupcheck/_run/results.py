@@ -1,14 +1,17 @@
 """The result of a run: its causes, its grades and its JSON."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from unsupcheck import __version__
 from unsupcheck._files import FORMAT
+from unsupcheck._run.reach import Reach
 from unsupcheck._run.saved import plain
 from unsupcheck._run.verdict import OUT_OF_TIME, STATUSES, TOO_SLOW, Coverage, Verdict, gap_sentences
 from unsupcheck._settings import Options
@@ -196,6 +199,7 @@ class Results:
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     # For the baseline, keyed as the conventions are: "the option a=b" and "the method c", if they are tried.
     scope: dict[str, list[str]] = field(default_factory=dict)
+    reach: dict[str, Reach] = field(default_factory=dict)  # keyed in the same way
     complete: bool = False
     error: str | None = None
     regressions: list[str] = field(default_factory=list)
@@ -217,8 +221,9 @@ class Results:
 
     def put_in_order(self) -> None:
         place = {key: index for index, key in enumerate(self.planned)}
-        self.laws.sort(key=lambda verdict: place.get((verdict.id, verdict.variant), 0))
-        self.laws = [verdict for verdicts in self.by_variant.values() for verdict in gather_calls(verdicts)]
+        self.laws.sort(key=lambda verdict: place.get((verdict.id, verdict.variant), len(place)))
+        groups = (groupby(own, lambda verdict: verdict.variant) for own in self.by_variant.values())
+        self.laws = [verdict for own in groups for _, alike in own for verdict in gather_calls(list(alike))]
 
     def finish(self, seconds: float) -> None:
         self.total_seconds = seconds
@@ -253,7 +258,11 @@ class Results:
 
     @property
     def gaps(self) -> dict[str, list[str]]:
-        return {key: gaps for key, verdicts in self.by_variant.items() if (gaps := gaps_of(verdicts))}
+        return {key: gaps for key in self.by_variant if (gaps := self.gaps_for(key))}
+
+    def gaps_for(self, key: str) -> list[str]:
+        options = self.reach.get(key, Reach()).options.gaps
+        return gaps_of(self.by_variant[key]) + [f"the option {name}: {why}" for name, why in options.items()]
 
     @property
     def failing_gaps(self) -> dict[str, list[str]]:
@@ -321,6 +330,7 @@ class Results:
                     "grade": mark,
                     "covered": covered(self.by_variant[key]),
                     "gaps": gaps.get(key, []),
+                    **self.reach.get(key, Reach()).to_json(),
                 }
                 for key, mark in self.grades.items()
             },
@@ -335,6 +345,15 @@ def _finite(ratio: float | None) -> float | None:
     return float(f"{ratio:.3g}") if ratio is not None and math.isfinite(ratio) else None
 
 
+def calls_of(verdict: Verdict) -> list[str]:
+    """The name of each call in its sequence."""
+    script = verdict.failure.script if verdict.failure else ()
+    names = (
+        re.search(r"# (another)|= (pickle)|= copy\.(deepcopy)|= (type)|(\w+)\(", line) for line in script
+    )
+    return [found[0].strip("#=( ").removeprefix("copy.").replace("type", "clone") for found in names if found]
+
+
 def _cause(cause: Cause) -> dict[str, Any]:
     first = cause[0]
     return {
@@ -343,6 +362,8 @@ def _cause(cause: Cause) -> dict[str, Any]:
         "edge": on_edges(cause),
         "hint": first.hint,
         "replay": first.replay,
+        "options": first.options,
+        "calls": calls_of(first),
     }
 
 

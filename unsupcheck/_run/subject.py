@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache, cached_property
-from itertools import combinations, product
+from itertools import combinations, product, starmap
 from pathlib import Path
 from typing import Any, Self
 
 from unsupcheck._messages import UsageError, suggestion
-from unsupcheck._run.verdict import OUT_OF_TIME, Failure, selected
+from unsupcheck._run.verdict import OUT_OF_TIME, Failure, option_label, selected
 from unsupcheck._subject import Hello, Reply, Signature, Transport
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
@@ -26,11 +26,13 @@ from unsupcheck.properties.fields import Form
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Experiment, Law
+from unsupcheck.properties.options import conventions_under
 from unsupcheck.properties.probes import all_labels, attempt, half_precision, repeatable, single_precision
+from unsupcheck.properties.sequences import CALLS
 
 # From what a subject offers to the variants that get verdicts, with the contract's names enforced.
 
-_CONSTANTS = ("CONVENTIONS", "VERSIONS")
+_CONSTANTS = ("CONVENTIONS", "VERSIONS", "OPTIONS")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Variant:
     signature: Signature
     declared: Values
     never_zero: frozenset[str] = frozenset()  # the controls for which the subject rejects 0
+    swept: Values = dataclasses.field(
+        default_factory=dict
+    )  # the subject's own options, where not the default
+    unswept: "Variant | None" = None  # the variant without them
 
     @cached_property
     def function_name(self) -> str:
@@ -51,7 +57,7 @@ class Variant:
 
     @property
     def key(self) -> str:
-        return "__".join((self.name, *self.options.values()))
+        return "__".join((self.name, *self.options.values(), *starmap(option_label, self.swept.items())))
 
     @property
     def label(self) -> str | None:
@@ -144,10 +150,11 @@ def _declared_for(key: str, hello: Hello, everywhere: Values) -> Values:
     for count in range(len(suffixes) + 1):
         for chosen in combinations(suffixes, count):
             found |= hello.conventions.get("__".join([function, *chosen]), {})
-    found |= everywhere
-    return {
-        name: value for name, value in found.items() if value is not None or None in _allowed_values()[name]
-    }
+    return _in_force(found | everywhere)
+
+
+def _in_force(declared: Values) -> Values:
+    return {n: value for n, value in declared.items() if value is not None or None in _allowed_values()[n]}
 
 
 def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Variant]:
@@ -169,6 +176,17 @@ def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Vari
     return [replace(v, declared=without(_declared_for(v.key, hello, shared), listing)) for v in found]
 
 
+def with_options(variant: Variant, swept: Values, hello: Hello) -> Variant:
+    """The same variant under these values of the subject's own options, and the defaults of the others."""
+    usual = variant.unswept or variant
+    found, declared = replace(usual, swept=swept, unswept=usual), dict(usual.declared)
+    for name, value in swept.items():
+        declared |= conventions_under(usual.function, name, value)
+        for key in (usual.function_name, usual.key):
+            declared |= hello.conventions.get(f"{key}__{option_label(name, value)}", {})
+    return replace(found, declared=_in_force(declared))
+
+
 def warnings(hello: Hello) -> list[str]:
     """Names that are nearly the contract's, and so probably meant to be."""
     found = []
@@ -179,8 +197,10 @@ def warnings(hello: Hello) -> list[str]:
                 found.append(f"{name} is not checked. Did you mean {near!r}?")
             continue
         contract = (*FUNCTIONS[base].arguments, *FUNCTIONS[base].controls)
-        for argument in sorted(signature.arguments - set(contract)):
-            for near in get_close_matches(argument, set(contract) - signature.arguments, n=1, cutoff=0.75):
+        for argument in sorted(signature.arguments - set(contract) - signature.options.keys()):
+            for near in get_close_matches(
+                argument, {*contract} - signature.arguments - {CALLS}, n=1, cutoff=0.75
+            ):
                 found.append(f"{name} is never given {argument!r}. Did you mean {near!r}?")
     return found + list(_unread(hello))
 
@@ -210,7 +230,11 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
         raise UsageError(f"the subject defines no function of the contract. {advice}")
     found = [variant for name in names for variant in _variants_of(name, hello, declared)]
     keys = {*names, *(variant.key for variant in found)}
-    for key in hello.conventions.keys() - keys - FUNCTIONS.keys():
+    for key in (
+        {key.partition("=")[0].rpartition("__")[0] if "=" in key else key for key in hello.conventions}
+        - keys
+        - FUNCTIONS.keys()
+    ):
         raise UsageError(
             f"CONVENTIONS names {key!r}, which the subject does not define. {suggestion(key, keys)}"
         )
@@ -230,6 +254,8 @@ class Probed:
     why_declined: str = ""  # in the subject's own words
     garbled: str = ""  # what was wrong with a reply to a probe
     constants: tuple[int, ...] = ()  # in its source, which may be sizes at which it branches. Likeliest first
+    lines: dict[str, list[int]] = dataclasses.field(default_factory=dict)  # of its code, by file
+    ran: dict[str, list[int]] = dataclasses.field(default_factory=dict)  # those that small cases ran
 
     @cached_property
     def facts(self) -> Facts:
@@ -276,7 +302,10 @@ class BoundSubject(ABC):
         )
 
     def as_call(self, values: Values, entropy: int = 0) -> Call:
-        return Call(self.variant.name, self.form.sent(self._arguments(values)), self._seed(entropy))
+        return Call(self.variant.name, self._sent(self._arguments(values)), self._seed(entropy))
+
+    def _sent(self, arguments: Values) -> Values:
+        return self.variant.swept | self.form.sent(arguments)
 
     def _seed(self, entropy: int) -> int:
         return (self.case.seed + entropy) % 2**31
@@ -338,6 +367,13 @@ class LiveSubject(BoundSubject):
     timeout: float | None = None  # in place of the connection's
     seen: set[str] = dataclasses.field(default_factory=set)  # output keys, even of invalid replies
 
+    def ask(self, name: str, arguments: Values | None = None) -> Reply:
+        """For an attribute of the object of the last sequence, or with `arguments` a method's result."""
+        request = {"name": name} | ({} if arguments is None else {"arguments": arguments})
+        return self.connection.transport.call(
+            "_ask", request, seed=self._seed(0), timeout=self.connection.timeout
+        )
+
     def restart(self) -> None:
         self.connection.transport.restart()
 
@@ -370,11 +406,15 @@ class LiveSubject(BoundSubject):
             raise OutOfTime(OUT_OF_TIME)
         reply = connection.transport.call(
             self.variant.name,
-            self.form.sent(fit.arguments),
+            self._sent(fit.arguments),
             seed=self._seed(entropy),
             timeout=min(timeout, max(connection.end - now, 0.1)),
         )
         connection.seconds += reply.seconds
+        extras = {
+            name: reply.outputs.pop(name) for name in list(reply.outputs) if reply.script and " " in name
+        }
+        vars(fit).update(script=reply.script, readers=reply.readers, extras=extras)
         if reply.status == "hung" and connection.end - now < timeout:
             raise OutOfTime(OUT_OF_TIME)
         if reply.status != "ok":
@@ -396,6 +436,8 @@ class LiveSubject(BoundSubject):
             return refusal
         printed = reply.stderr.strip() and f"The end of its stderr:\n{reply.stderr.strip()}"
         problem = Misbehaved(reply.status, reply.message, detail=f"{reply.where}\n{printed}".strip("\n"))
+        if self.variant.swept and _turns_down(problem):
+            return Declined(reply.message)
         if reply.status in ("hung", "exhausted") and fit.m > SMALL:
             return TooLarge(problem)
         if reply.status == "hung":
@@ -470,6 +512,14 @@ def _on_purpose(problem: Misbehaved) -> bool:
     return "numpy" not in Path(file).parts and bool(re.search(r"\b(raise|assert)\b", line))
 
 
+def _turns_down(problem: Misbehaved) -> bool:
+    """Whether an option is refused, as for this shape of data or together with another."""
+    refusals = ("ValueError", "InvalidParameterError", "ImportError", "ModuleNotFoundError")
+    of_its_own_making = re.search(r"\b(nans?|infs?|infinity|finite)\b", str(problem), re.IGNORECASE)
+    missing = str(problem).startswith(refusals[2:])
+    return missing or (str(problem).startswith(refusals) and _on_purpose(problem) and not of_its_own_making)
+
+
 def probe(connection: Connection, variant: Variant) -> Probed:
     """What the subject rejects in a call that it otherwise takes is withdrawn, with a note."""
     function, notes, outputs = variant.function, [], set[str]()
@@ -531,7 +581,7 @@ def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
 
 def _hopeless(subject: LiveSubject, problem: Misbehaved, other: Values) -> bool:
     """Whether, after the first call went wrong in this way, no other is worth making."""
-    if problem.slip:
+    if problem.slip and not subject.variant.swept:
         blame = "This is a slip in the adapter, not in the mathematics."
         raise UsageError(f"{subject.variant.name}: {problem}. {blame} {problem.slip}") from None
     # A hang takes too long to confirm. A crash on one shape alone leaves the other cases worth running.

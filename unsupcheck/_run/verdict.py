@@ -133,6 +133,11 @@ def title(law_id: str, variant: str | None) -> str:
     return f"{law_id}[{variant}]" if variant else law_id
 
 
+def option_label(name: str, value: Any) -> str:
+    """Its part in the label of a swept variant. No other part has an equals sign."""
+    return "=".join(re.sub(r"[^\w.+-]+|__+", "_", str(word)) for word in (name, value))
+
+
 def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
     """A pattern matches a law's id, its id with the variant in brackets, or the name of its function."""
     function = law_id.partition(".")[0]
@@ -203,6 +208,11 @@ class Failure:
         return self.evidence[0].ratio if self.evidence else np.inf
 
     @property
+    def script(self) -> Sequence[str]:
+        """The calls of a sequence, as Python."""
+        return self.evidence[0].script if self.evidence else ()
+
+    @property
     def symptom(self) -> str:
         """What sets one crash apart from another: the exception, and the function that raised it."""
         if self.kind == "raised":
@@ -268,6 +278,8 @@ class Verdict:
     offending_rows: list[int] | None = None  # of an audited table, from 0
     fixed: list[str] = field(default_factory=list)  # the reasons of known failures that now pass
     statement: str = ""
+    options: Values = field(default_factory=dict)  # those of the sweep that its failure needs
+    another_model: bool = False  # it is undecided because those options seem to change the model
 
     def __post_init__(self) -> None:
         if not self.statement and self.id in LAWS:
@@ -283,8 +295,9 @@ class Verdict:
 
     @property
     def key(self) -> str:
-        """Of its variant, as conventions are keyed."""
-        return f"{self.function}__{self.variant}" if self.variant else self.function
+        """Of its variant, as conventions are keyed. A swept variant counts with the one that it varies."""
+        words = (self.variant or "").split("__")
+        return "__".join([self.function, *(word for word in words if word and "=" not in word)])
 
     @property
     def hint(self) -> str | None:

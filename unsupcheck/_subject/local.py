@@ -19,7 +19,8 @@ from unsupcheck._messages import UsageError
 from unsupcheck._settings import START_TIMEOUT
 from unsupcheck._subject.process import TICK, Clock, PrintedText, tail
 from unsupcheck._subject.protocol import Hello, ProtocolError, Reply, Transport, parse_hello
-from unsupcheck._subject.worker.calling import invoke
+from unsupcheck._subject.worker.answering import Answering
+from unsupcheck._subject.worker.calling import Unusable, invoke
 from unsupcheck._subject.worker.serving import describe
 
 
@@ -77,12 +78,14 @@ class InProcess(Transport):
     """A crash or a hang in compiled code takes this process along. With `debug`, calls run under pdb."""
 
     def __init__(self, module: Any, *, debug: bool = False) -> None:
-        self._module = module
+        self._answer = Answering(module, under_debugger) if debug else Answering(module)
         self._debug = debug
         # Code may rely on np.seterr, and the engine has settings of its own by the time of a call.
         self._float_errors: dict[str, Any] = dict(np.geterr())
         try:
             self._hello = parse_hello(describe(module))
+        except Unusable as error:
+            raise UsageError(str(error)) from None
         except ProtocolError as error:
             raise UsageError(f"the subject {error}") from None
 
@@ -91,15 +94,14 @@ class InProcess(Transport):
         return self._hello
 
     def call(self, function: str, arguments: dict[str, Any], *, seed: int, timeout: float) -> Reply:
-        target = getattr(self._module, function)
         printed = PrintedText()
         try:
             with _generators_restored(), np.errstate(**self._float_errors):
                 if self._debug:
-                    fields = invoke(under_debugger(target), arguments, seed, (KeyboardInterrupt, Quit))
+                    fields = self._answer(function, arguments, seed, (KeyboardInterrupt, Quit))
                 else:
                     with _captured(printed), _time_limit(timeout):
-                        fields = invoke(target, arguments, seed, (KeyboardInterrupt, _Overdue))
+                        fields = self._answer(function, arguments, seed, (KeyboardInterrupt, _Overdue))
         except _Overdue:
             fields = {"status": "hung", "message": f"no answer within {timeout:g} s", "seconds": timeout}
         fields["overwritten"] = tuple(fields.get("overwritten", ()))

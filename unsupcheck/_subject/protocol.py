@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
@@ -17,6 +17,7 @@ Status = Literal["ok", "declined", "raised", "crashed", "hung", "exhausted"]
 class Signature:
     arguments: frozenset[str]
     required: frozenset[str]
+    options: dict[str, list[Any]] = field(default_factory=dict)  # the values of each, the default first
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Hello:
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     unread: dict[str, str] = field(default_factory=dict)  # a module's other names: "imported" or "dict"
+    python: bool = False  # it also answers the requests in worker/answering.py
 
 
 class Call(NamedTuple):
@@ -44,6 +46,8 @@ class Reply:
     stderr: str = ""
     overwritten: tuple[str, ...] = ()
     seconds: float = 0.0
+    script: Sequence[str] = ()  # what a sequence did, as Python
+    readers: dict[str, str] = field(default_factory=dict)  # and the call that gave each output
 
 
 class Transport(ABC):
@@ -130,6 +134,7 @@ def parse_hello(message: dict[str, Any]) -> Hello:
         {name: _object(value, f"conventions for {name!r}") for name, value in conventions.items()},
         {name: str(version) for name, version in versions.items()},
         _object(message.get("unread"), "unread"),
+        message.get("python") is True,
     )
 
 
@@ -149,6 +154,8 @@ def parse_reply(message: dict[str, Any], request_id: int, wall_seconds: float) -
         where=str(message.get("where") or ""),
         overwritten=tuple(_names(message.get("overwritten", []), '"overwritten"')),
         seconds=float(message["seconds"]) if timed else wall_seconds,
+        script=_names(message.get("script", []), '"script"'),
+        readers=_object(message.get("readers"), '"readers"'),
     )
 
 
@@ -169,7 +176,12 @@ def _signature(name: str, fields: Any) -> Signature:
     fields = _object(fields, f"a description of {name!r}")
     arguments = _names(fields.get("arguments"), f'"arguments" for {name!r}')
     required = _names(fields.get("required", arguments), f'"required" for {name!r}')
-    return Signature(frozenset(arguments + required), frozenset(required))
+    options = _object(fields.get("options"), f'"options" for {name!r}')
+    for option, values in options.items():
+        plain = isinstance(values, list) and values and not any(isinstance(v, list | dict) for v in values)
+        if not plain or option not in arguments:
+            raise ProtocolError(f"gave {_excerpt(values)} for {option!r}, not as the values of an argument")
+    return Signature(frozenset(arguments + required), frozenset(required), options)
 
 
 def _object(value: Any, what: str) -> dict[str, Any]:

@@ -46,14 +46,14 @@ def is_ours(filename: str) -> bool:
     return filename.startswith((_FOLDER, "<frozen ", INFERRED))
 
 
-def _is_installed(filename: str) -> bool:
+def is_installed(filename: str) -> bool:
     return filename.startswith((_STANDARD_LIBRARY, "<")) or bool(_INSTALLED.search(filename))
 
 
 def last_frames(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not is_ours(frame.filename) and frame.name != "import_module"]
-    own = [frame for frame in theirs if not _is_installed(frame.filename)]
+    own = [frame for frame in theirs if not is_installed(frame.filename)]
     chosen = [
         *theirs[:1],
         *own[-1:],
@@ -120,7 +120,7 @@ def invoke(
         for name, value in arguments.items()
         for original, copy in zip(_arrays(value), _arrays(copies[name]))
     ]
-    _seed_generators(seed % 2**31)
+    seed_generators(seed)
     start, end = perf_counter(), None
     reply: dict[str, Any]
     try:
@@ -139,7 +139,8 @@ def invoke(
     return reply
 
 
-def _seed_generators(seed: int) -> None:
+def seed_generators(seed: int) -> None:
+    seed %= 2**31
     np.random.seed(seed)
     random.seed(seed)
     for name, set_seed in _SEEDERS.items():

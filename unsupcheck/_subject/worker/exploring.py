@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
+import enum
 import inspect
 import json
 import re
 import sys
-import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +17,8 @@ import numpy as np
 
 from .calling import INFERRED
 from .definitions import statements
-from .wire import as_array
+from .options import options_of, tree_of
+from .wire import as_array, as_bytes
 
 _MOST_ITEMS = 12  # of a tuple or a dict of results
 _MOST_NUMBERS = 100_000  # in one result: the probes are small
@@ -40,7 +41,7 @@ class Explorer:
         }
         package = sys.modules[module.__name__.partition(".")[0]]
         version = vars(package).get("__version__")
-        return _as_bytes(
+        return as_bytes(
             {
                 "callees": [_callee(name, value) for name, value in own.items()],
                 "words": _words_of(module),
@@ -51,7 +52,7 @@ class Explorer:
 
     def describe(self, expression: str, **values: Any) -> np.ndarray:
         value = eval(compile(expression, INFERRED, "eval"), {**self._names, **values})
-        return _as_bytes(_callee(expression.rpartition(".")[2], value))
+        return as_bytes(_callee(expression.rpartition(".")[2], value))
 
     def trial(self, code: str, expressions: list[str], **values: Any) -> dict[str, Any]:
         """Run the code, and then find the arrays in each expression. Each key starts with its position."""
@@ -71,11 +72,7 @@ class Explorer:
         with suppress(Exception):
             exec(compile(code, INFERRED, "exec"), {**self._names, **values})
         sys.setprofile(earlier)
-        return _as_bytes(sorted(names))
-
-
-def _as_bytes(document: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(document).encode(), np.uint8)
+        return as_bytes(sorted(names))
 
 
 def _words(nodes: list[ast.AST]) -> list[str]:
@@ -91,18 +88,12 @@ def _words_of(module: Any) -> list[str]:
     return _words([node for _, node in statements(Path(module.__file__))])
 
 
-def _tree(value: Any) -> ast.AST:
-    with suppress(Exception):  # compiled code has no source
-        return ast.parse(textwrap.dedent(inspect.getsource(value)))
-    return ast.Pass()
-
-
 def _callee(name: str, value: Any) -> dict[str, Any]:
     """A function, a class, or an object that a function has built."""
     is_class, built = inspect.isclass(value), not callable(value)
     members = _public(value) if is_class or built else {}
     methods = {name: member for name, member in members.items() if inspect.isroutine(member)}
-    trees = [_tree(type(value) if built else value), *map(_tree, methods.values())]
+    trees = [tree_of(type(value) if built else value), *map(tree_of, methods.values())]
     return {
         **_signature(name, value, skip=0),
         "estimator": _estimator(value),
@@ -111,8 +102,11 @@ def _callee(name: str, value: Any) -> dict[str, Any]:
         "declares": is_class and hasattr(value, "CONVENTIONS"),
         "words": _words(trees),
         "methods": [
-            _signature(name, method, skip=int(is_class and _takes_self(value, name)))
-            for name, method in methods.items()
+            {
+                **_signature(name, method, skip=int(is_class and _takes_self(value, name))),
+                "words": _words([tree]),
+            }
+            for (name, method), tree in zip(methods.items(), trees[1:])
         ],
     }
 
@@ -142,12 +136,15 @@ def _signature(name: str, value: Any, skip: int) -> dict[str, Any]:
             for p in parameters
             if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
         ],
+        "options": options_of(value),
         "takes_any": any(p.kind is p.VAR_KEYWORD for p in parameters),
-        "returns": [] if inspect.isclass(value) else _returned_names(_tree(value)),
+        "returns": [] if inspect.isclass(value) else _returned_names(tree_of(value)),
     }
 
 
 def _literal(default: Any) -> str | None:
+    if isinstance(default, enum.Enum):
+        return f"theirs.{type(default).__qualname__}.{default.name}"
     plain = type(default) in (bool, int, str, type(None)) or (type(default) is float and np.isfinite(default))
     return json.dumps(default) if isinstance(default, str) else repr(default) if plain else None
 

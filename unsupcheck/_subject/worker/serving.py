@@ -20,8 +20,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from . import estimators, wire
-from .calling import INFERRED, Unusable, cannot_load, invoke
+from .answering import Answering
+from .calling import INFERRED, Unusable, cannot_load
 from .definitions import load_definitions
+from .options import options_of
 from .wire import VERSION
 
 # The handshake of a Python subject: its functions, conventions and versions.
@@ -30,7 +32,11 @@ from .wire import VERSION
 def describe(subject: Any) -> dict[str, Any]:
     return {
         "protocol": VERSION,
-        "functions": {name: _signature(function) for name, function in _functions(subject).items()},
+        "functions": {
+            name: _signature(function, _as_json(getattr(subject, "OPTIONS", {})).get(name))
+            for name, function in _functions(subject).items()
+        },
+        "python": True,
         "conventions": _as_json(getattr(subject, "CONVENTIONS", {})),
         "versions": _as_json(getattr(subject, "VERSIONS", {})),
         "unread": _unread(subject),
@@ -74,14 +80,29 @@ def _unwrapped(function: Any) -> Any:
         return function
 
 
-def _signature(function: Any) -> dict[str, list[str]]:
+def _signature(function: Any, listed: Any) -> dict[str, Any]:
+    """`listed` are its options, where the subject lists them."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # a compiled function need not have one
         parameters = []
     fixed = function.keywords if isinstance(function, functools.partial) else {}
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in fixed]
-    return {"arguments": [p.name for p in named], "required": [p.name for p in named if p.default is p.empty]}
+    found = {name: values for name, values in options_of(function).items() if name not in fixed}
+    return {
+        "arguments": ["calls" if p.name == "reuse" else p.name for p in named],
+        "required": [p.name for p in named if p.default is p.empty],
+        "options": found if listed is None else _default_first(listed, named),
+    }
+
+
+def _default_first(listed: Any, parameters: list[inspect.Parameter]) -> Any:
+    defaults = {p.name: _as_json(getattr(p.default, "name", p.default)) for p in parameters}
+    if not isinstance(listed, dict) or not all(isinstance(values, list) for values in listed.values()):
+        raise Unusable(f"OPTIONS must give a list of values for each option, not {listed!r}")
+    for name in listed.keys() - defaults.keys():
+        raise Unusable(f"OPTIONS names {name!r}, which is not a parameter of that function")
+    return {n: [defaults[n], *(v for v in values if v != defaults[n])] for n, values in listed.items()}
 
 
 def _as_json(value: Any) -> Any:
@@ -234,13 +255,14 @@ def main() -> None:
         send({"protocol": wire.VERSION, **cannot_load(error)})
     else:
         send({**hello, "base64": True, "batches": True})
+        answer = Answering(subject)
         for line in requests:
             request = json.loads(line)
             for index, call in enumerate(request.get("calls", [request])):
                 if index:
                     os.write(printed, wire.NEXT_CALL)
                 arguments = wire.decode_arguments(call["arguments"])
-                reply = invoke(getattr(subject, call["function"]), arguments, call["seed"])
+                reply = answer(call["function"], arguments, call["seed"])
                 send({"id": call["id"], **reply})
                 if reply["status"] != "ok":
                     break  # stderr now ends with this call's words, and the rest may no longer be wanted

@@ -31,6 +31,15 @@ def as_array(value: Any) -> np.ndarray:
         return described(_description(value))
 
 
+def as_bytes(document: Any) -> np.ndarray:
+    """JSON in the form of an output."""
+    return np.frombuffer(json.dumps(document, default=_listed).encode(), np.uint8)
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 def described(text: str) -> np.ndarray:
     return np.array(text, dtype=object)
 
