@@ -81,3 +81,51 @@ class _Replace(ast.NodeTransformer):
 
     def visit(self, node):
         return self.replacement if node is self.target else self.generic_visit(node)
+
+
+def _is_not_arithmetic(node):
+    """Messages, verbose printing, tags, and tests of a string or of None."""
+    match node:
+        case ast.FunctionDef(name):
+            return "verbose" in name or name == "__sklearn_tags__"
+        case ast.If(test):
+            return "verbose" in ast.unparse(test)
+        case ast.Call(function):
+            return ast.unparse(function) in ("print", "warnings.warn")
+        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]):
+            return any(isinstance(o, ast.Constant) and isinstance(o.value, str | None) for o in (left, right))
+    return isinstance(node, ast.Raise | ast.JoinedStr)
+
+
+def _arithmetic(node):
+    """Each node from this one down, with each change to an operator, constant, axis, transpose or min/max."""
+    if _is_not_arithmetic(node):
+        return
+    changes = list(_changes(node))
+    match node:
+        case ast.AugAssign(target, op, value) if type(op) in _SWAPS:
+            yield node, ast.AugAssign(target, _SWAPS[type(op)](), value)
+        case ast.keyword("axis", ast.Constant()):
+            yield node, changes[0]
+            return
+        case ast.BinOp():
+            yield from ((node, change) for change in changes[:1])
+        case ast.Compare() | ast.Constant() | ast.Name() | ast.UnaryOp(ast.USub()):
+            yield from ((node, change) for change in changes)
+        case ast.Attribute(_, name) if name.endswith("T") or "min" in name or "max" in name:
+            yield from ((node, change) for change in changes)
+    for child in node.body if isinstance(node, ast.FunctionDef) else ast.iter_child_nodes(node):
+        yield from _arithmetic(child)
+
+
+def arithmetic_edits(file, source, within):
+    """The changes to arithmetic alone, in the bodies of the named functions and classes."""
+    tree, lines = ast.parse(source), source.encode().splitlines(keepends=True)
+    tops = [top for top in tree.body if getattr(top, "name", None) in within]
+    members = [node for top in tops for node in (top.body if isinstance(top, ast.ClassDef) else [top])]
+    for old, new in (pair for f in members if isinstance(f, ast.FunctionDef) for pair in _arithmetic(f)):
+        before = b"".join(lines[: old.lineno - 1]) + lines[old.lineno - 1][: old.col_offset]
+        after = lines[old.end_lineno - 1][old.end_col_offset :] + b"".join(lines[old.end_lineno :])
+        text = f"({ast.unparse(new)})" if isinstance(new, ast.expr) else ast.unparse(new)
+        label = f"{file}:{old.lineno}:{old.col_offset}: {ast.unparse(old)} -> {ast.unparse(new)}"
+        yield Mutant(label, before.decode() + text + after.decode())
