@@ -1,7 +1,0 @@
-from _program import load
-
-theirs = load()
-
-
-def silhouette(X, labels):
-    return theirs.Silhouette().score(X, labels)
