@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, without
+from unsupcheck.fixtures.extremes import PAST_SQUARES
 from unsupcheck.oracle._inputs import Array, InvalidInput, Labels, finite, row_weights
 from unsupcheck.properties.evidence import Misbehaved, first_seen
 
@@ -395,6 +396,7 @@ _UNTOUCHED = Field()  # for what an experiment keeps in a case besides the call'
 INPUT_FORMS = {
     "order": "X in Fortran order",
     "earlier_X": "after a call on other data",
+    "doublings": f"X times 2**{PAST_SQUARES.doublings}, with the outputs scaled back",
     "X_before": "after a fit of the same object to other data",
 }
 
@@ -423,6 +425,8 @@ class Form:
 
     def sent(self, arguments: Values) -> Values:
         """As the subject gets them."""
+        if doublings := arguments.get("doublings"):
+            arguments = self.with_points(without(arguments, "doublings"), lambda p: np.ldexp(p, doublings))
         if not self.option or self.option[0] not in arguments:
             return arguments
         return arguments | {"X": self.option[1].sent(arguments[self.option[0]], arguments["X"])}

@@ -12,7 +12,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.conventions import is_exact
 from unsupcheck.properties.evidence import LIMIT, Evidence, Findings, Misbehaved, Refused, Undecided, worst
-from unsupcheck.properties.fields import UNCAPPED, Clusters, Numbers, Sizes
+from unsupcheck.properties.fields import UNCAPPED, Clusters, Numbers, Points, Sizes
 
 EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 HALF = ("float16", "bfloat16")
@@ -160,6 +160,8 @@ class Observation:
         self.returned = {name: value for name, value in outputs.items() if self._asked_for(name)}
         lengths = self.lengths
         self.outputs = {name: self._output(name, v, lengths) for name, v in self.returned.items()}
+        if doublings := self.arguments.get("doublings"):
+            self.outputs = {n: np.ldexp(v, -doublings * self._power(n)) for n, v in self.outputs.items()}
         self._tidy()
         for name, value in self.outputs.items():
             if not np.isfinite(value).all():
@@ -178,6 +180,10 @@ class Observation:
         if table and value.shape == field.expected_shape(value, lengths):
             return value
         return field.shaped(name, value, lengths)
+
+    def _power(self, name: str) -> Any:
+        """Of the data's scale, with which an output grows. Only a function `past_squares` is asked."""
+        return int(isinstance(self.fields[name], Points))
 
     def _asked_for(self, name: str) -> bool:
         controls = self.fields[name].answers

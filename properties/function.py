@@ -100,6 +100,7 @@ class Function:
     most_k: Callable[[int, int], int] = lambda m, d: m
     resized: Callable[[Size], Size] = lambda size: size  # makes a large case fit the function
     quadratic: bool = False  # its time grows with the square of the rows
+    past_squares: bool = False  # where squares overflow it has an answer, and plain code shows if it has none
     slow: bool = False  # the profile asks for fewer cases
 
     def __post_init__(self) -> None:
@@ -181,8 +182,11 @@ class Function:
         draw.setting = draw.pick(experiment.settings) if experiment.settings and not setting else setting
         draw.table = None if experiment.planted else table
         values = experiment.cases(draw)
+        if draw.size and draw.size.new_rows and experiment is self.single and "X_new" in self.controls:
+            values["X_new"] = draw.new_rows(values["X"])  # here they are not left to chance
         if stress:
-            values = self.form.in_single_precision(values) if stress.kind == "float32" else values
+            values = self.form.in_single_precision(values) if stress.float32 else values
+            values = values | {"doublings": stress.doublings} if stress.doublings else values
         elif not experiment.planted:
             values = _in_some_form(self.form, values, draw)
         tier = (
@@ -209,6 +213,8 @@ class Function:
             arguments["n_init"] = 1
         if "X_new" in arguments and arguments["X"].dtype == np.float32:
             arguments["X_new"] = arguments["X_new"].astype(np.float32)
+        if "doublings" in values:
+            arguments["doublings"] = values["doublings"]
         arguments["X"] = np.asarray(arguments["X"], order=values.get("order", "C"))
         return self.suiting(self.conform(arguments), facts.conventions)
 

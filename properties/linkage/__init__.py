@@ -154,4 +154,5 @@ FUNCTION = Function(
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     auditing=AUDITING,
     quadratic=True,
+    past_squares=True,
 )

@@ -91,6 +91,10 @@ class LinkageFit(WithMetric):
             )
         yield message
 
+    def _power(self, name: str) -> Any:
+        one, doubled = self.heights(np.array([1.0, 4.0 if self.squared else 2.0]))
+        return np.array([0, 0, round(np.log2(doubled / one)), 0]) if name == "merges" else 0
+
     @property
     def squared(self) -> bool:
         return self.method in linkage.SQUARED and self.conventions.get("distance") != "unsquared"

@@ -1,7 +1,7 @@
 """The cases that an experiment meets: fixed, generated, extreme, and ever larger ones."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from unsupcheck._run.subject import LiveSubject, Probed, TooLarge
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import SMALL, Case
 from unsupcheck.fixtures.draw import Choices, Recipe
-from unsupcheck.fixtures.extremes import SIZES, Size, Stress, schedule
+from unsupcheck.fixtures.extremes import REACH, SIZES, Size, Stress, just_past, near_limits, schedule
 from unsupcheck.fixtures.families import ORDINARY
 from unsupcheck.fixtures.fixed import FIXED
 from unsupcheck.fixtures.strategies import stream_of_choices
@@ -96,15 +96,28 @@ class Cases:
         most = 1 + 2 * self.goal // MOST_TRIALS if self.experiment.repeated else 6 * self.goal + 12
         return map(self.made_from, islice(stream_of_choices(self.options.seed), most))
 
-    def extreme(self) -> Iterator[Stressed]:
+    @property
+    def _stressed(self) -> bool:
         unstressed = self.experiment.planted or not self.experiment.stressed or self._half_precision
-        if unstressed or self.options.table is not None:
+        return not unstressed and self.options.table is None
+
+    def extreme(self) -> Iterator[Stressed]:
+        if not self._stressed:
             return iter(())
         ordinary = (
             chosen for chosen in stream_of_choices(self.options.seed) if chosen.recipe.family in ORDINARY
         )
         stresses = cycle(schedule(float32=self._single_precision))
         return islice(map(Stressed, ordinary, stresses), max(5, round(self.goal * self.experiment.stressed)))
+
+    def near_limits(self) -> Iterator[Case]:
+        """One plain call at each magnitude near a limit of float32 or float64."""
+        if self._stressed and self.experiment is self._function.single:
+            choices = Choices(Recipe("blobs", 20, 2, self.options.seed), size=Size(20, 2, 2))
+            past_squares = self._function.past_squares and self.probed.variant.is_usual
+            for stress in near_limits(float32=self._single_precision):
+                if past_squares or not stress.squares_overflow:
+                    yield self.made_from(choices, stress)
 
     def sizes(self) -> list[Size]:
         """Those of the large cases."""
@@ -119,11 +132,21 @@ class Cases:
             return [Size(int(rows), table.shape[1], family="blobs") for rows in sorted(heights)]
         # The path for large data is often the one that expands its squares, but a quadratic one is too slow.
         usual = (size for size in SIZES[self.options.profile] if size.rows <= most)
-        sizes: Iterator[Size] = (size for size in usual if not (size.far and function.quadratic))
+        usual = (size for size in usual if not (size.far and function.quadratic))
+        sizes: Iterable[Size] = sorted([*usual, *self._past_constants(most)], key=lambda size: size.rows)
         if self._half_precision:
             sizes = (size for size in sizes if size.columns <= 8 and (size.k or 0) <= 8)
             sizes = chain(sizes, [_STALLS_FLOAT16] * (not function.quadratic))
         return [function.resized(size) for size in sizes]
+
+    def _past_constants(self, most_rows: float) -> list[Size]:
+        """Code branches at the numbers that it holds."""
+        reach = REACH[self.options.profile]
+        found = (size for constant in self.probed.constants for size in just_past(constant, reach))
+        sizes = {size[:3]: size for size in found if size.rows <= most_rows}.values()
+        # The usual sizes have rows enough for a small block, so those for a large one must not be cut.
+        tallest = max(size.rows for size in SIZES[self.options.profile])
+        return sorted(sizes, key=lambda size: size.past < tallest)[: reach.cases]
 
     def of_size(self, size: Size) -> Iterator[Case]:
         """A large case. If it is an edge case, an ordinary one of that size follows."""
@@ -170,11 +193,12 @@ class Pace:
         return max([min(predictions, default=0.0), *smaller])
 
     def _power(self) -> float:
-        """As measured on the two tallest narrow cases, where they took long enough to tell."""
+        """As measured on the tallest narrow case and a lower one, where they took long enough to tell."""
         narrow = sorted((m, seconds) for (m, d, k), seconds in self.seconds.items() if d <= 8 and k <= 8)
-        if len(narrow) < 2 or narrow[-1][1] < _NOTICEABLE or narrow[-1][0] < _NEXT_DOOR * narrow[-2][0]:
+        lower = [(m, seconds) for m, seconds in narrow if _NEXT_DOOR * m <= narrow[-1][0]]
+        if not lower or narrow[-1][1] < _NOTICEABLE:
             return self.power
-        (low, short), (high, long) = narrow[-2:]
+        (low, short), (high, long) = lower[-1], narrow[-1]
         return min(max(math.log(long / max(short, 1e-6), high / low), self.power), _STEEPEST)
 
 

@@ -22,6 +22,7 @@ from unsupcheck._run.verdict import (
 )
 from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import SMALL, Case, Values
+from unsupcheck.fixtures.extremes import LIMITS
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import (
     LIMIT,
@@ -236,6 +237,10 @@ def _hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Fa
 
 def hint_from_stress(kinds: set[str]) -> Explanation | None:
     """From the kinds of extreme data on which a law broke."""
+    if kinds <= set(LIMITS):
+        text = "a step overflows or underflows, as one in float32 does past 3e38, or a guard is absolute."
+        return Explanation("limits_of_floating_point", text)
+    kinds = kinds - set(LIMITS)
     if "offset" in kinds and kinds <= {"offset", "float32"}:
         text = "squares are expanded without centering first, or a tolerance grows with the offset."
         return Explanation("far_from_the_origin", text)
@@ -363,8 +368,9 @@ class Explainer:
             if stressed := [failure for failure in tally.open_failures() if failure.case.stressed]:
                 point, alike = self._breaking_point(law, stressed)
                 first = alike[0]
-            if len(stressed) >= 2:
-                hint = hint_from_stress({failure.case.stressed.stress.kind for failure in stressed})
+            kinds = [failure.case.stressed.stress.kind for failure in stressed]
+            if kinds and sum(kind not in LIMITS for kind in kinds) != 1:  # one case shows no pattern
+                hint = hint_from_stress(set(kinds))
         shown = first if first is tally.saved else self._smallest(law, alike)
         if first.case.tier != "extreme":
             # The sizes stop growing at the first failure, so the shrunk case serves as a second.
