@@ -17,6 +17,7 @@ from unsupcheck._run.saved import Saved
 from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge, _on_purpose
 from unsupcheck._run.tally import Tally
 from unsupcheck._run.verdict import (
+    NOT_DECIDED,
     OUT_OF_TIME,
     TOO_SLOW,
     Failure,
@@ -249,7 +250,14 @@ class _Searching:
             case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
         elif size.past and _turned_down(observed) and self._is_a_limit(size, patient):
             observed = Refused(str(observed))
-        return self._record(case, observed, laws, counted=False)
+        failures = self._record(case, observed, laws, counted=False)
+        if size.past:  # it is an extra, so a gate must not fail because our own bounds decide nothing there
+            for tally in laws:
+                tally.coverage.missed.discard((self._shape(case), NOT_DECIDED))
+        return failures
+
+    def _shape(self, case: Case) -> Shape:
+        return Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
 
     def _is_a_limit(self, size: Size, patient: LiveSubject) -> bool:
         """Code that sets a limit turns down a few more rows too. Code that trips on a lone row does not."""
@@ -277,9 +285,9 @@ class _Searching:
         return observed
 
     def _record(self, case: Case, observed: Any, laws: list[Tally], *, counted: bool = True) -> list[Failure]:
-        shape = Shape(*self.subject.form.shape(case.values), case.X.dtype.name)
         if observed is None:
             return []
+        shape = self._shape(case)
         judged = [(tally, judge(tally.law, case, observed)) for tally in laws if tally is not self.calls]
         if self.calls:
             returned = self._of_the_call(case, observed)
