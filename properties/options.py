@@ -90,6 +90,14 @@ def applies_under(function: Function, law: Law, name: str, value: Any) -> bool:
     return not law.on.repeated or not _says(f"{_START}|{_COPY}", name)
 
 
+def gives_the_same_results(function: Function, name: str, value: Any) -> bool:
+    """As the default does, and not only results that are as right."""
+    textbook = _says("algorithm|algo", name) and _says(_TEXTBOOK, value)
+    return (textbook or _says("solver|backend|engine|impl.*", name)) and not conventions_under(
+        function, name, value
+    )
+
+
 def survives_any_model(law: Law) -> bool:
     return not law.on_values
 

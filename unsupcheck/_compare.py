@@ -21,7 +21,8 @@ from unsupcheck._run.driver import Engine
 from unsupcheck._run.judge import observe
 from unsupcheck._run.saved import Saved, plain
 from unsupcheck._run.shrink import Shrinker
-from unsupcheck._run.subject import LiveSubject, TooLarge, Variant
+from unsupcheck._run.subject import LiveSubject, TooLarge, Variant, with_options
+from unsupcheck._run.sweep import singles, with_budget
 from unsupcheck._run.verdict import Failure, selected
 from unsupcheck._settings import Options, Source
 from unsupcheck.fixtures.case import Case, Values
@@ -30,6 +31,8 @@ from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Declined, Misbeha
 from unsupcheck.properties.fields import Clusters, Points
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.names import START
+from unsupcheck.properties.options import gives_the_same_results
+from unsupcheck.properties.sequences import CALLS
 from unsupcheck.subjects import oracle
 
 
@@ -325,6 +328,25 @@ def _paired(old: list[Variant], new: list[Variant] | None) -> Iterator[tuple[Var
         yield from named or [(first, other) for other in alike]
 
 
+def _each_with_itself(variants: list[Variant]) -> list[tuple[Variant, Variant]]:
+    return [(variant, variant) for variant in variants]
+
+
+def _swept(
+    pairs: list[tuple[Variant, Variant]], engines: list[Engine], *, alone: bool
+) -> list[tuple[Variant, Variant]]:
+    """Each value of an option that both have. Within one subject, each implementation with the default."""
+    found = []
+    for old, new in {pair[1].name: pair for pair in reversed(pairs)}.values():
+        for swept in (one for one in singles(new) if one in singles(old)):
+            both = [with_options(v, swept, engine.hello()) for v, engine in zip((old, new), engines)]
+            if not alone:
+                found.append((both[0], both[1]))
+            elif gives_the_same_results(new.function, *next(iter(swept.items()))):
+                found.append((old, both[1]))
+    return found
+
+
 def _fitting(pair: Pair) -> Callable[[Case], Case]:
     """A case keeps the controls that both take, so that each has its own default for the rest."""
     function, signatures = pair.old.function, [side.variant.signature for side in (pair.old, pair.new)]
@@ -418,7 +440,7 @@ def _compared(pair: Pair, options: Options, only: Case | None) -> Compared:
     for alike in sorted(found.values(), key=len, reverse=True):
         smallest = replace(min(alike, key=lambda one: one.case.X.size if one.case else 0), count=len(alike))
         result.differences.append(_with_the_oracle(pair, smallest if only else _shrunk(pair, smallest)))
-    lone = (pair.old.traits ^ pair.new.traits) & {*function.controls, *function.outputs}
+    lone = (pair.old.traits ^ pair.new.traits) & {*function.controls, *function.outputs} - {CALLS}
     result.notes += [f"Only one of them has {', '.join(sorted(lone))}, which is not compared."] * bool(lone)
     if result.trials and not result.decided:
         result.notes.append(
@@ -444,6 +466,8 @@ def compare(
             for engine in engines
         ]
         pairs = list(_paired(offered[0], offered[1] if new else None))
+        if options.sweep:
+            pairs += _swept(pairs if new else _each_with_itself(offered[0]), engines, alone=not new)
         if saved:
             wanted = saved.law, saved.variant
             pairs = [(a, b) for a, b in pairs if (b.function.valid_outputs.id, b.label) == wanted]
@@ -456,7 +480,15 @@ def compare(
             comparison.warnings.append(f"only one side has {', '.join(sorted(alone))}.")
         for variants in pairs:
             progress(variants[1].key, len(comparison.pairs), len(pairs))
-            pair = Pair(engines[0].subject(variants[0]), engines[1].subject(variants[1]))
-            if not (pair.old.probed.declined and pair.new.probed.declined):
-                comparison.pairs.append(_compared(pair, options, saved.case if saved else None))
+            probes = (engine.probe(variant, watch=False)[0] for engine, variant in zip(engines, variants))
+            pair = Pair(*(LiveSubject(probed, engine.connection) for probed, engine in zip(probes, engines)))
+            swept, unusable = variants[1].swept, pair.old.probed.declined + pair.new.probed.declined
+            if unusable == 2 or (unusable and swept and not new):
+                continue
+            budget = with_budget(options, variants[1], len(pairs)) if swept else options
+            compared = _compared(pair, budget, saved.case if saved else None)
+            if swept and compared.verdict == "undecided":
+                comparison.warnings.append(f"{compared.new} could not be compared.")
+            else:
+                comparison.pairs.append(compared)
     return comparison

@@ -19,13 +19,15 @@ from unsupcheck._report.failure import failure_text, fragility
 from unsupcheck._run.driver import Check
 from unsupcheck._run.known import unlisted
 from unsupcheck._run.many import require_selected
+from unsupcheck._run.reach import Reach
 from unsupcheck._run.results import coverage_of, failing_gaps, gaps_of
 from unsupcheck._run.saved import document
 from unsupcheck._run.subject import Variant
+from unsupcheck._run.sweep import singles
 from unsupcheck._run.verdict import Verdict, title
 from unsupcheck._settings import Options, configured, has_table, subjects_in, subjects_of
 
-_BASELINE = "baseline"
+_BASELINE, _OPTIONS = "baseline", "options"
 
 
 class Suite:
@@ -105,6 +107,15 @@ class Suite:
         lost = self.check.known.new_gaps(variant.key, coverage_of(verdicts)) if whole else []
         return gaps_of(verdicts), failing_gaps(verdicts, self.check.options), lost
 
+    def swept(self, variant: Variant) -> list[Verdict]:
+        """What its options break. That takes the verdicts of its defaults first."""
+        self.gaps(variant)
+        with self._working():
+            found = self.check.sweep([variant])
+            for verdict in found:
+                self.check.keep(verdict)
+        return found
+
     def regressions(self) -> list[str]:
         """Those that belong to no one law: a function, option or method that is gone, or a convention."""
         known = self.check.known
@@ -128,7 +139,7 @@ def _fail(*lines: str) -> NoReturn:
 class Item:
     suite: Suite | str  # or why it fails without one
     name: str
-    variant: Variant | None = None  # whose gaps it stands for
+    variant: Variant | None = None  # whose gaps or options it stands for
     prefix: str = ""  # which names its subject among several
 
     def run(self, request: pytest.FixtureRequest) -> None:
@@ -136,7 +147,9 @@ class Item:
             _fail(suite)
         request.config.add_cleanup(suite.check.engine.close)
         try:
-            if self.variant:
+            if self.variant and self.name.startswith(_OPTIONS):
+                _judge_options(suite, self.variant, request)
+            elif self.variant:
                 _judge_gaps(suite, self.variant)
             elif self.name != _BASELINE:
                 self._judge(suite, request)
@@ -154,16 +167,36 @@ class Item:
         )
         wanted = {item.name for item in selected if isinstance(item, Item) and item.suite is suite}
         verdict, check = suite.verdict(self.name, wanted), suite.check
-        for reason in verdict.fixed:
-            warn(f"FIXED {verdict.title} now holds on its known case: {reason}")
-        if verdict.failure and hasattr(request.config, "workerinput"):
-            case = json.dumps([document(check.saved(verdict)), check.options.among_many])
-            request.node.user_properties.append((CASE, case))
+        _pass_on(verdict, check, request)
         if lapses := check.known.lapse(verdict):
             _fail(*lapses, _advice(suite))
         if suite.decides_nothing(self.name, wanted):
             _fail(f"no law was decided for {verdict.function}. {verdict.title}: {verdict.reason}")
         _conclude(verdict, check.options)
+
+
+def _pass_on(verdict: Verdict, check: Check, request: pytest.FixtureRequest) -> None:
+    for reason in verdict.fixed:
+        warn(f"FIXED {verdict.title} now holds on its known case: {reason}")
+    if verdict.failure and hasattr(request.config, "workerinput"):
+        case = json.dumps([document(check.saved(verdict)), check.options.among_many])
+        request.node.user_properties.append((CASE, case))
+
+
+def _judge_options(suite: Suite, variant: Variant, request: pytest.FixtureRequest) -> None:
+    verdicts, check = suite.swept(variant), suite.check
+    for verdict in verdicts:
+        _pass_on(verdict, check, request)
+    if failing := [verdict for verdict in verdicts if verdict.fails(check.options)]:
+        _fail(*map(failure_text, failing))
+    if lost := check.known.out_of_scope(check.report):
+        _fail(*lost, _advice(suite))
+    for verdict in verdicts:
+        _conclude(verdict, check.options)
+    options = check.report.reach.get(variant.key, Reach()).options
+    if options.gaps or not options.tried:
+        gaps = (f"the option {name}: {why}" for name, why in options.gaps.items())
+        pytest.skip(printable(f"gap: {'; '.join(gaps) or 'no option was tried'}"))
 
 
 def _judge_gaps(suite: Suite, variant: Variant) -> None:
@@ -203,7 +236,12 @@ def items(subject: Any, settings: dict[str, Any], *, among_many: bool = False) -
     names = (*suite.laws, *[_BASELINE] * bool(known.checked or known.conventions))
     # Gaps take all of a variant's laws on one worker, so they are items only where they can fail.
     gated = [v for v in suite.check.chosen if suite.check.options.strict or v.key in known.covered]
-    return [*(Item(suite, name) for name in names), *(Item(suite, f"gaps[{v.key}]", v) for v in gated)]
+    swept = [v for v in suite.check.to_sweep if suite.check.options.sweep and singles(v)]
+    return [
+        *(Item(suite, name) for name in names),
+        *(Item(suite, f"{_OPTIONS}[{v.key}]", v) for v in swept),
+        *(Item(suite, f"gaps[{v.key}]", v) for v in gated),
+    ]
 
 
 def _options(settings: dict[str, Any]) -> Options:

@@ -479,6 +479,9 @@ class Check:
         """Each value of their options alone, and beyond the quick profile each two. They must be settled."""
         usual = [variant for variant in usual if variant.key in self.report.reach]
         found = self._settle_swept([one for v in usual for one in self._swept(v, sweep.singles(v))])
+        for variant in usual if not self.options.only else ():  # a few laws may decide nothing for it
+            lost = {f"the option {label}" for label in self.report.reach[variant.key].options.gaps}
+            self.report.scope[variant.key] = [p for p in self.report.scope[variant.key] if p not in lost]
         if self.options.profile == "quick":
             return found
         broken = [verdict.options for verdict in found if verdict.status == "failed"]

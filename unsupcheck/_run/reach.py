@@ -16,8 +16,10 @@ from unsupcheck._run.sweep import Swept
 from unsupcheck._run.verdict import option_label
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import SMALL, Case
+from unsupcheck.fixtures.sequences import ALWAYS
 from unsupcheck.properties.evidence import Misbehaved
 from unsupcheck.properties.law import Experiment, by_experiment
+from unsupcheck.properties.sequences import OBJECT
 
 _CASES, _CASES_OF_AN_OPTION, _CASES_OF_OTHER_EXPERIMENTS = 30, 6, 2
 _MOST_SIZES = 12
@@ -34,7 +36,7 @@ def _cases(probed: Probed, options: Options) -> Iterator[tuple[Experiment, Case]
     yield from ((function.single, case) for case in first)
     for laws in by_experiment(law for law in function.laws if not (swept or law.lacks(probed.traits))):
         if (on := laws[0].on) is not function.single and not on.repeated:
-            count = len(on.settings) or _CASES_OF_OTHER_EXPERIMENTS
+            count = len(ALWAYS) if OBJECT in laws[0].needs else _CASES_OF_OTHER_EXPERIMENTS
             yield from ((on, case) for case in islice(Cases(probed, on, options).generated(), count))
 
 

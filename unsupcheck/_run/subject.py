@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from unsupcheck._messages import UsageError, suggestion
-from unsupcheck._run.verdict import OUT_OF_TIME, Failure, option_label, selected
+from unsupcheck._run.verdict import OUT_OF_TIME, Failure, option_label, selected, unswept_key
 from unsupcheck._subject import Hello, Reply, Signature, Transport
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
@@ -230,11 +230,7 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
         raise UsageError(f"the subject defines no function of the contract. {advice}")
     found = [variant for name in names for variant in _variants_of(name, hello, declared)]
     keys = {*names, *(variant.key for variant in found)}
-    for key in (
-        {key.partition("=")[0].rpartition("__")[0] if "=" in key else key for key in hello.conventions}
-        - keys
-        - FUNCTIONS.keys()
-    ):
+    for key in set(map(unswept_key, hello.conventions)) - keys - FUNCTIONS.keys():
         raise UsageError(
             f"CONVENTIONS names {key!r}, which the subject does not define. {suggestion(key, keys)}"
         )

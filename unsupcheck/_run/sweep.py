@@ -164,8 +164,9 @@ class Swept:
             surviving = {law.id for law in variant.function.laws if survives_any_model(law)}
             verdicts = [verdict for verdict in verdicts if verdict.id in surviving and not verdict.edge]
         decided = any(verdict.status in ("passed", "failed", "known") for verdict in verdicts)
-        if len(variant.swept) == 1 and decided and not excused:
-            self.tried.append(variant.swept)
-        elif len(variant.swept) == 1 and verdicts:
-            self.gaps[option_label(*next(iter(variant.swept.items())))] = (excused or verdicts[0]).reason
+        if decided and not excused:
+            self.tried += [variant.swept] * (len(variant.swept) == 1)
+        elif excused or (verdicts and len(variant.swept) == 1):  # two options may well exclude each other
+            label = " with ".join(option_label(*option) for option in variant.swept.items())
+            self.gaps[label] = (excused or verdicts[0]).reason
         return [verdict for verdict in verdicts if verdict.failure or verdict.fixed]

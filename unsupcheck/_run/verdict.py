@@ -138,6 +138,10 @@ def option_label(name: str, value: Any) -> str:
     return "=".join(re.sub(r"[^\w.+-]+|__+", "_", str(word)) for word in (name, value))
 
 
+def unswept_key(key: str) -> str:
+    return "__".join(word for word in key.split("__") if "=" not in word)
+
+
 def selected(law_id: str, variant: str | None, only: tuple[str, ...]) -> bool:
     """A pattern matches a law's id, its id with the variant in brackets, or the name of its function."""
     function = law_id.partition(".")[0]
@@ -296,8 +300,7 @@ class Verdict:
     @property
     def key(self) -> str:
         """Of its variant, as conventions are keyed. A swept variant counts with the one that it varies."""
-        words = (self.variant or "").split("__")
-        return "__".join([self.function, *(word for word in words if word and "=" not in word)])
+        return unswept_key(f"{self.function}__{self.variant}") if self.variant else self.function
 
     @property
     def hint(self) -> str | None:
