@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.library import ELKAN, line_of, write_library
-from tests.project import QUICK, check, cli, read, run_pytest
+from tests.project import QUICK, SILHOUETTE, check, cli, read, run_pytest
 
 pytestmark = pytest.mark.usefixtures("project")
 LAW = "kmeans.nearest-center"
@@ -91,21 +91,13 @@ def test_another_model_must_still_give_finite_outputs():
     assert [cause["options"] for cause in swept().report["causes"]] == [{"metric": "manhattan"}]
 
 
-LEAN = """\
-from unsupcheck import oracle
-
-def silhouette(X, labels, lean=False):
-    values = oracle.silhouette.silhouettes(X, labels)
-    return values.mean() if lean else values
-"""
-
-
 def test_the_baseline_holds_the_options():
-    Path("subject.py").write_text(LEAN)
-    assert check("-j", "1", "--cases", "6", only=None).code == 0
+    text = SILHOUETTE.replace("labels):", "labels, lean=False):")
+    Path("subject.py").write_text(text.format(fault=""))
+    assert check(only=None).code == 0
     assert cli("accept", "--baseline").code == 0
-    Path("subject.py").write_text(LEAN.replace("if lean else", "/ 2 if lean else"))
-    result = check("-j", "1", "--cases", "6", only=None)
+    Path("subject.py").write_text(text.format(fault="s /= 1 + lean"))
+    result = check(only=None)
     assert result.code == 1 and "the option lean=True" in result.report["regressions"][0]
 
 

@@ -485,9 +485,11 @@ class Check:
         if self.options.profile == "quick":
             return found
         broken = [verdict.options for verdict in found if verdict.status == "failed"]
-        tried = {variant.key: self.report.reach[variant.key].options.tried for variant in usual}
-        rows = {key: sweep.pairs([one for one in own if one not in broken]) for key, own in tried.items()}
-        return found + self._settle_swept([one for v in usual for one in self._swept(v, rows[v.key])])
+        combined = []
+        for variant in usual:
+            sound = [one for one in self.report.reach[variant.key].options.tried if one not in broken]
+            combined += self._swept(variant, sweep.pairs(variant, sound))
+        return found + self._settle_swept(combined)
 
     def _settle_swept(self, swept: list[Variant]) -> list[Verdict]:
         found, new = defaultdict[str, list[Verdict]](list), []

@@ -49,17 +49,23 @@ def singles(variant: Variant) -> list[Values]:
     return [{name: value} for name, value in values if not reaches_outside(name, value)][:MOST_VALUES]
 
 
-def pairs(sound: Sequence[Values]) -> list[Values]:
-    """Few combinations that together hold each two of these values."""
-    rows: list[Values] = []
-    for one, other in combinations(sound, 2):
-        if one.keys() != other.keys():
-            both = one | other
-            fitting = (row for row in rows if all(row.get(name, v) == v for name, v in both.items()))
-            if (row := next(fitting, None)) is None:
-                rows.append(row := {})
-            row |= both
-    return rows[:MOST_VALUES]
+def pairs(variant: Variant, sound: Sequence[Values]) -> list[Values]:
+    """Few combinations that together hold each two of these values.
+
+    One value that changes the model would spare a whole combination most laws, so those go together.
+    """
+    rows: dict[bool, list[Values]] = {False: [], True: []}
+    for both in (one | other for one, other in combinations(sound, 2) if one.keys() != other.keys()):
+        alike = rows[_is_another_model(variant, both)]
+        fitting = (row for row in alike if all(row.get(name, v) == v for name, v in both.items()))
+        if (row := next(fitting, None)) is None:
+            alike.append(row := {})
+        row |= both
+    return [*rows[False], *rows[True]][:MOST_VALUES]
+
+
+def _is_another_model(variant: Variant, swept: Values) -> bool:
+    return any(kind_of(variant.function, *option) is Kind.MODEL for option in swept.items())
 
 
 def from_label(variant: Variant, label: str) -> Values | None:
@@ -122,12 +128,11 @@ def _fewest_options(subject: LiveSubject, law: Law, failure: Failure) -> Variant
 
 def settled(subject: LiveSubject, law: Law, verdict: Verdict, options: Options) -> Verdict:
     """Another model has other edge cases, and extreme data is left to the default options."""
-    function, failure = subject.function, verdict.failure
+    failure = verdict.failure
     verdict = replace(verdict, options=subject.variant.swept, further=[], coverage=Coverage())
     if not failure or verdict.status == "known":
         return verdict
-    another = any(kind_of(function, *option) is Kind.MODEL for option in verdict.options.items())
-    if failure.fragile or (another and verdict.edge):
+    if failure.fragile or (verdict.edge and _is_another_model(subject.variant, verdict.options)):
         return replace(verdict, status="undecided", failure=None)
     if _changes_the_model(subject, law, failure, options):
         reason = f"on easy data {failure.message.splitlines()[0]}" if failure.message else CHANGES_THE_MODEL
