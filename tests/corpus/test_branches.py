@@ -91,7 +91,7 @@ def test_sizes_rise_and_are_few_and_correct_code_passes_them(constants):
     sizes = constants(64, 2048, 100, 300, 1000, 16, 10**9)
     assert check(KMEANS, ON_ONE_CALL).ok
     added = {size[:3] for size in sizes if size.past}
-    assert len(added) == 10 and {(2049, 2, 3), (4097, 2, 3), (245, 65, 2), (310, 2, 65)} <= added
+    assert len(added) == 10 and {(2049, 2, 3), (4097, 2, 5), (245, 65, 2), (310, 2, 65)} <= added
     assert sizes == sorted(sizes, key=lambda size: size.rows)
 
 
@@ -113,7 +113,7 @@ def test_a_limit_on_the_rows_is_a_gap_but_tripping_on_a_lone_row_fails(constants
 
 def test_a_size_that_is_too_slow_fails_no_gate(constants):
     constants(2048)
-    report = check(KMEANS.replace("pass", "time.sleep(0.6 * (len(X) > 1000))"), ON_ONE_CALL)
+    report = check(KMEANS.replace("pass", "time.sleep(1.1 * (len(X) > 1000))"), ON_ONE_CALL)
     coverage = report.coverage["kmeans"]
     assert report.ok and "1,501 to 5,000 rows" in coverage.gaps and not coverage.gaps_on_any_machine
 

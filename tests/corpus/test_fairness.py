@@ -151,7 +151,7 @@ def test_a_failure_on_an_edge_case_does_not_end_the_search(rows):
     graded = report.to_json()["functions"]["pca"]
     assert (report.exit_code, graded["grade"]) == (1, "wrong")
     assert graded["covered"]["rows"] == max(
-        law.coverage.largest["rows"] for law in report.laws if law.failure
+        law.coverage.largest["rows"] for law in report.laws if law.failure and law.failure.evidence
     )
 
 

@@ -27,7 +27,7 @@ from unsupcheck._run.verdict import (
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.fixtures.extremes import Size
-from unsupcheck.properties.evidence import Misbehaved, Refused
+from unsupcheck.properties.evidence import Declined, Misbehaved, Refused
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.law import Law, one_call
@@ -249,7 +249,7 @@ class _Searching:
             pace.note(size, max(time.time() - started, 2 * self.plan.options.patience))
             case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
         elif size.past and _turned_down(observed) and self._is_a_limit(size, patient):
-            observed = Refused(str(observed))
+            observed = Declined(str(observed))
         failures = self._record(case, observed, laws, counted=False)
         if size.past:  # it is an extra, so a gate must not fail because our own bounds decide nothing there
             for tally in laws:
