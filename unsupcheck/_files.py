@@ -19,6 +19,7 @@ FORMAT = 1
 MOST_BYTES = 256 * 2**20
 
 REPORT, CASE, KNOWN, RUN = "a report", "a saved case", "a known file", "a record of the last run"
+TEST, TEST_OPENING = "a test", "# Written by `unsupcheck export` for"
 _KEYS = (  # beside "format"
     (REPORT, {"version", "exit_code", "laws"}),  # of check and audit
     (REPORT, {"reports"}),  # of many subjects
@@ -40,6 +41,8 @@ def _kind_of(path: Path) -> str | None:
     with suppress(OSError, UsageError), path.open("rb") as file:
         if _OPENINGS.match(opening := file.read(1024)):
             return REPORT
+        if opening.startswith(TEST_OPENING.encode()):
+            return TEST
         document = read_json(path) if opening.startswith(b"{") else {}
         if type(document.get("format")) is int:
             return next((kind for kind, keys in _KEYS if keys <= document.keys()), None)

@@ -298,7 +298,7 @@ class _Group:
 
 # The settings
 
-_CALLING, _JUDGING, _READING = "check replay compare", "check audit", "check audit explore"
+_CALLING, _JUDGING, _READING = "check replay export compare", "check audit", "check audit explore"
 _BY_POSITION = ""
 
 
@@ -307,7 +307,7 @@ class Options(_Group):
     """the run"""
 
     only: tuple[str, ...] = setting((), _GLOBS, "check audit compare", "such as kmeans or 'gmm.*[diag]'")
-    laws: tuple[Any, ...] = setting((), _FILES, "check replay laws", "a file of your own laws")
+    laws: tuple[Any, ...] = setting((), _FILES, "check replay export laws", "a file of your own laws")
     profile: str = setting("standard", _one_of(*PROFILES), "check compare", "how hard to look")
     cases: int | None = setting(None, _whole(1, 10**6), "check compare", "in place of the profile's number")
     seed: int = setting(0, _whole(0, 2**64), f"compare {_READING}", "the same seed gives the same report")
@@ -349,13 +349,17 @@ class Reaching(_Group):
     """reaching the subject"""
 
     command: str | None = setting(
-        None, _text("COMMAND"), "check replay", "a worker in any language", "--exec"
+        None, _text("COMMAND"), "check replay export", "a worker in any language", "--exec"
     )
-    python: str | None = setting(None, _EXE, "check replay new", "run a Python subject in this interpreter")
+    python: str | None = setting(
+        None, _EXE, "check replay export new", "run a Python subject in this interpreter"
+    )
     function: str | None = setting(
         None, _text("FUNCTION"), f"audit new {_CALLING}", "what it computes", "--as"
     )
-    params: Any = setting((), _PAIRS, "check replay new", "an argument for code without a wrapper", "--param")
+    params: Any = setting(
+        (), _PAIRS, "check replay export new", "an argument for code without a wrapper", "--param"
+    )
 
 
 @dataclass(frozen=True)
@@ -398,8 +402,10 @@ _LANGUAGE = _one_of("python", "r", "javascript", type=str.lower)
 class Settings(Options, Reaching, Reports, TableOptions):
     """this command"""
 
-    case: Any = setting(None, _FILE.called("CASE.json"), "replay", "a saved case", _BY_POSITION)
-    subject: Any = setting(None, _text("SUBJECT", nargs="?"), "check replay", _ANY_SUBJECT, _BY_POSITION)
+    case: Any = setting(None, _FILE.called("CASE.json"), "replay export", "a saved case", _BY_POSITION)
+    subject: Any = setting(
+        None, _text("SUBJECT", nargs="?"), "check replay export", _ANY_SUBJECT, _BY_POSITION
+    )
     more: Any = setting((), _text("MORE", nargs="*"), "check", "further subjects, or folders", _BY_POSITION)
     data: Any = setting(None, _text("FILE", type=Path), "check", "draw the cases from your own table")
     pdb: bool = setting(False, _ON, "replay", "stop in the subject's function, under pdb")
@@ -430,7 +436,9 @@ class Settings(Options, Reaching, Reports, TableOptions):
     template: str | None = setting(None, _text("FUNCTION", nargs="?"), "new", "such as kmeans", _BY_POSITION)
     code: str | None = setting(None, _text("SUBJECT"), "new", "write the wrapper that check infers", "--from")
     language: str = setting("python", _LANGUAGE, "new", "of the subject")
-    output: Path | None = setting(None, _FILE, "new", "default: FUNCTION_subject.*", "-o --output")
+    output: Path | None = setting(
+        None, _FILE, "new export", "default: FUNCTION_subject.*, or test_LAW.py", "-o --output"
+    )
 
     file: Any = setting(
         None, _FILE.called("DATA"), "audit explore", "CSV, TSV, Parquet or .npy", _BY_POSITION

@@ -17,7 +17,8 @@ from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 LAYERS = (
     *("oracle", "fixtures", "properties", "fixtures.strategies", "strategies", "evidence"),
     *("_messages", "_files", "_machine", "_settings", "subjects", "_subject", "_adapt", "_tables", "_run"),
-    *("_compare", "_explore", "_report", "_audit", "_new", "_api", "_verify", "_pytest", "_cli", "__main__"),
+    *("_compare", "_explore", "_report", "_audit", "_new", "_export"),
+    *("_api", "_verify", "_pytest", "_cli", "__main__"),
 )
 NUMERICAL = ("numpy", "scipy", "unsupcheck")
 ALLOWED = {

@@ -21,6 +21,7 @@ _COMMANDS = {
     "check": ("check", "Run the laws on an implementation."),
     "compare": ("compare", "Find out whether a rewrite behaves as its original does."),
     "replay": ("commands", "Run a saved counterexample again."),
+    "export": ("commands", "Write a saved counterexample as a plain pytest test."),
     "accept": ("commands", "Add failures of the last run to the known file."),
     "laws": ("commands", "List the laws, or explain one."),
     "new": ("commands", "Write a subject to start from."),
@@ -44,7 +45,12 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _prepare(command: str) -> None:
-    if command in ("check", "compare", "replay"):  # small arrays, on which threads only wait for each other
+    if command in (
+        "check",
+        "compare",
+        "replay",
+        "export",
+    ):  # small arrays, on which threads only wait for each other
         for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(name, "1")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(SAVED.absolute() / "hypothesis"))

@@ -1,10 +1,12 @@
-"""`unsupcheck replay`, `accept`, `laws` and `new`."""
+"""`unsupcheck replay`, `export`, `accept`, `laws` and `new`."""
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from unsupcheck import _messages
 from unsupcheck._cli.output import show
+from unsupcheck._files import TEST, require_replaceable, write_text
 from unsupcheck._messages import UsageError, printable, suggestion
 from unsupcheck._new import write_inferred, write_subject
 from unsupcheck._report.failure import failure_text, wrapped
@@ -17,7 +19,7 @@ from unsupcheck._run.verdict import Verdict, selected, title
 from unsupcheck._settings import DEFAULT_KNOWN, Given, Settings, Source, configured
 
 
-def _from_the_file(saved: Saved, settings: Settings) -> Source:
+def _from_the_file(saved: Saved, settings: Settings, doing: str) -> Source:
     """The file may name a module. A command or a class has to come from the user, or their pyproject.toml."""
     origin = saved.origin | ({"python": settings.python} if settings.python else {})
     unheard = {name: value for name, value in saved.origin.items() if name != "python" or not settings.python}
@@ -26,7 +28,7 @@ def _from_the_file(saved: Saved, settings: Settings) -> Source:
         names = (config.subject, *config.more) if config.subject or config.command else ()
         if flags not in (replay_flags(describe(replace(config.source, subject=name), {})) for name in names):
             raise UsageError(
-                "replay starts no command and constructs no class that only the case file names. "
+                f"{doing} starts no command and constructs no class that only the case file names. "
                 f"If you trust it, add:{flags}"
             )
     if "exec" in origin:
@@ -51,17 +53,36 @@ def _why(verdict: Verdict) -> str:
     return f"it decides nothing now ({verdict.reason or 'more than one result is right'})"
 
 
-def replay(given: Given) -> int:
-    settings = Settings(**given, generated_only=True)  # so no known file is read
+def _case_and_check(settings: Settings, doing: str) -> tuple[Saved, Check]:
     saved = read_case(settings.case)
-    subject = settings.source if settings.subject or settings.command else _from_the_file(saved, settings)
+    named = settings.subject or settings.command
+    subject = settings.source if named else _from_the_file(saved, settings, doing)
     if settings.pdb and subject.python:
         raise UsageError("--pdb runs the subject in this interpreter, so it does not go with --python")
     declared = saved.origin.get("declare", {}) | settings.declared
-    options = replace(
-        settings, declared=declared, laws=settings.laws or tuple(filter(None, [saved.law_file]))
-    )
-    verdict = Check(subject, options).replay(saved, debug=settings.pdb)
+    laws = settings.laws or tuple(filter(None, [saved.law_file]))
+    # With `generated_only` no known file is read.
+    return saved, Check(subject, replace(settings, declared=declared, laws=laws, generated_only=True))
+
+
+def export(given: Given) -> int:
+    from unsupcheck import _export
+
+    settings = Settings(**given)
+    saved, check = _case_and_check(settings, "export")
+    path = settings.output or Path(f"{_export.name_for(saved)}.py")
+    require_replaceable(path, TEST, " Name another file with -o.")
+    text, copied = _export.export(check, saved, path)
+    write_text(path, text, TEST)
+    note = f" It holds a copy of {check.subject.subject}, which imports unsupcheck." * copied
+    print(printable(f"Wrote {path}, which fails now.{note} Run it with: pytest {_messages.quote(str(path))}"))
+    return 0
+
+
+def replay(given: Given) -> int:
+    settings = Settings(**given)
+    saved, check = _case_and_check(settings, "replay")
+    verdict = check.replay(saved, debug=settings.pdb)
     if verdict.failure:
         show(failure_text(verdict))
         return 1

@@ -1,0 +1,150 @@
+"""`unsupcheck export`: a saved case as a pytest test that needs only NumPy and the subject."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from unsupcheck._export.body import Recording, body_of
+from unsupcheck._export.reaching import Reach, reach
+from unsupcheck._export.tracing import Untraceable, is_name
+from unsupcheck._files import TEST_OPENING
+from unsupcheck._messages import UsageError, printable
+from unsupcheck._run.driver import Check
+from unsupcheck._run.judge import examine
+from unsupcheck._run.saved import Saved
+from unsupcheck._run.verdict import title
+from unsupcheck._settings import Source
+from unsupcheck.properties.law import Law
+from unsupcheck.properties.probes import may_vary
+from unsupcheck.subjects import FOREIGN
+
+_TRIES = 20  # for a subject with a generator of its own to go wrong
+_WIDTH = 110
+_MODULES = ("ast", "copy", "faulthandler", "json", "pickle", "random", "re", "runpy", "sys", "types")
+_IMPORTS = {
+    **{f"{module}.": f"import {module}" for module in _MODULES},
+    "suppress(": "from contextlib import suppress",
+    "Path(": "from pathlib import Path",
+    "np.": "import numpy as np",
+    "pd.": "import pandas as pd",
+}
+_RUN = """\
+import runpy, sys
+sys.modules["unsupcheck"], test = None, {"__file__": sys.argv[2], "__name__": "__main__"}
+exec(open(sys.argv[1], encoding="utf-8").read(), test)
+print("\\nloaded", flush=True)
+test[sys.argv[3]]()
+"""
+
+
+class Exported(NamedTuple):
+    text: str
+    copied: bool  # it holds a copy of the user's wrapper
+
+
+def _record_failure(subject: Recording, law: Law, saved: Saved) -> None:
+    """In a fresh process, as the test will be."""
+    subject.restart()
+    for _ in range(_TRIES if may_vary(subject) else 1):
+        subject.replies.clear()
+        if examine(subject, law, saved.case).failure:
+            return
+    raise Untraceable(
+        "the law is not broken on this case now, in a fresh process. Export from the faulty code"
+    )
+
+
+def _wrapped(line: str) -> list[str]:
+    """A long array, with a row on each line."""
+    parts = re.split(r"(?<=np\.array\(\[)(\[[^'\"()]*\])(?=\][,)])", line, maxsplit=1)
+    if len(line) <= _WIDTH - 4 or len(parts) == 1:
+        return [line]
+    head, rows, tail = parts
+    indent = " " * (len(line) - len(line.lstrip()))
+    return [head, *(f"{indent}    {row}," for row in rows.replace("], [", "]\n[").split("\n")), indent + tail]
+
+
+def _text(name: str, law: Law, body: list[str], code: Reach) -> str:
+    about = textwrap.wrap(printable(law.statement), _WIDTH - 6, initial_indent="# ", subsequent_indent="# ")
+    lines = [*about, *(part for line in body for part in _wrapped(line))]
+    test = "\n".join([f"def {name}():", *(f"    {line}".rstrip() for line in lines)])
+    used = "\n".join([*code.top, test, *code.helpers])
+    imports = [line for use, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){re.escape(use)}", used)]
+    helpers = [
+        "# What follows only sets the estimator's parameters, and reads its attributes.",
+        *code.helpers,
+    ]
+    text = f"{TEST_OPENING} {law.id}"
+    for block in dict.fromkeys([*imports, *code.top, test, *helpers * bool(code.helpers)]):
+        apart = "\n" in block.strip() or text.rpartition("\n")[2].startswith(" ")
+        text += ("\n\n\n" if apart else "\n") + block.strip()
+    return text + "\n"
+
+
+def _ending(problem: Exception | None) -> str:
+    """The exception that the test should end in. A crash or a hang has none."""
+    kind = getattr(problem, "kind", "invalid")
+    return {"invalid": "AssertionError", "crashed": "", "hung": ""}.get(kind, str(problem).partition(":")[0])
+
+
+def _require_failing(text: str, name: str, source: Source, path: Path, ending: str, seconds: float) -> None:
+    """Run it where the subject runs, with unsupcheck out of reach."""
+    with TemporaryDirectory() as folder, suppress(subprocess.TimeoutExpired):
+        (draft := Path(folder, "draft.py")).write_text(text, encoding="utf-8")
+        command = [os.path.expanduser(source.python or sys.executable), "-B", "-c", _RUN]
+        command += [str(draft), str(path.absolute()), name]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+        errors = done.stderr.decode(errors="replace")
+        if not done.returncode:
+            raise Untraceable("the fault does not show in a plain test")
+        if b"\nloaded" not in done.stdout or ending not in errors:
+            raise Untraceable(f"a plain test ends in {errors.strip().rpartition(chr(10))[2]}")
+        return
+    raise Untraceable("a plain test did not finish")
+
+
+def name_for(saved: Saved) -> str:
+    return "test_" + re.sub(r"[^0-9A-Za-z]", "_", saved.law)
+
+
+def export(check: Check, saved: Saved, path: Path) -> Exported:
+    """The text of a test that is to be at this path. It has been seen to fail."""
+    source, law, options = check.subject, check.laws.get(saved.law), check.options
+    if not law:
+        raise UsageError(f"there is no law {saved.law!r} any more")
+    name = name_for(saved)
+    try:
+        if source.command is not None or source.builtin in FOREIGN:
+            raise Untraceable("the subject is not Python")
+        if law.on.repeated and saved.case.X.ndim > 2:
+            raise Untraceable(
+                "the law is statistical: it counts misses over many datasets, and no one call is wrong"
+            )
+        with closing(check.engine) as engine:
+            probed = engine.probe(engine.variant_for(saved), watch=False)[0]
+            if not is_name(probed.variant.name):
+                raise Untraceable("its function has no plain name")
+            subject = Recording(probed, engine.connection)
+            _record_failure(subject, law, saved)
+            body = body_of(subject, law, saved.case)
+        if may_vary(subject):
+            body = [
+                f"for _ in range({_TRIES}):  # it has a generator of its own",
+                *(f"    {x}" for x in body),
+            ]
+        code = reach(source, probed.variant.name, path.resolve().parent)
+        text = _text(name, law, body, code)
+        ending = _ending(subject.replies[-1].problem)
+        _require_failing(text, name, source, path, ending, options.start_timeout + 3 * options.timeout)
+    except Untraceable as why:
+        raise UsageError(
+            f"no plain test can be written for {title(law.id, saved.variant)}: {why}. "
+            "`unsupcheck replay` runs the case itself."
+        ) from None
+    return Exported(text, code.copied)

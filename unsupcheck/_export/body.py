@@ -1,0 +1,364 @@
+"""The body of an exported test: the calls that were made, and what the law found wrong with their results."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from inspect import unwrap
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from unsupcheck._export.sequence import HOOK, KEPT, hook, kept_by
+from unsupcheck._export.tracing import (
+    STAND_INS,
+    TRACE,
+    Lines,
+    Spell,
+    Step,
+    Traced,
+    Untraceable,
+    is_free,
+    literal,
+    plain,
+    spelled_call,
+    tidy,
+)
+from unsupcheck._run.judge import observe
+from unsupcheck._run.subject import BoundSubject, LiveSubject
+from unsupcheck.fixtures.case import Case, Values, without
+from unsupcheck.fixtures.sequences import LAST_FIT
+from unsupcheck.properties import evidence
+from unsupcheck.properties.common import inputs_untouched
+from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Findings, Misbehaved
+from unsupcheck.properties.fields import Whole
+from unsupcheck.properties.fit import Observation
+from unsupcheck.properties.law import Law
+from unsupcheck.properties.sequences import CALLS
+
+_MOST_LINES = 60
+_TAKEN = ("np", "random", "copy", "abs", "any", "slice", "range", "theirs", "suppress", "model", HOOK, KEPT)
+_NUDGE = 2.0**-50
+
+
+class _Reply(NamedTuple):
+    fit: Observation  # with whatever the subject returned
+    problem: Exception | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether it returned nothing."""
+        return bool(self.problem and not self.fit.returned)
+
+
+@dataclass(frozen=True)
+class Recording(LiveSubject):
+    replies: list[_Reply] = field(default_factory=list)
+
+    def _answer(self, fit: Observation, entropy: int) -> None:
+        try:
+            super()._answer(fit, entropy)
+        except Exception as problem:
+            self.replies.append(_Reply(fit, problem))
+            raise
+        self.replies.append(_Reply(fit))
+
+    def training(self, case: Case) -> str:
+        """For a sequence of calls, the one with which the wrapper fits its model."""
+        plainly = LiveSubject(self.probed, self.connection, case=case)
+        return plainly(case.values | {CALLS: LAST_FIT}).script[0] if CALLS in case.values else ""
+
+
+@dataclass
+class _Call:
+    reply: _Reply
+    seed: int
+    inputs: Values
+    given: Values  # the same, or copies of those that it overwrites
+    result: Traced
+    outputs: Values = field(default_factory=dict)
+    flaw: Traced | None = None  # the condition that made its outputs invalid
+
+
+@dataclass(frozen=True)
+class _Replaying(BoundSubject):
+    """It gives the recorded replies again, as traced arrays."""
+
+    replies: Iterator[_Reply]
+    training: str
+    nudge: float  # by which it changes their numbers
+    calls: list[_Call] = field(default_factory=list)
+    inputs: dict[str, Traced] = field(default_factory=dict)  # by their text
+
+    def __call__(self, values: Values, *, entropy: int = 0, **changes: Any) -> Any:
+        values, reply = values | changes, next(self.replies)
+        real, fit = reply.fit, self.unanswered(plain(values))
+        _, arguments, seed = self.as_call(plain(values), entropy)
+        sent = {n: self._input(n, v, values.get(n)) for n, v in ({"X": None} | plain(arguments)).items()}
+        fit.arguments = {n: sent[n] if _same(v, sent.get(n)) else v for n, v in plain(fit.arguments).items()}
+        given = {name: _copied(value) if name in real.overwritten else value for name, value in sent.items()}
+        if given.pop(CALLS, None):
+            given["reuse"] = Traced(Step(None, lambda spell: HOOK))
+        result = _named("result", lambda spell: spelled_call(self.variant.name, [], given, spell))
+        self.calls.append(call := _Call(reply, seed, sent, given, result))
+        kept = kept_by(real, self.training) if CALLS in sent else {}
+        call.outputs = {
+            name: self._output(name, value, result, kept) for name, value in real.returned.items()
+        }
+        extras = {n: self._output(n, v, result, kept) if n in kept else v for n, v in real.extras.items()}
+        vars(fit).update(
+            overwritten=real.overwritten, script=real.script, readers=real.readers, extras=extras
+        )
+        try:
+            if reply.problem and reply.failed:
+                raise reply.problem
+            TRACE.last_test = None
+            fit.accept({name: Traced(value.step) for name, value in call.outputs.items()})
+        except Misbehaved as problem:
+            problem.fit, call.flaw = fit, TRACE.last_test
+            raise
+        return fit
+
+    def _output(self, name: str, value: Any, result: Traced, kept: dict[str, str]) -> Traced:
+        whole = isinstance(self.function.outputs.get(name), Whole) and value.dtype.kind in "biu"
+        if value.dtype.kind in "biuf" and not whole:
+            value = value.astype(float)
+            value = np.where(value % 1, value * (1 + self.nudge), value)
+
+        def write(spell: Spell) -> str:
+            raw = spell(result) if self.function.bare else f"{spell(result)}[{name!r}]"
+            raw = f"np.reshape({KEPT}[{name!r}], {value.shape})" if name in kept else raw
+            return f"np.asarray({raw}{'' if value.dtype != float else ', dtype=float'})"
+
+        return _named(name.rpartition(" ")[2], write, value)
+
+    def _input(self, name: str, value: Any, given: Any) -> Any:
+        if is_free(given):
+            if not _same(value, given):
+                raise Untraceable(f"the {name} of a later call cannot be worked out")
+            return given
+        if isinstance(value, dict):
+            return {part: self._input(f"{name}_{part}", item, None) for part, item in value.items()}
+        if not isinstance(value, np.ndarray):
+            return list(value) if isinstance(value, tuple) else value
+        text = f"np.asfortranarray({literal(value)})" if value.flags.fnc else literal(value)
+        return Traced(
+            self.inputs.setdefault(text, Traced(Step(value, lambda _: text, False, name, True))).step
+        )
+
+
+def _named(name: str, write: Callable[[Spell], str], value: Any = None) -> Traced:
+    return Traced(Step(value, write, True, name, named=True))
+
+
+def _copied(value: Any) -> Traced:
+    return _named("given", lambda spell: f"copy.deepcopy({spell(value)})")
+
+
+def _same(one: Any, other: Any) -> bool:
+    one, other = plain(one), plain(other)
+    if isinstance(one, dict):
+        return isinstance(other, dict) and all(_same(value, other.get(name)) for name, value in one.items())
+    return isinstance(one, np.ndarray) and np.array_equal(one, other)
+
+
+@contextmanager
+def _tracing(law: Law, others: dict[int, list[Evidence]]) -> Iterator[None]:
+    """Where a law takes any of several readings, `others` gets a broken finding of each."""
+    real = evidence.either
+
+    def either(*readings: Iterable[Evidence]) -> Findings:
+        tried: list[list[Evidence]] = []
+
+        def kept(reading: Iterable[Evidence]) -> Findings:
+            tried.append(list(reading))
+            yield from tried[-1]
+
+        found = list(real(*map(kept, readings)))
+        if broken := _broken(found):
+            firsts = [_broken(reading)[0] for reading in tried]
+            every = [one for first in firsts for one in others.get(id(first.ratios), [first])]
+            others.update({id(one.ratios): every for one in broken})
+        return iter(found)
+
+    ours = ("unsupcheck.oracle", "unsupcheck.properties")
+    spaces = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(ours)]
+    stand_ins = STAND_INS | {"either": either}
+    with ExitStack() as stack, np.errstate(all="ignore"):
+        for space in [*spaces, getattr(unwrap(law.check), "__globals__", {})]:
+            used = {name: value for name, value in stand_ins.items() if name in space or name == "float"}
+            stack.enter_context(patch.dict(space, used))
+        yield
+
+
+def _broken(findings: Iterable[Evidence]) -> list[Evidence]:
+    return [one for one in findings if plain(one.ratio) > LIMIT]
+
+
+class _Claim(NamedTuple):
+    got: Any
+    relation: str
+    expected: Any
+    tolerance: float = 0.0
+
+
+def _between(allowed: float, error: float) -> float:
+    """A round number. Mended code rounds in its own way, so it gets more room than the law gives."""
+    middle = math.sqrt(max(allowed, 1e-16 * error) * error)
+    choices = (10.0 ** round(math.log10(middle)), *(float(f"{middle:.{n}g}") for n in range(1, 17)))
+    return next((choice for choice in choices if allowed <= choice < error), allowed)
+
+
+def _claim(found: Evidence) -> _Claim:
+    """What must hold for this finding to go away."""
+    got, expected, relation = found.got, found.expected, found.relation
+    if not is_free([got, expected]):
+        raise Untraceable(f"its {found.what} is no formula of what was returned")
+    if found.yes_or_no:
+        holds = {"=": np.equal, "<=": np.less_equal, ">=": np.greater_equal}.get(relation)
+        if not holds or not np.array_equal(holds(plain(got), plain(expected)), plain(found.ratios) == 0):
+            return _Claim(found.ratios, "=", 0)
+        return _Claim(got, relation, expected)
+    ratios, excess = plain(found.ratios), plain(found.excess)
+    if np.asarray(plain(got)).dtype.kind == "i" and np.ndim(ratios):  # labels, by how much worse each one is
+        got, expected, relation = found.excess, 0, "<="
+    above = plain(got) - plain(expected)
+    errors = np.broadcast_to({"=": np.abs(above), "<=": above, ">=": -above}[relation], np.shape(ratios))
+    allowed = np.where(ratios > 0, errors - excess + LIMIT * excess / ratios, errors)
+    worst = np.unravel_index(np.argmax(ratios), np.shape(ratios))
+    if np.nanmax(allowed) < np.nanmax(errors):
+        return _Claim(got, relation, expected, _between(float(np.nanmax(allowed)), float(np.nanmax(errors))))
+    shape, place = np.shape(ratios), tuple(map(int, worst))
+    got, expected = (
+        (one if np.shape(one) == shape else np.broadcast_to(one, shape))[place] for one in (got, expected)
+    )
+    return _Claim(got, relation, expected, _between(float(allowed[worst]), float(errors[worst])))
+
+
+def _holding(write: Callable[[Spell], str]) -> list[_Claim]:
+    return [_Claim(Traced(Step(None, write, True)), "=", True)]
+
+
+def _of_a_bad_call(call: _Call, problem: Misbehaved) -> list[_Claim]:
+    """Nothing more than that it returns, unless it returned something that is not valid."""
+    fit, name = call.reply.fit, str(problem).partition(" ")[0]
+    if call.reply.failed:
+        return _holding(lambda spell: f"{spell(call.result)} is not None") * (problem.kind == "invalid")
+    if (output := call.outputs.get(name)) is not None and output.dtype.kind not in "biuf":
+        return _holding(lambda spell: f"{spell(output)}.dtype.kind in 'biuf'")
+    if output is not None and str(problem).startswith(f"{name} has shape"):
+        shape = tuple(n for n in fit.fields[name].expected_shape(plain(output), fit.lengths) if n != 1)
+        return _holding(lambda spell: f"{spell(output)}.squeeze().shape == {shape}")
+    if call.flaw is None:
+        raise Untraceable(f"there is no formula for its finding that {problem}")
+    return [_Claim(call.flaw, "=", not plain(call.flaw))]
+
+
+def _assertion(claims: list[_Claim], lines: Lines) -> str:
+    """That one of them holds."""
+    tests = []
+    for got, relation, expected, tolerance in claims:
+        left = lines.spell(got)
+        right = lines.spell(expected) if is_free(expected) else literal(plain(expected))
+        if isinstance(expected, bool):
+            tests.append(f"{'' if expected else 'not '}({left})")
+            continue
+        if not right.isidentifier() and (is_free(expected) or np.ndim(expected)):
+            right = lines.assign("expected", right)
+        if relation != "=":
+            margin = f" {'+' if relation == '<=' else '-'} {tolerance!r}" * bool(tolerance)
+            bound = repr(tolerance) if right == "0" and relation == "<=" else right + margin
+            tests.append(f"np.all(({left}) {relation} {bound})")
+        elif len(claims) == 1 and tolerance and np.shape(expected) in ((), np.shape(got)):
+            return f"np.testing.assert_allclose({left}, {right}, rtol=0, atol={tolerance!r})"
+        else:
+            tests.append(
+                f"np.allclose({left}, {right}, rtol=0, atol={tolerance!r})"
+                if tolerance
+                else f"np.all(({left}) == {right})"
+            )
+    return tidy(f"assert {' or '.join(dict.fromkeys(tests))}")
+
+
+def _guarded(made: str, call: _Call, timeout: float, *, last: bool) -> list[str]:
+    """The line that makes the call, with what it takes to get past it."""
+    if getattr(call.reply.problem, "kind", "") == "hung":
+        timer = f"faulthandler.dump_traceback_later({timeout!r}, exit=True, file=2)  # a hang ends the run"
+        return [timer, "try:", f"    {made}", "finally:", "    faulthandler.cancel_dump_traceback_later()"]
+    if call.reply.failed:
+        return [made] if last else ["with suppress(Exception):", f"    {made}"]
+    if excuse := call.reply.fit.excuse():
+        return ["try:", f"    {made}", "except ValueError:", f"    return  # it may refuse {excuse}"]
+    return [made]
+
+
+def _hook(subject: _Replaying, call: _Call, seeding: list[str], lines: Lines, used: str) -> list[str]:
+    fit, other = call.reply.fit, {"X": Traced(Step(None, lambda spell: "2 * X[::-1, ::-1] + 1"))}
+    kept = {
+        name: text for name, text in kept_by(fit, subject.training).items() if f"{KEPT}[{name!r}]" in used
+    }
+    another = spelled_call(subject.variant.name, [], without(call.inputs, CALLS) | other, lines.spell)
+    return hook(fit, subject.training, kept, seeding, another)
+
+
+def _written(subject: _Replaying, claims: list[_Claim], timeout: float, earlier: str = "") -> list[str]:
+    """`earlier` is a draft, which shows what a sequence must keep."""
+    calls = subject.calls
+    wanted = [(got, expected if is_free(expected) else None) for got, _, expected, _ in claims]
+    lines = Lines([*_TAKEN, subject.variant.name], [call.result for call in calls], wanted)
+    for call in calls:
+        lines.spell(call.given)
+        seeding = [f"np.random.seed({call.seed})", f"random.seed({call.seed})"] * (
+            "seed" in subject.form.inputs
+        )
+        lines.lines += _hook(subject, call, seeding, lines, earlier) if CALLS in call.inputs else []
+        lines.lines += seeding
+        lines.spell(call.result)
+        lines.lines += _guarded(lines.lines.pop(), call, timeout, last=call is calls[-1])
+    for name in calls[-1].reply.fit.overwritten if not (claims or calls[-1].reply.problem) else ():
+        after, before = lines.spell(calls[-1].given[name]), lines.spell(calls[-1].inputs[name])
+        lines.lines.append(f"np.testing.assert_equal({after}, {before})")
+    last = [_assertion(claims, lines)] if claims else []
+    body = [*lines.lines, *last]
+    return _written(subject, claims, timeout, "\n".join(body)) if subject.training and not earlier else body
+
+
+def _bodies(subject: _Replaying, law: Law, case: Case, timeout: float) -> list[list[str] | Untraceable]:
+    """For each broken finding the lines of a test, or else why there are none."""
+    findings, others = list[Evidence](), dict[int, list[Evidence]]()
+    with _tracing(law, others):
+        observed = observe(subject, law.on, case)
+        with suppress(*UNDECIDABLE):
+            findings.extend(() if isinstance(observed, Exception) else law(observed))
+    if isinstance(problem := subject.calls[-1].reply.problem, Misbehaved):
+        return [_written(subject, _of_a_bad_call(subject.calls[-1], problem), timeout)]
+    bodies: list[list[str] | Untraceable] = []
+    for found in _broken(findings):
+        try:
+            readings = [] if law.check is inputs_untouched else others.get(id(found.ratios), [found])
+            bodies.append(_written(subject, [*map(_claim, readings)], timeout))
+        except Untraceable as why:
+            bodies.append(why)
+    return bodies
+
+
+@np.errstate(all="ignore")
+def body_of(subject: Recording, law: Law, case: Case) -> list[str]:
+    """From the replies that the subject has just given. Raises `Untraceable`."""
+    training, traced = subject.training(case), []
+    for nudge in (0, _NUDGE):
+        replaying = _Replaying(subject.probed, iter(subject.replies), training, nudge)
+        try:
+            traced.append(_bodies(replaying, law, case, subject.connection.timeout))
+        except (TypeError, ValueError, AttributeError, LookupError, RecursionError, StopIteration) as error:
+            raise Untraceable(f"its arithmetic is not plain NumPy ({error})") from error
+    # A number that differs between the two came from the outputs, and the trace has lost sight of that.
+    honest = [body for body in traced[0] if isinstance(body, list) and body in traced[1]]
+    if not honest:
+        reasons = (why for why in traced[0] if isinstance(why, Untraceable))
+        raise next(reasons, Untraceable("the right value follows from the outputs by more than NumPy"))
+    if len(body := min(honest, key=len)) > _MOST_LINES:
+        raise Untraceable(f"it would take {len(body)} lines to work out the right value from the outputs")
+    return body
