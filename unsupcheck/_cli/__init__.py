@@ -45,12 +45,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _prepare(command: str) -> None:
-    if command in (
-        "check",
-        "compare",
-        "replay",
-        "export",
-    ):  # small arrays, on which threads only wait for each other
+    if command in ("check", "compare", "replay", "export"):  # on small arrays, threads only wait
         for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(name, "1")
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(SAVED.absolute() / "hypothesis"))

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import unwrap
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -13,8 +13,8 @@ import numpy as np
 
 from unsupcheck._export.sequence import HOOK, KEPT, hook, kept_by
 from unsupcheck._export.tracing import (
+    BRANCHES,
     STAND_INS,
-    TRACE,
     Lines,
     Spell,
     Step,
@@ -26,16 +26,17 @@ from unsupcheck._export.tracing import (
     spelled_call,
     tidy,
 )
-from unsupcheck._run.judge import observe
-from unsupcheck._run.subject import BoundSubject, LiveSubject
+from unsupcheck._run.judge import judge, observe
+from unsupcheck._run.subject import BoundSubject, LiveSubject, Probed
 from unsupcheck.fixtures.case import Case, Values, without
 from unsupcheck.fixtures.sequences import LAST_FIT
 from unsupcheck.properties import evidence
 from unsupcheck.properties.common import inputs_untouched
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Findings, Misbehaved
-from unsupcheck.properties.fields import Whole
+from unsupcheck.properties.fields import Numbers, Whole
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.law import Law
+from unsupcheck.properties.linkage.exporting import IN_PLACE_OF
 from unsupcheck.properties.sequences import CALLS
 
 _MOST_LINES = 60
@@ -79,7 +80,7 @@ class _Call:
     given: Values  # the same, or copies of those that it overwrites
     result: Traced
     outputs: Values = field(default_factory=dict)
-    flaw: Traced | None = None  # the condition that made its outputs invalid
+    flaws: list[Traced] = field(default_factory=list)  # the conditions by which its outputs are invalid
 
 
 @dataclass(frozen=True)
@@ -114,18 +115,19 @@ class _Replaying(BoundSubject):
         try:
             if reply.problem and reply.failed:
                 raise reply.problem
-            TRACE.last_test = None
             fit.accept({name: Traced(value.step) for name, value in call.outputs.items()})
         except Misbehaved as problem:
-            problem.fit, call.flaw = fit, TRACE.last_test
+            problem.fit, call.flaws = fit, _flaws(fit, problem)
             raise
         return fit
 
     def _output(self, name: str, value: Any, result: Traced, kept: dict[str, str]) -> Traced:
-        whole = isinstance(self.function.outputs.get(name), Whole) and value.dtype.kind in "biu"
-        if value.dtype.kind in "biuf" and not whole:
-            value = value.astype(float)
-            value = np.where(value % 1, value * (1 + self.nudge), value)
+        kind = self.function.outputs.get(name, Numbers())
+        if value.dtype.kind in ("f" if isinstance(kind, Whole) else "biuf"):
+            value = np.array(value, dtype=float)
+            with suppress(IndexError):  # of a wrong shape
+                if (measured := kind.measured(value)) is not None:
+                    measured *= 1 + self.nudge
 
         def write(spell: Spell) -> str:
             raw = spell(result) if self.function.bare else f"{spell(result)}[{name!r}]"
@@ -147,6 +149,16 @@ class _Replaying(BoundSubject):
         return Traced(
             self.inputs.setdefault(text, Traced(Step(value, lambda _: text, False, name, True))).step
         )
+
+
+def _flaws(fit: Observation, problem: Misbehaved) -> list[Traced]:
+    if "whole numbers" in str(problem):
+        return BRANCHES[-1:]
+    start = len(BRANCHES)
+    with suppress(Misbehaved):
+        if not fit.outputs or next(fit.flaws(), None) != str(problem):
+            return []
+    return BRANCHES[start:]
 
 
 def _named(name: str, write: Callable[[Spell], str], value: Any = None) -> Traced:
@@ -185,8 +197,14 @@ def _tracing(law: Law, others: dict[int, list[Evidence]]) -> Iterator[None]:
 
     ours = ("unsupcheck.oracle", "unsupcheck.properties")
     spaces = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(ours)]
+
+    def assignments(fit: Observation, *, final: Findings, previous: Findings) -> Findings:
+        return iter(final) if fit.assignments_are_final else either(final, previous)
+
     stand_ins = STAND_INS | {"either": either}
     with ExitStack() as stack, np.errstate(all="ignore"):
+        stack.enter_context(patch.object(Observation, "assignments", assignments))
+        stack.callback(BRANCHES.clear)
         for space in [*spaces, getattr(unwrap(law.check), "__globals__", {})]:
             used = {name: value for name, value in stand_ins.items() if name in space or name == "float"}
             stack.enter_context(patch.dict(space, used))
@@ -251,35 +269,39 @@ def _of_a_bad_call(call: _Call, problem: Misbehaved) -> list[_Claim]:
     if output is not None and str(problem).startswith(f"{name} has shape"):
         shape = tuple(n for n in fit.fields[name].expected_shape(plain(output), fit.lengths) if n != 1)
         return _holding(lambda spell: f"{spell(output)}.squeeze().shape == {shape}")
-    if call.flaw is None:
+    if output is not None and "NaN" in str(problem):
+        return _holding(lambda spell: f"np.isfinite({spell(output)}).all()")
+    if not call.flaws:
         raise Untraceable(f"there is no formula for its finding that {problem}")
-    return [_Claim(call.flaw, "=", not plain(call.flaw))]
+    return [_Claim(test, "=", not plain(test)) for test in call.flaws]
 
 
 def _assertion(claims: list[_Claim], lines: Lines) -> str:
     """That one of them holds."""
-    tests = []
+    tests: dict[str, str] = {}  # each, and how it reads if it is the only one
     for got, relation, expected, tolerance in claims:
         left = lines.spell(got)
-        right = lines.spell(expected) if is_free(expected) else literal(plain(expected))
-        if isinstance(expected, bool):
-            tests.append(f"{'' if expected else 'not '}({left})")
+        if type(expected) is bool:
+            tests[f"{'' if expected else 'not '}({left})"] = ""
             continue
+        if is_free(expected) and not expected.step.named:
+            expected.step.name = "expected"
+        right = lines.spell(expected) if is_free(expected) else literal(plain(expected))
         if not right.isidentifier() and (is_free(expected) or np.ndim(expected)):
             right = lines.assign("expected", right)
-        if relation != "=":
-            margin = f" {'+' if relation == '<=' else '-'} {tolerance!r}" * bool(tolerance)
-            bound = repr(tolerance) if right == "0" and relation == "<=" else right + margin
-            tests.append(f"np.all(({left}) {relation} {bound})")
-        elif len(claims) == 1 and tolerance and np.shape(expected) in ((), np.shape(got)):
-            return f"np.testing.assert_allclose({left}, {right}, rtol=0, atol={tolerance!r})"
-        else:
-            tests.append(
-                f"np.allclose({left}, {right}, rtol=0, atol={tolerance!r})"
-                if tolerance
-                else f"np.all(({left}) == {right})"
+        if not tolerance:
+            tests[f"np.all(({left}) {'==' if relation == '=' else relation} {right})"] = ""
+        elif relation == "=":
+            both, alike = (
+                f"{left}, {right}, rtol=0, atol={tolerance!r}",
+                np.shape(expected) in ((), np.shape(got)),
             )
-    return tidy(f"assert {' or '.join(dict.fromkeys(tests))}")
+            tests[f"np.allclose({both})"] = f"np.testing.assert_allclose({both})" * alike
+        else:
+            bound = f"{right} {'+' if relation == '<=' else '-'} {tolerance!r}"
+            tests[f"np.all(({left}) {relation} {bound.removeprefix('0 + ').removeprefix('0.0 + ')})"] = ""
+    alone = next(iter(tests.values())) if len(tests) == 1 else ""
+    return tidy(alone or f"assert {' or '.join(tests)}")
 
 
 def _guarded(made: str, call: _Call, timeout: float, *, last: bool) -> list[str]:
@@ -332,24 +354,48 @@ def _bodies(subject: _Replaying, law: Law, case: Case, timeout: float) -> list[l
         observed = observe(subject, law.on, case)
         with suppress(*UNDECIDABLE):
             findings.extend(() if isinstance(observed, Exception) else law(observed))
+        # A law may apply only where an output says so, as that the fit has converged.
+        flags = {
+            test.step: test
+            for test in (t if t.step.converted is None else t.step.converted for t in BRANCHES)
+        }
+        provisos = [_Claim(test, "=", not plain(test)) for step, test in flags.items() if step.named]
     if isinstance(problem := subject.calls[-1].reply.problem, Misbehaved):
         return [_written(subject, _of_a_bad_call(subject.calls[-1], problem), timeout)]
     bodies: list[list[str] | Untraceable] = []
     for found in _broken(findings):
         try:
-            readings = [] if law.check is inputs_untouched else others.get(id(found.ratios), [found])
-            bodies.append(_written(subject, [*map(_claim, readings)], timeout))
+            readings = others.get(id(found.ratios), [found])
+            claims = [] if law.check is inputs_untouched else [*provisos, *map(_claim, readings)]
+            bodies.append(_written(subject, claims, timeout))
         except Untraceable as why:
             bodies.append(why)
     return bodies
 
 
-@np.errstate(all="ignore")
-def body_of(subject: Recording, law: Law, case: Case) -> list[str]:
-    """From the replies that the subject has just given. Raises `Untraceable`."""
-    training, traced = subject.training(case), []
+def _lenient(subject: Recording) -> Probed:
+    """A fault that shows on the probes' own calls misleads them, so mended code may have other conventions."""
+    function, probed, plainly = (
+        subject.function,
+        subject.probed,
+        LiveSubject(subject.probed, subject.connection),
+    )
+    laws = [law for law in function.laws if law.on is function.single and law.on_values]
+    cases = [] if probed.fatal else [probed.fitted(function.single, Case(one)) for one in function.samples()]
+    seen = [(case, observe(plainly, function.single, case)) for case in cases]
+    if not any(judge(law, *one).failure for law in laws if not law.lacks(probed.traits) for one in seen):
+        return probed
+    allowed = {name: function.all_conventions[name].values for name in probed.conventions}
+    found = {
+        n: "previous" if "previous" in allowed[n] else v for n, v in probed.conventions.items() if allowed[n]
+    }
+    return replace(probed, conventions=found | probed.variant.declared)
+
+
+def _body(subject: Recording, probed: Probed, law: Law, case: Case, training: str) -> list[str]:
+    traced = []
     for nudge in (0, _NUDGE):
-        replaying = _Replaying(subject.probed, iter(subject.replies), training, nudge)
+        replaying = _Replaying(probed, iter(subject.replies), training, nudge)
         try:
             traced.append(_bodies(replaying, law, case, subject.connection.timeout))
         except (TypeError, ValueError, AttributeError, LookupError, RecursionError, StopIteration) as error:
@@ -362,3 +408,14 @@ def body_of(subject: Recording, law: Law, case: Case) -> list[str]:
     if len(body := min(honest, key=len)) > _MOST_LINES:
         raise Untraceable(f"it would take {len(body)} lines to work out the right value from the outputs")
     return body
+
+
+@np.errstate(all="ignore")
+def body_of(subject: Recording, law: Law, case: Case) -> list[str]:
+    """From the replies that the subject has just given. Raises `Untraceable`."""
+    training = subject.training(case)
+    first = replace(law, check=IN_PLACE_OF.get(law.id, law.check))
+    if not subject.replies[-1].problem:
+        with suppress(Untraceable):
+            return _body(subject, _lenient(subject), first, case, training)
+    return _body(subject, subject.probed, law, case, training)

@@ -127,8 +127,10 @@ class Traced:
     def __getitem__(self, key: Any) -> Any:
         own, key = _frozen((self, key))
         value = plain(own)[plain(key)]
-        whole = isinstance(key, tuple | slice) and (key == slice(None) if isinstance(key, slice) else not key)
-        if whole:
+        forwards = (
+            not key if type(key) is tuple else isinstance(key, slice) and not (key.step or is_free(key))
+        )
+        if forwards and _is_as_before(value, own):
             return Traced(self.step)
         return _result(value, lambda spell: f"({spell(own)})[{_index(key, spell)}]", [own, key])
 
@@ -154,7 +156,7 @@ class Traced:
 
     def __bool__(self) -> bool:
         if self.step.free:
-            TRACE.last_test = Traced(self.step)
+            BRANCHES.append(Traced(self.step))
         return bool(self.step.value)
 
     # A plain value leaves the trace. A second trace on other numbers shows whether that mattered.
@@ -171,6 +173,9 @@ class Traced:
     def __int__(self) -> int:
         return int(self.step.value)
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.step.value, digits)
+
     def __hash__(self) -> int:
         return hash(self.step.value)
 
@@ -178,11 +183,7 @@ class Traced:
         return format(self.step.value, form)
 
 
-class _Trace:
-    last_test: Traced | None = None  # the last condition on the outputs that the code has branched on
-
-
-TRACE = _Trace()
+BRANCHES: list[Traced] = []  # the conditions on the outputs that the code has branched on
 
 _SIGNS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"},
@@ -323,6 +324,7 @@ def _applied(function: Any, callee: Any, /, *arguments: Any, on: Any = None, **k
         if _is_as_before(value, before) and np.array_equal(value, plain(before), equal_nan=True):
             return Traced(before.step)
     keywords.pop("copy", None)
+    arguments = arguments * (name != "sum" or len(arguments) != 1 or arguments[0] is not None)
     found = _result(
         value,
         lambda spell: spelled_call(callee(spell), arguments, keywords, spell),
@@ -350,7 +352,11 @@ class _Numpy:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         in_place = self._name.endswith((".at", ".fill_diagonal", ".put_along_axis"))
-        if not (in_place and type(arguments[0]) is Traced):
+        if in_place and type(arguments[0]) is not Traced:
+            return self._real(*plain(arguments), **keywords)
+        if self._name == "np.concatenate" and len(arguments[0]) == 1 and type(arguments[0]) is list:
+            return arguments[0][0]
+        if not in_place:
             return _applied(self._real, lambda spell: self._name, *arguments, **keywords)
         rest = _frozen(arguments[1:])
         return arguments[0].change(
@@ -385,6 +391,7 @@ class Lines:
     def __init__(self, taken: Iterable[str], *wanted: Any) -> None:
         self.lines: list[str] = []
         self._taken, self._names, self._uses = set(taken), dict[Step, str](), Counter[Step]()
+        self._assigned: dict[str, str] = {}  # the name of each formula
         self._count(wanted)
 
     def _count(self, value: Any) -> str:
@@ -395,10 +402,13 @@ class Lines:
                 step.write(self._count)
         return ""
 
-    def assign(self, wish: str, text: str) -> str:
+    def assign(self, wish: str, text: str, *, anew: bool = False) -> str:
+        if text in self._assigned and not anew:
+            return self._assigned[text]
         wish = wish if is_name(wish) else "value"
         name = next(n for n in (f"{wish}{i if i > 1 else ''}" for i in count(1)) if n not in self._taken)
         self._taken.add(name)
+        self._assigned[text] = name
         self.lines.append(f"{name} = {text}")
         return name
 
@@ -416,16 +426,18 @@ class Lines:
         else:
             text = tidy(step.write(self.spell)) if step.write else literal(step.value)
             brief = len(text) <= (_LINE if self._uses[step] == 1 and not step.name else _SHORT // 2)
-            if brief and not step.named:
+            if brief and not step.named and text not in self._assigned:
                 return text
-            name = self.assign(step.name or ("value" if step.free else "known"), text)
+            name = self.assign(
+                step.name or ("value" if step.free else "known"), text, anew=step.value is None
+            )
         self._names[step] = name
         return name
 
     def _changed(self, step: Step, before: Traced, write: Callable[[Spell], str]) -> str:
         name, change = self.spell(before), write(self.spell)
         if before.step.changed is None or self._uses[before.step] > 1:
-            name = self.assign(step.name or before.step.name, tidy(f"({name}).copy()"))
+            name = self.assign(step.name or before.step.name, tidy(f"({name}).copy()"), anew=True)
         self.lines.append(tidy(re.sub(r"\b_\b", name, change, count=1)))
         return name
 
