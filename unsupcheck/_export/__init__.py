@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from unsupcheck._run.judge import examine
 from unsupcheck._run.saved import Saved
 from unsupcheck._run.verdict import title
 from unsupcheck._settings import Source
+from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.law import Law
 from unsupcheck.properties.probes import may_vary
 from unsupcheck.subjects import FOREIGN
@@ -48,16 +50,15 @@ class Exported(NamedTuple):
     copied: bool  # it holds a copy of the user's wrapper
 
 
-def _record_failure(subject: Recording, law: Law, saved: Saved) -> None:
-    """In a fresh process, as the test will be."""
+def _record_failure(subject: Recording, law: Law, case: Case) -> bool:
+    """In a fresh process, as the test will be. Returns whether the failure is a matter of chance."""
     subject.restart()
-    for _ in range(_TRIES if may_vary(subject) else 1):
+    for tried in range(_TRIES):
         subject.replies.clear()
-        if examine(subject, law, saved.case).failure:
-            return
-    raise Untraceable(
-        "the law is not broken on this case now, in a fresh process. Export from the faulty code"
-    )
+        if failure := examine(subject, law, case).failure:
+            again = (examine(replace(subject, replies=[]), law, case).failure for _ in range(_TRIES // 4))
+            return bool(tried) or may_vary(subject) or (failure.kind == "wrong" and not all(again))
+    raise Untraceable("the law holds on this case now, so export it from the faulty code")
 
 
 def _wrapped(line: str) -> list[str]:
@@ -80,10 +81,10 @@ def _text(name: str, law: Law, body: list[str], code: Reach) -> str:
         "# What follows only sets the estimator's parameters, and reads its attributes.",
         *code.helpers,
     ]
-    text = f"{TEST_OPENING} {law.id}"
+    text = f"{TEST_OPENING} {law.id}" + "\nfrom __future__ import annotations" * bool(code.helpers)
     for block in dict.fromkeys([*imports, *code.top, test, *helpers * bool(code.helpers)]):
-        apart = "\n" in block.strip() or text.rpartition("\n")[2].startswith(" ")
-        text += ("\n\n\n" if apart else "\n") + block.strip()
+        apart = "\n" in block.strip() or text.rpartition("\n")[2].startswith((" ", "}"))
+        text += "\n" * (3 if apart else 2 if block == code.top[0] else 1) + block.strip()
     return text + "\n"
 
 
@@ -131,11 +132,11 @@ def export(check: Check, saved: Saved, path: Path) -> Exported:
             if not is_name(probed.variant.name):
                 raise Untraceable("its function has no plain name")
             subject = Recording(probed, engine.connection)
-            _record_failure(subject, law, saved)
+            by_chance = _record_failure(subject, law, saved.case)
             body = body_of(subject, law, saved.case)
-        if may_vary(subject):
+        if by_chance:
             body = [
-                f"for _ in range({_TRIES}):  # it has a generator of its own",
+                f"for _ in range({_TRIES}):  # it does not fail every time",
                 *(f"    {x}" for x in body),
             ]
         code = reach(source, probed.variant.name, path.resolve().parent)

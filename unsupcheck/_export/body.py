@@ -309,19 +309,19 @@ def _guarded(made: str, call: _Call, timeout: float, *, last: bool) -> list[str]
     if getattr(call.reply.problem, "kind", "") == "hung":
         timer = f"faulthandler.dump_traceback_later({timeout!r}, exit=True, file=2)  # a hang ends the run"
         return [timer, "try:", f"    {made}", "finally:", "    faulthandler.cancel_dump_traceback_later()"]
-    if call.reply.failed:
-        return [made] if last else ["with suppress(Exception):", f"    {made}"]
+    if call.reply.failed and not last:
+        return ["with suppress(Exception):", f"    {made}"]
     if excuse := call.reply.fit.excuse():
         return ["try:", f"    {made}", "except ValueError:", f"    return  # it may refuse {excuse}"]
     return [made]
 
 
 def _hook(subject: _Replaying, call: _Call, seeding: list[str], lines: Lines, used: str) -> list[str]:
-    fit, other = call.reply.fit, {"X": Traced(Step(None, lambda spell: "2 * X[::-1, ::-1] + 1"))}
-    kept = {
-        name: text for name, text in kept_by(fit, subject.training).items() if f"{KEPT}[{name!r}]" in used
-    }
-    another = spelled_call(subject.variant.name, [], without(call.inputs, CALLS) | other, lines.spell)
+    fit, another = call.reply.fit, ""
+    kept = {n: text for n, text in kept_by(fit, subject.training).items() if f"{KEPT}[{n!r}]" in used}
+    if "other" in call.inputs[CALLS].split():
+        other = {"X": _named("other", lambda spell: "2 * X[::-1, ::-1] + 1")}
+        another = spelled_call(subject.variant.name, [], without(call.inputs, CALLS) | other, lines.spell)
     return hook(fit, subject.training, kept, seeding, another)
 
 
@@ -374,7 +374,7 @@ def _bodies(subject: _Replaying, law: Law, case: Case, timeout: float) -> list[l
 
 
 def _lenient(subject: Recording) -> Probed:
-    """A fault that shows on the probes' own calls misleads them, so mended code may have other conventions."""
+    """A fault that shows on the probes' calls misleads them, so mended code may have other conventions."""
     function, probed, plainly = (
         subject.function,
         subject.probed,

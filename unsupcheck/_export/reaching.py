@@ -39,8 +39,13 @@ class Reach(NamedTuple):
 
 
 def _place(path: Path, folder: Path) -> str:
-    relative = _messages.relative(path, folder)
-    return "Path(__file__).resolve().parent" + f" / {relative!r}" * (relative != ".")
+    parts = Path(_messages.relative(path, folder)).parts
+    up, rest = parts.count(".."), Path(*(part for part in parts if part != "..")).as_posix()
+    return f"Path(__file__).resolve().{f'parents[{up}]' if up else 'parent'}" + f" / {rest!r}" * (rest != ".")
+
+
+def _finding(place: Path, folder: Path) -> str:
+    return f"sys.path.insert(0, str({_place(place, folder)}))"
 
 
 def _importing(file: Path, folder: Path) -> tuple[str, str]:
@@ -48,18 +53,18 @@ def _importing(file: Path, folder: Path) -> tuple[str, str]:
     root, parts = file.absolute().parent, [file.stem]
     while (root / "__init__.py").is_file() and root != root.parent:
         root, parts = root.parent, [root.name, *parts]
-    return f"sys.path.insert(0, str({_place(root, folder)}))", ".".join(parts).removesuffix(".__init__")
+    return _finding(root, folder), ".".join(parts).removesuffix(".__init__")
 
 
 def _is_module(name: str) -> bool:
     return all(map(is_name, name.split("."))) and name not in sys.stdlib_module_names
 
 
-def _from_here(module: str, folder: Path) -> list[str]:
-    """A worker also finds modules in the current folder."""
+def _finding_module(module: str, folder: Path, *places: Path) -> list[str]:
+    """A worker also finds modules in the current folder, and beside a wrapper."""
     top = module.partition(".")[0]
-    local = Path(top).is_dir() or Path(f"{top}.py").is_file()
-    return [f"sys.path.insert(0, str({_place(Path(), folder)}))"] * local
+    near = (place for place in (*places, Path()) if (place / top).is_dir() or (place / f"{top}.py").is_file())
+    return [_finding(place, folder) for place in near if place != BUILTIN_FOLDER][:1]
 
 
 def _from_us(node: ast.AST) -> bool:
@@ -95,7 +100,7 @@ class _Plainer(ast.NodeTransformer):
         if getattr(node.value, "id", "") != "estimators":
             return self.generic_visit(node)
         self.borrowed.add(node.attr)
-        return ast.Name(node.attr)
+        return ast.Name(node.attr, ast.Load())
 
 
 def _borrowed(names: set[str], function: str) -> list[ast.stmt]:
@@ -113,9 +118,9 @@ def _loading(node: ast.stmt, beside: Path, folder: Path) -> tuple[list[str], boo
     """In place of `theirs = load_definitions(...)`, and whether that takes the helper."""
     match node:
         case ast.Assign(
-            [ast.Name(name)], ast.Call(ast.Name("load_definitions"), [ast.Constant(str(path))]) as call
+            [ast.Name(name)], ast.Call(ast.Name("load_definitions"), [ast.Constant(path)], named)
         ):
-            file = (beside if call.keywords else Path()) / path
+            file = (beside if named else Path()) / str(path)
         case _:
             return None
     finding, module = _importing(file, folder)
@@ -124,27 +129,27 @@ def _loading(node: ast.stmt, beside: Path, folder: Path) -> tuple[list[str], boo
     return [f"{name} = definitions({_place(file, folder)})"], True
 
 
+def _as_written(node: ast.stmt, text: str) -> str:
+    """With its own layout and comments, unless it has been changed."""
+    written = ast.get_source_segment(text, node) or ""
+    return written if ast.unparse(ast.parse(written)) == ast.unparse(node) else ast.unparse(node)
+
+
 def _inlined(text: str, name: str, beside: Path, folder: Path) -> Reach:
-    function, top = name.partition("__")[0], list[str]()
-    plainer, whole = _Plainer(), _Plainer().visit(ast.parse(text)).body
-    needed = {node.lineno for node in _needed(whole, [name])}
+    top, plainer = list[str](), _Plainer()
+    needed = {node.lineno for node in _needed(_Plainer().visit(ast.parse(text)).body, [name])}
     for node in (plainer.visit(node) for node in ast.parse(text).body if node.lineno in needed):
         if _from_us(node) and bound_by(node) <= {"load_definitions", "estimators"}:
             continue
         if loading := _loading(node, beside, folder):
-            top += [_DEFINITIONS] * (loading[1] and _DEFINITIONS not in top) + loading[0]
+            top += [_DEFINITIONS] * loading[1] + loading[0]
             continue
         if any(map(_from_us, ast.walk(node))) or "load_definitions" in names_in([node]):
             raise Untraceable(f"the subject needs unsupcheck for {ast.unparse(node).splitlines()[0]!r}")
         if isinstance(node, ast.Import | ast.ImportFrom):
-            module = getattr(node, "module", None) or node.names[0].name
-            near = (beside / module.partition(".")[0]).is_dir() or (beside / f"{module}.py").is_file()
-            finding = [f"sys.path.insert(0, str({_place(beside, folder)}))"] * (
-                near and beside != BUILTIN_FOLDER
-            )
-            top += [line for line in finding or _from_here(module, folder) if line not in top]
-        top.append(ast.unparse(node))
-    return Reach(top, tuple(map(ast.unparse, _borrowed(plainer.borrowed, function))))
+            top += _finding_module(getattr(node, "module", None) or node.names[0].name, folder, beside)
+        top.append(_as_written(node, text))
+    return Reach(top, tuple(map(ast.unparse, _borrowed(plainer.borrowed, name.partition("__")[0]))))
 
 
 def reach(source: Source, name: str, folder: Path) -> Reach:
@@ -156,7 +161,7 @@ def reach(source: Source, name: str, folder: Path) -> Reach:
         return _inlined(text, name, BUILTIN_FOLDER, folder)
     subject = source.subject or ""
     if not (file := file_of(source)) and _is_module(subject):
-        return Reach([*_from_here(subject, folder), f"from {subject} import {name}"])
+        return Reach([*_finding_module(subject, folder), f"from {subject} import {name}"])
     file = file or Path(subject)
     text = file.read_text(encoding="utf-8-sig")
     if any(map(_from_us, ast.walk(ast.parse(text)))):

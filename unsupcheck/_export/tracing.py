@@ -302,7 +302,7 @@ def _is_short(write: Callable[[Spell], str], operands: Any) -> bool:
             return one.step.name if one.step.named else one.step.write(spell)
         if type(one) in (list, tuple):
             return _spelled(one, spell)
-        return "?" * _SHORT if isinstance(one, np.ndarray) else str(one)
+        return "?" * _SHORT if isinstance(one, np.ndarray) else str(getattr(one, "__name__", one))
 
     return len(write(spell)) <= _SHORT
 
