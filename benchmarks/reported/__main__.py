@@ -24,16 +24,18 @@ HERE = Path(__file__).resolve().parent
 OLD_PYTHONS = {"3.6", "3.7"}  # too old for --python
 
 
-def load():
+def load(paths=None):
     return [
         {**bug, "file": path.name}
-        for path in sorted(HERE.glob("*.toml"))
+        for path in paths or sorted(HERE.glob("*.toml"))
         for bug in tomllib.loads(path.read_text(encoding="utf-8")).get("bug", [])
     ]
 
 
 def reach(subject, python, pins, cache):
     """Install the pins. Return the arguments of `check` that reach the subject, and variables to set."""
+    if ":" in subject:  # module:Name, without a wrapper
+        return [subject, "--python", str(environments.python(cache, python, pins))], {}
     path = HERE / "subjects" / subject
     if path.suffix == ".R":
         return ["--exec", shlex.join([str(environments.rscript(cache, pins)), str(path)])], {}
@@ -47,11 +49,12 @@ def reach(subject, python, pins, cache):
 
 
 @functools.cache
-def check(subject, python, pins, only, checker, seed, cache):
+def check(subject, function, python, pins, only, checker, profile, seed, cache):
     """The laws of the JSON report, by `id[variant]`."""
     arguments, variables = reach(subject, python, pins, cache)
     command = [checker, "-m", "unsupcheck", "check", *arguments, *(f"--only={glob}" for glob in only)]
-    command += ["--generated-only", "--profile=standard", f"--seed={seed}", "--json=report.json"]
+    command += ["--as", function] if function else []
+    command += ["--generated-only", f"--profile={profile}", f"--seed={seed}", "--json=report.json"]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
         path = Path(folder, "report.json")
@@ -66,9 +69,9 @@ def check_side(bug, side, only, options):
         return bug.get(f"{side}_{key}", bug.get(key, default))
 
     pins = (*setting("pins", []), *bug.get(side, []))
-    arguments = setting("subject"), setting("python"), pins, tuple(only)
+    arguments = setting("subject"), setting("function"), setting("python"), pins, tuple(only)
     try:
-        return check(*arguments, options.checker, options.seed, options.cache)
+        return check(*arguments, options.checker, options.profile, options.seed, options.cache)
     except NoVerdict as error:
         raise NoVerdict(f"{side} {error}") from error
 
@@ -97,7 +100,7 @@ def measure(bug, options):
     if "needs" in bug:
         return {**bug, "result": "outside"}
     try:
-        broken = check_side(bug, "broken", bug["only"], options)
+        broken = check_side(bug, "broken", bug.get("only", []), options)
         # A law's cases do not depend on which others are selected, so the control meets only these.
         suspect = [name for name, law in broken.items() if law["status"] in ("failed", "fragile")]
         control = check_side(bug, "control", suspect, options) if suspect else {}
@@ -115,7 +118,7 @@ def line(row):
     cells = [
         f"[{row['id']}]({row['report']})",
         ", ".join(row.get("broken", [])).replace("==", " "),
-        ", ".join(f"`{glob}`" for glob in row.get("only", [])),
+        ", ".join(f"`{glob}`" for glob in row.get("only", [])) or row.get("function", ""),
         result,
         f"`{laws[0]}`" if laws else "",
     ]
@@ -150,6 +153,8 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reported", description=__doc__)
     add = parser.add_argument
     add("--bug", action="append", metavar="ID", help="run only this bug; may be repeated")
+    add("--list", type=Path, metavar="FILE.toml", help="run only this list: a path, or a name in this folder")
+    add("--profile", choices=["quick", "standard", "deep"], default="standard")
     add("--checker", default=sys.executable, metavar="PYTHON", help="whose unsupcheck is measured")
     add("--seed", type=int, default=0)
     add("--json", type=Path, metavar="FILE", help="write every row, with the laws of both sides")
@@ -160,7 +165,12 @@ def main():
     options.checker = os.path.abspath(checker)  # resolving links would leave its virtual environment
     options.cache = options.cache.expanduser().resolve()
 
-    bugs = [bug for bug in load() if not options.bug or bug["id"] in options.bug]
+    paths = None
+    if options.list:
+        paths = [path for path in (options.list, HERE / options.list) if path.is_file()][:1]
+        if not paths:
+            parser.error(f"no list {options.list}")
+    bugs = [bug for bug in load(paths) if not options.bug or bug["id"] in options.bug]
     if unknown := set(options.bug or []) - {bug["id"] for bug in bugs}:
         parser.error(f"no bug {', '.join(sorted(unknown))}")
     rows = []
@@ -168,7 +178,8 @@ def main():
         rows.append(measure(bug, options))
         print(f"[{len(rows)}/{len(bugs)}] {bug['id']}: {rows[-1]['result']}", file=sys.stderr)
         if options.json:  # after each row, as a whole run is long
-            options.json.write_text(json.dumps({"seed": options.seed, "bugs": rows}, indent=1) + "\n")
+            results = {"seed": options.seed, "profile": options.profile, "bugs": rows}
+            options.json.write_text(json.dumps(results, indent=1) + "\n")
     print(markdown(rows))
     return 2 if any(row["result"] == "no verdict" for row in rows) else 0
 
