@@ -98,16 +98,18 @@ def order_of_summation(fit: Observation, value: Array) -> float:
     return np.sqrt(fit.spacing) * np.abs(value).max()
 
 
+def same_output(name: str, fit: Observation, got: Any, expected: Any) -> Evidence:
+    """As two runs of the same computation give it."""
+    if np.shape(got) != np.shape(expected):
+        return exactly(f"the shape of {name}", str(np.shape(got)), str(np.shape(expected)), holds=False)
+    return compare(name, got, _summed(fit, expected), allow=order_of_summation(fit, expected))
+
+
 def seed_honored(first: Observation, second: Observation) -> Findings:
     """The same seed gives the same result, whatever the state of the global generators or the calls in
     between."""
     for name, value in first.outputs.items():
-        again = getattr(second, name)
-        if np.shape(again) != np.shape(value):
-            yield exactly(f"rows of {name}", len(again), len(value))
-        else:
-            allowed = order_of_summation(first, value)
-            yield compare(f"{name} again", again, _summed(first, value), allow=allowed)
+        yield same_output(f"{name} again", first, getattr(second, name), value)
 
 
 def seeded(function: str, cases: Callable[[Draw], Values]) -> Law:

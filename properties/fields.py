@@ -397,7 +397,6 @@ INPUT_FORMS = {
     "order": "X in Fortran order",
     "earlier_X": "after a call on other data",
     "doublings": f"X times 2**{PAST_SQUARES.doublings}, with the outputs scaled back",
-    "X_before": "after a fit of the same object to other data",
 }
 
 
@@ -408,7 +407,7 @@ class Form:
     inputs: Mapping[str, Field]  # the arguments, and then the controls
 
     def __getitem__(self, name: str) -> Field:
-        return self.inputs.get(name, DATA if name in ("earlier_X", "X_before") else _UNTOUCHED)
+        return self.inputs.get(name, DATA if name == "earlier_X" else _UNTOUCHED)
 
     @cached_property
     def choice(self) -> tuple[str, Choice] | None:

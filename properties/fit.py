@@ -1,6 +1,6 @@
 """What a law sees of one call: its arguments, its outputs, and the precision that it is held to."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property
@@ -74,6 +74,10 @@ class Observation:
         self.controls = controls
         self.returned: Values = {}  # the outputs as they came
         self.overwritten: tuple[str, ...] = ()
+        # Of a sequence: its calls as Python, the one that gave each output, and what else it reports.
+        self.script: Sequence[str] = ()
+        self.readers: Mapping[str, str] = {}
+        self.extras: Values = {}
         self.sparse = is_sparse(arguments["X"])
         self.m, self.d = arguments["X"].shape
         dtype = conventions.get("dtype", "float64")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unsupcheck.fixtures.case import SMALL, Case, Values, near_origin
+from unsupcheck.fixtures.case import Case, Values, near_origin
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.extremes import Size, Stress
 from unsupcheck.oracle._inputs import Array
@@ -234,8 +234,6 @@ class Function:
         if facts.conventions.get("dtype") in HALF:
             values = self.form.in_few_bits(values)
         if experiment is self.single:
-            if "X_before" in named and case.seed % 4 == 1 and len(case.X) <= SMALL:
-                values["X_before"] = 2 * np.roll(values["X"], 1, axis=1)[::-1] + 1
             return case.having(values | self.call(values, named, facts))
         return case.having(self.conform(values | facts.chosen))
 

@@ -61,6 +61,7 @@ class Experiment:
     fewest_trials: int = 30  # of a repeated case: with fewer, no count of misses would be rare enough
     settings: tuple[Any, ...] = ()  # a repeated experiment may have one case for each of these
     if_approximate: tuple[Any, ...] = ()  # further settings, in place of the exact laws that find such faults
+    drawn: tuple[Any, ...] = ()  # further settings, of which a longer profile takes more
     effort: int = 1  # times the profile's cases
     from_call: Callable[[Values], Values | None] | None = None  # a case of its own, from any call's arguments
 

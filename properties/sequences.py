@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.sequences import ALWAYS, FITS, FORMS, LAST_FIT, USE, sequences
-from unsupcheck.properties.common import _summed, order_of_summation
+from unsupcheck.properties.common import same_output
 from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import (
     LIMIT,
@@ -19,7 +17,6 @@ from unsupcheck.properties.evidence import (
     Evidence,
     Findings,
     Misbehaved,
-    compare,
     either,
     exactly,
     worst,
@@ -90,12 +87,6 @@ def _fresh_and_used(laws: list[Law], subject: Subject, values: Values) -> Used:
     return Used(fresh, used, error, applying, "repeatable" in subject.traits)
 
 
-def same_output(name: str, fit: Observation, got: Any, expected: Any) -> Evidence:
-    if np.shape(got) != np.shape(expected):
-        return exactly(f"the shape of {name}", str(np.shape(got)), str(np.shape(expected)), holds=False)
-    return compare(name, got, _summed(fit, expected), allow=order_of_summation(fit, expected))
-
-
 def _broken(law: Law, fit: Observation) -> list[Evidence]:
     found: list[Evidence] = []
     with suppress(*UNDECIDABLE):
@@ -162,7 +153,8 @@ def with_sequences(function: Function) -> Function:
         partial(_cases, function),
         partial(_fresh_and_used, judging),
         stressed=0,
-        settings=(*ALWAYS, *[_DRAWN] * 10),
+        settings=ALWAYS,
+        drawn=(_DRAWN,),
     )
     law = Law(
         f"{function.name}.sequences",

@@ -93,7 +93,7 @@ def test_no_imports_form_a_cycle():
 
 def test_only_the_adapters_name_a_function_or_a_field():
     names = {n for f in FUNCTIONS.values() for n in (f.name, *f.form.inputs, *f.outputs)}
-    names -= {"X", "k", "seed", "values"}  # every case has its data and its seed, and k is also a size
+    names -= {"X", "k", "seed", "values", "calls"}  # any function has its data, a seed, a size and sequences
 
     def named(path):
         nodes = list(ast.walk(ast.parse(path.read_bytes())))

@@ -98,7 +98,7 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
 )
 def test_the_adapter_agrees_with_the_built_in(name, function):
     adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
-    takes = [side.hello.functions[function].arguments - {"metric", "X_before"} for side in (adapted, builtin)]
+    takes = [side.hello.functions[function].arguments - {"metric", "calls"} for side in (adapted, builtin)]
     assert takes[0] == takes[1]  # the built-in has its metrics in a variant
     got, expected = call(adapted, function).outputs, call(builtin, function).outputs
     assert got and got.keys() == expected.keys()

@@ -60,7 +60,8 @@ class Cases:
     @property
     def _settings(self) -> tuple[Any, ...]:
         experiment = self.experiment
-        return experiment.settings + (() if "exact" in self.probed.traits else experiment.if_approximate)
+        further = () if "exact" in self.probed.traits else experiment.if_approximate
+        return experiment.settings + further + experiment.drawn * min(self._effort // 3, MOST_TRIALS)
 
     @property
     def goal(self) -> int:
@@ -99,7 +100,7 @@ class Cases:
     @property
     def _stressed(self) -> bool:
         unstressed = self.experiment.planted or not self.experiment.stressed or self._half_precision
-        return not unstressed and self.options.table is None
+        return not (unstressed or self.probed.variant.swept) and self.options.table is None
 
     def extreme(self) -> Iterator[Stressed]:
         if not self._stressed:

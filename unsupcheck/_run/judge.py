@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unsupcheck._run.saved import Pin, Saved
-from unsupcheck._run.subject import BoundSubject, LiveSubject
+from unsupcheck._run.subject import BoundSubject, LiveSubject, raised_on_purpose
 from unsupcheck._run.verdict import Failure, Verdict
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import Case, Values
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Undecided
+from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Refused, Undecided
 from unsupcheck.properties.fit import EPSILON, Observation
 from unsupcheck.properties.law import Experiment, Law, one_call
 from unsupcheck.properties.mistake import Condition, common_conditions
@@ -140,6 +140,21 @@ def examine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
     return judge(law, case, observe(subject, law.on, case))
 
 
+def turned_down(observed: Any) -> bool:
+    return isinstance(observed, Misbehaved) and observed.kind == "raised" and raised_on_purpose(observed)
+
+
+def no_break(failure: Failure) -> bool:
+    """Data near the limits may be turned down. Where squares overflow, any exception or infinity does so."""
+    case, problem = failure.case, Misbehaved(failure.kind, failure.message, detail=failure.detail)
+    if case.tier != "extreme":
+        return False
+    top = np.abs(case.X).max()
+    if "doublings" in case.values or top > np.finfo(case.X.dtype).max ** 0.5:
+        return failure.kind == "raised" or problem.how == "returned NaN"
+    return not 1e-12 < top < 1e12 and turned_down(problem)
+
+
 def reexamine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
     """A saved case again."""
     try:
@@ -148,6 +163,8 @@ def reexamine(subject: BoundSubject, law: Law, case: Case) -> Outcome:
                 break
     except (LookupError, AttributeError, TypeError, ValueError) as error:
         return Outcome(undecided=Misfit(f"{type(error).__name__}: {error}"))
+    if outcome.failure and no_break(outcome.failure):
+        return Outcome(undecided=Refused(outcome.failure.message))
     return outcome
 
 

@@ -98,7 +98,7 @@ class _Model:
             raise _Missing(reply.message.removeprefix("NotImplementedError: "))
         if reply.status != "ok":
             raise AssertionError(f"{name} ended in {reply.message}")
-        if "method" in reply.outputs:
+        if "callable" in reply.outputs:
             return lambda *args, **kwargs: self._answer(
                 name, {str(i): a for i, a in enumerate(args)} | kwargs
             )

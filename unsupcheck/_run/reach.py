@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -14,7 +13,7 @@ from unsupcheck._run.judge import observe
 from unsupcheck._run.subject import Connection, LiveSubject, Probed
 from unsupcheck._run.sweep import Swept
 from unsupcheck._run.verdict import option_label
-from unsupcheck._settings import Options
+from unsupcheck._settings import START_TIMEOUT, Options
 from unsupcheck.fixtures.case import SMALL, Case
 from unsupcheck.fixtures.sequences import ALWAYS
 from unsupcheck.properties.evidence import Misbehaved
@@ -40,29 +39,33 @@ def _cases(probed: Probed, options: Options) -> Iterator[tuple[Experiment, Case]
             yield from ((on, case) for case in islice(Cases(probed, on, options).generated(), count))
 
 
+def _watch(subject: LiveSubject, cases: Iterable[tuple[Experiment, Case]], seconds: float) -> Any:
+    """What the worker saw. A hang or a crash loses it, since a new worker takes over."""
+    transport, end = subject.connection.transport, time.time() + seconds
+    transport.call("_start_watching", {}, seed=0, timeout=START_TIMEOUT)
+    for experiment, case in cases:
+        observed = observe(subject, experiment, case) if len(case.X) <= SMALL else None
+        died = isinstance(observed, Misbehaved) and observed.kind in ("hung", "crashed", "exhausted")
+        if died or time.time() > end:
+            break
+    reply = transport.call("_stop_watching", {}, seed=0, timeout=START_TIMEOUT)
+    return json.loads(reply.outputs["values"].tobytes()) if reply.status == "ok" else {}
+
+
 def watched(connection: Connection, probed: Probed, options: Options) -> Probed:
     """With the lines that some small cases run, and the sizes in its source. This gives no verdict."""
-    transport, patience = connection.transport, options.patience
-    if not transport.hello.python or probed.fatal or probed.declined:
+    if not connection.transport.hello.python or probed.fatal or probed.declined:
         return probed
     # Tracing is slow, so what this connection learns of hangs must not count.
-    subject = LiveSubject(probed, Connection(transport, 2 * patience, deadline=connection.deadline))
-    transport.call("_start_watching", {}, seed=0, timeout=connection.timeout)
-    end = time.time() + 4 * patience
-    for experiment, case in _cases(probed, options):
-        observed = observe(subject, experiment, case) if len(case.X) <= SMALL else None
-        if isinstance(observed, Misbehaved) and observed.kind in ("hung", "crashed", "exhausted"):
-            break
-        if time.time() > end:
-            break
-    connection.seconds += subject.connection.seconds
-    reply = transport.call("_stop_watching", {}, seed=0, timeout=connection.timeout)
-    with suppress(KeyError):
-        seen = json.loads(reply.outputs["values"].tobytes())
-        return replace(
-            probed, constants=tuple(seen["sizes"][:_MOST_SIZES]), lines=seen["lines"], ran=seen["ran"]
-        )
-    return probed
+    own = Connection(connection.transport, 2 * options.patience, deadline=connection.deadline)
+    subject, function = LiveSubject(probed, own), probed.variant.function
+    seen = _watch(subject, _cases(probed, options), 4 * options.patience)
+    if not seen.get("lines") and own.hung | own.garbled.keys():  # the sizes must not depend on that
+        plain = [(function.single, Case(function.samples()[0]))]
+        seen = _watch(replace(subject, timeout=connection.timeout), plain, 0) | {"lines": {}}
+    connection.seconds += own.seconds
+    sizes = tuple(seen.get("sizes", ())[:_MOST_SIZES])
+    return replace(probed, constants=sizes, lines=seen.get("lines", {}), ran=seen.get("ran", {}))
 
 
 def lines_not_run(every: Iterable[Probed]) -> dict[str, list[int]]:

@@ -8,13 +8,21 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from unsupcheck._run.cases import Cases, Pace, jump
 from unsupcheck._run.explanation import Explainer
-from unsupcheck._run.judge import Accepted, Outcome, first_calls, judge, observe, recall, reexamine
+from unsupcheck._run.judge import (
+    Accepted,
+    Outcome,
+    first_calls,
+    judge,
+    no_break,
+    observe,
+    recall,
+    reexamine,
+    turned_down,
+)
 from unsupcheck._run.saved import Saved
-from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge, _on_purpose
+from unsupcheck._run.subject import LiveSubject, OutOfTime, TooLarge
 from unsupcheck._run.tally import Tally
 from unsupcheck._run.verdict import (
     NOT_DECIDED,
@@ -27,7 +35,7 @@ from unsupcheck._run.verdict import (
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.fixtures.extremes import Size
-from unsupcheck.properties.evidence import Declined, Misbehaved, Refused
+from unsupcheck.properties.evidence import Declined, Misbehaved
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.law import Law, one_call
@@ -45,25 +53,10 @@ def _region(case: Case) -> str:
     return "edge" if case.edge else case.tier
 
 
-def _turned_down(observed: Any) -> bool:
-    return isinstance(observed, Misbehaved) and observed.kind == "raised" and _on_purpose(observed)
-
-
 def _labels_alone(observed: Any) -> bool:
     return isinstance(observed, Observation) and all(
         isinstance(observed.fields[name], Clusters) for name in observed.outputs
     )
-
-
-def _no_break(failure: Failure) -> bool:
-    """Data near the limits may be turned down. Where squares overflow, any exception or infinity does so."""
-    case, problem = failure.case, Misbehaved(failure.kind, failure.message, detail=failure.detail)
-    if case.tier != "extreme":
-        return False
-    top = np.abs(case.X).max()
-    if "doublings" in case.values or top > np.finfo(case.X.dtype).max ** 0.5:
-        return failure.kind == "raised" or problem.how == "returned NaN"
-    return not 1e-12 < top < 1e12 and _turned_down(problem)
 
 
 class _Found(Exception):
@@ -140,8 +133,6 @@ class _Searching:
                     tally.known_elsewhere.append(now)
 
     def _recall(self, tally: Tally, entry: Saved, now: Accepted | Outcome) -> None:
-        if now.failure and _no_break(now.failure):
-            now = Outcome(undecided=Refused(now.failure.message))
         owner = self._owner(tally, now.failure)
         if owner is not tally and now.failure:
             call = now.failure.of_the_call()
@@ -178,7 +169,7 @@ class _Searching:
                 if observed.kind == "hung":  # so brief a wait proves nothing
                     connection.hung = hung
                     return
-                if _no_break(Failure.of(case, observed)):
+                if no_break(Failure.of(case, observed)):
                     continue
             if case.stressed.stress.squares_overflow and _labels_alone(observed):
                 self._warn_of_overflow(case, observed, laws)
@@ -248,7 +239,7 @@ class _Searching:
         if isinstance(observed, TooLarge):
             pace.note(size, max(time.time() - started, 2 * self.plan.options.patience))
             case, observed = jump(self.subject, self.cases.experiment, case) or (case, observed)
-        elif size.past and _turned_down(observed) and self._is_a_limit(size, patient):
+        elif size.past and turned_down(observed) and self._is_a_limit(size, patient):
             observed = Declined(str(observed))
         failures = self._record(case, observed, laws, counted=False)
         if size.past:  # it is an extra, so a gate must not fail because our own bounds decide nothing there
@@ -262,7 +253,7 @@ class _Searching:
     def _is_a_limit(self, size: Size, patient: LiveSubject) -> bool:
         """Code that sets a limit turns down a few more rows too. Code that trips on a lone row does not."""
         larger = size._replace(rows=size.rows + 7, new_rows=size.new_rows and size.new_rows + 7)
-        return _turned_down(self._observe(next(self.cases.of_size(larger)), patient))
+        return turned_down(self._observe(next(self.cases.of_size(larger)), patient))
 
     def _leave_out(self, size: Size, laws: list[Tally]) -> None:
         k = (size.k or 0) * any(shape.k for tally in laws for shape in tally.coverage.decided)

@@ -407,10 +407,8 @@ class LiveSubject(BoundSubject):
             timeout=min(timeout, max(connection.end - now, 0.1)),
         )
         connection.seconds += reply.seconds
-        extras = {
-            name: reply.outputs.pop(name) for name in list(reply.outputs) if reply.script and " " in name
-        }
-        vars(fit).update(script=reply.script, readers=reply.readers, extras=extras)
+        fit.script, fit.readers = reply.script, reply.readers
+        fit.extras = {n: reply.outputs.pop(n) for n in list(reply.outputs) if reply.script and " " in n}
         if reply.status == "hung" and connection.end - now < timeout:
             raise OutOfTime(OUT_OF_TIME)
         if reply.status != "ok":
@@ -493,14 +491,14 @@ def _rejection(subject: LiveSubject, values: Values, *, on_purpose: bool = False
     except Declined as problem:
         return str(problem) or "it declined"
     except Misbehaved as problem:
-        if problem.kind == "raised" and (_on_purpose(problem) or not on_purpose):
+        if problem.kind == "raised" and (raised_on_purpose(problem) or not on_purpose):
             return str(problem)
     except Undecided:
         pass
     return None
 
 
-def _on_purpose(problem: Misbehaved) -> bool:
+def raised_on_purpose(problem: Misbehaved) -> bool:
     """Whether a `raise` or an `assert` outside NumPy raised it. Without a traceback, the words must tell."""
     if not (frames := re.findall(r'^File "(.*)", line .*\n  (.*)', problem.detail, re.MULTILINE)):
         return bool(re.search("must|should|need|invalid|converge", str(problem), re.IGNORECASE))
@@ -513,7 +511,9 @@ def _turns_down(problem: Misbehaved) -> bool:
     refusals = ("ValueError", "InvalidParameterError", "ImportError", "ModuleNotFoundError")
     of_its_own_making = re.search(r"\b(nans?|infs?|infinity|finite)\b", str(problem), re.IGNORECASE)
     missing = str(problem).startswith(refusals[2:])
-    return missing or (str(problem).startswith(refusals) and _on_purpose(problem) and not of_its_own_making)
+    return missing or (
+        str(problem).startswith(refusals) and raised_on_purpose(problem) and not of_its_own_making
+    )
 
 
 def probe(connection: Connection, variant: Variant) -> Probed:

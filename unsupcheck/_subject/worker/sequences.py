@@ -193,11 +193,12 @@ class Sequence:
                 self._begin_again()
         if self.fitted and (warm or _draws_on(self.model)):
             self.extras[MAY_DIFFER] = True
+        refitting, self.fitted = self.fitted, None
         self.form = next((name for name in _FORMS if name in self.operations and self._takes(name)), "")
         try:
             result = self._last_fit(restore)
         except Exception as error:
-            if not (self.fitted and re.search("already|only .*once|refit", str(error))):
+            if not (refitting and re.search("already|only .*once|refit", str(error))):
                 raise
             self._begin_again()  # it refuses a second fit on purpose
             result = self._last_fit(restore)
@@ -247,7 +248,7 @@ class Sequence:
         elif operation == "other":
             self.script.append(f"# another object is fitted to {_OTHER_DATA['fit']}, and used")
             with suppress(Exception):
-                self.wrapper(**self._other("fit"))
+                self.wrapper(**copy.deepcopy(self._other("fit")))
         elif operation.startswith("use") and self.fitted:
             self._use(int(operation[4:] or 0))
 
@@ -255,12 +256,7 @@ class Sequence:
         """The wrapper's arguments for other data."""
         text = _OTHER_DATA[operation]
         X = self.names[text] = eval(text, {"np": np, "X": self.arguments["X"]})
-        new = self.names[f"({text})[:3]"] = X[:3].copy()
-        return {
-            **copy.deepcopy(self.arguments),
-            "X": X,
-            **({"X_new": new} if "X_new" in self.arguments else {}),
-        }
+        return {**self.arguments, "X": X}
 
     def _built(self, arguments: dict[str, Any]) -> tuple[Any, _Call]:
         """A new model, and the call that would train it."""
@@ -340,21 +336,21 @@ class Sequence:
 
     def _asked(self, call: _Call) -> tuple[str, Any]:
         """A call that reads an output, perhaps with the new rows one at a time or in reverse."""
-        text, new = self._text(call, True), self.arguments.get("X_new")
+        text = self._text(call, True)
+        given = ((name, rows) for name, rows in self.names.items() if any(rows is one for one in call.given))
+        name, rows = next(given, ("", np.zeros(0)))
 
-        def on(rows: Any) -> Any:
-            return call.having(lambda value: self._in_form(rows if value is new else value)).on(self.model)
+        def on(part: Any) -> Any:
+            return call.having(lambda value: self._in_form(part) if value is rows else value).on(self.model)
 
         self.script.append(text)  # in case it raises
-        answer = on(new)
-        by_row = any(value is new is not None for value in call.given) and isinstance(answer, np.ndarray)
-        if by_row and answer.shape[:1] == np.shape(new)[:1]:
-            rows: Any = new
+        answer = on(rows)
+        if name not in ("", "X") and isinstance(answer, np.ndarray) and answer.shape[:1] == rows.shape[:1]:
             if "alone" in self.operations:
-                text = self.script[-1] = f"[{text.replace('X_new', 'row[None]')} for row in X_new]"
+                text = self.script[-1] = f"[{text.replace(name, 'row[None]')} for row in {name}]"
                 answer = np.reshape([on(row[None]) for row in rows], answer.shape)
             elif "reversed" in self.operations:
-                text = self.script[-1] = f"{text.replace('X_new', 'X_new[::-1]')}[::-1]"
+                text = self.script[-1] = f"{text.replace(name, name + '[::-1]')}[::-1]"
                 answer = on(rows[::-1].copy())[::-1]
         self.script.pop()
         return text, answer
@@ -377,7 +373,7 @@ class Sequence:
 
     def _converts(self, value: Any) -> bool:
         rows = isinstance(value, np.ndarray) and value.shape[1:] == self.arguments["X"].shape[1:]
-        return bool(self.form) and rows and not np.array_equal(value, self.arguments.get("init"))
+        return bool(self.form) and rows and (bool(self.fitted) or len(value) == len(self.arguments["X"]))
 
     def _in_form(self, value: Any) -> Any:
         if not self._converts(value):
@@ -420,7 +416,7 @@ def answer_of(model: Any, name: str, arguments: dict[str, Any] | None) -> Any:
         keywords = {key: item for key, item in arguments.items() if not key.isdigit()}
         value = value(*(item for key, item in arguments.items() if key.isdigit()), **keywords)
     elif inspect.isroutine(value):
-        return {"method": True}
+        return {"callable": True}
     if not isinstance(value, tuple) and as_array(value).dtype != object:
         return {"array": value}
     return {"json": as_bytes(value)}
