@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from unsupcheck.oracle._inputs import Array, InvalidInput, data, finite, within
 
@@ -70,3 +71,20 @@ def noise(variances: Array, k: int) -> float:
 def model_covariance(components: Array, variances: Array, noise: float) -> Array:
     """The variances along the components, and the noise in every other direction."""
     return components.T * (variances - noise) @ components + noise * np.eye(components.shape[1])
+
+
+def evidence(variances: Array, k: int, m: int) -> float:
+    """log p(data | k components) by Laplace's method (Minka, 2000), from d distinct variances."""
+    d = len(variances)
+    within("k", k, 1, d - 1)
+    fitted = np.r_[variances[:k], np.full(d - k, noise(variances, k))]
+    halves = (d - np.arange(k)) / 2
+    prior = (gammaln(halves) - halves * np.log(np.pi) - np.log(2)).sum()  # of the axes
+    i, j = np.nonzero(np.arange(k)[:, None] < np.arange(d))  # the planes in which they can turn
+    curvature = np.log(m * (variances[i] - variances[j]) * (1 / fitted[j] - 1 / fitted[i])).sum()
+    volume = (len(i) + k) * np.log(2 * np.pi) - curvature - k * np.log(m)
+    return float(prior - m * np.log(fitted).sum() / 2 + volume / 2)
+
+
+def likeliest_k(variances: Array, m: int) -> int:
+    return max(range(1, len(variances)), key=lambda k: evidence(variances, k, m))

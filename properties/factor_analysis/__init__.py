@@ -21,6 +21,15 @@ from unsupcheck.properties.conventions import (
     Convention,
     declared,
 )
+from unsupcheck.properties.derived import (
+    MEAN,
+    PRECISION,
+    SCORE,
+    density_fields,
+    fitted_mean,
+    score_probe,
+    without_inverses,
+)
 from unsupcheck.properties.evidence import LIMIT, worst
 from unsupcheck.properties.factor_analysis import laws, mistakes
 from unsupcheck.properties.factor_analysis.laws import AT_REST, scores_are_final, scores_are_previous
@@ -30,6 +39,7 @@ from unsupcheck.properties.fields import (
     MAX_ITER,
     SEED,
     TOL,
+    X_NEW,
     Edit,
     Group,
     K,
@@ -94,7 +104,7 @@ def _factored(m: int, d: int, seed: int = 0) -> Array:
 def samples() -> list[Values]:
     """On these no objective takes a noise to 0 or below."""
     return [
-        {"X": _factored(m, d, seed), "k": k, "max_iter": 300, "seed": 1}
+        {"X": _factored(m, d, seed), "k": k, "max_iter": 300, "seed": 1, "X_new": _factored(5, d, 1)}
         for m, d, k, seed in ((23, 6, 2, 0), (19, 4, 1, 5))
     ]
 
@@ -200,6 +210,7 @@ NAMES = Names(
         ),
         "log_likelihood": LOG_LIKELIHOOD,
         "scores": Output("(factor)?scores|factors", methods=PROJECTION, by_shape=True),
+        "transformed": Output(methods="transform"),
     },
     training=PROJECTING,
 )
@@ -222,8 +233,8 @@ def _resized(size: Size) -> Size:
 
 
 def _without_the_rotation(fit: FactorFit) -> Values:
-    outputs = as_returned(fit)
-    for name in {"loadings", "scores"} & outputs.keys():
+    outputs = without_inverses(fit, as_returned(fit))
+    for name in {"loadings", "scores", "transformed"} & outputs.keys():
         outputs[f"{name} @ {name}.T"] = gram(outputs.pop(name))
     return outputs
 
@@ -241,20 +252,37 @@ FUNCTION = Function(
         "max_iter": MAX_ITER,
         "tol": TOL,
         "seed": SEED,
+        "X_new": X_NEW,
     },
     outputs={
         **_FACTORS,
         "log_likelihood": log_likelihood(*_FACTORS),
         "scores": Numbers("m k", about="the posterior means of the factors", follows=tuple(_FACTORS)),
+        "transformed": Numbers("new k", about="those of `X_new`", answers="X_new", follows=tuple(_FACTORS)),
+        "mean": MEAN,
+        "covariance": Numbers("d d", about="the model's", follows=tuple(_FACTORS)),
+        "precision": PRECISION,
+        **density_fields(*_FACTORS),
+        "converged_likelihood": Numbers(
+            about="the loop's own last sum, if it converged", follows=tuple(_FACTORS)
+        ),
     },
     quantities={"log-likelihood by step": Trace()},
     observation=FactorFit,
     samples=samples,
-    probes=(_objective, _floor, _ddof, _scores, _likelihood),
+    probes=(
+        _objective,
+        _floor,
+        _ddof,
+        _scores,
+        _likelihood,
+        score_probe(lambda fit: fit.gaussian.new_log_densities()),
+    ),
     conventions=[
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
         OBJECTIVE,
+        SCORE,
         Convention("ridge", (), "A floor under the noise. Up to 1e-4 is detected."),
         DDOF,
         ALGORITHM,
@@ -273,6 +301,7 @@ FUNCTION = Function(
         *well_behaved("factor_analysis", laws.single),
         seeded("factor_analysis", laws.short_cases),
         *declared_in(Law, laws),
+        fitted_mean("factor_analysis", laws.single),
         capped("factor_analysis", laws.slow_cases),
     ],
     resized=_resized,

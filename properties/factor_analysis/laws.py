@@ -21,6 +21,7 @@ from unsupcheck.properties.common import (
     sometimes,
 )
 from unsupcheck.properties.conventions import EXACT, REPEATABLE, SAVED, TEXTBOOK
+from unsupcheck.properties.derived import DENSITY
 from unsupcheck.properties.evidence import Findings, at_least, at_most, compare, either
 from unsupcheck.properties.factor_analysis.model import (
     BY_LIKELIHOOD,
@@ -35,6 +36,7 @@ from unsupcheck.properties.factor_analysis.model import (
     gram,
     last_step_of_likelihood,
     likelihood_is_bounded,
+    new_rows_given,
     noise_moved,
     start_is_above_the_floor,
     step_was_stored,
@@ -68,11 +70,15 @@ def start(draw: Draw, X: Array, k: int) -> Values:
 def cases(draw: Draw) -> Values:
     X, k = data_and_k(draw)
     converge = draw.chance(0.45) and not draw.large
-    return {"X": X, "k": k} | sometimes(
-        draw,
-        init=(0.25, start(draw, X, k)),
-        max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 6)),
-        seed=(0.9, draw.seed()),
+    return (
+        {"X": X, "k": k}
+        | sometimes(
+            draw,
+            init=(0.25, start(draw, X, k)),
+            max_iter=(1 if draw.large else 0.95, UNCAPPED if converge else draw.between(1, 6)),
+            seed=(0.9, draw.seed()),
+        )
+        | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
     )
 
 
@@ -113,7 +119,7 @@ def converged(fit: FactorFit) -> Findings:
 
 
 def scores_are_final(fit: FactorFit) -> Findings:
-    return either(*([compare("scores", fit.scores, means)] for means in fit.posterior_means()))
+    return either(*([compare("scores", fit.scores, means)] for means in fit.posterior_means(fit.plain)))
 
 
 def scores_are_previous(fit: FactorFit) -> Findings:
@@ -137,6 +143,34 @@ def scores(fit: FactorFit) -> Findings:
             "mean of the scores", fit.scores.mean(axis=0), replace(projected, value=np.zeros(fit.k))
         )
         yield compare("scores", fit.scores, projected)
+
+
+@law("factor_analysis.new-rows", on=single, needs=[has.X_new, has.transformed, FACTORS], minor=True)
+@assuming(new_rows_given)
+def new_rows(fit: FactorFit) -> Findings:
+    """New rows get their posterior means, about the mean of the training rows."""
+    readings = fit.posterior_means(fit.plain_new_rows)
+    return either(*([compare("transformed", fit.transformed, means)] for means in readings))
+
+
+@law(
+    "factor_analysis.density",
+    on=single,
+    needs=[has.covariance | has.precision | DENSITY, FACTORS],
+    minor=True,
+)
+def density(fit: FactorFit) -> Findings:
+    """The model's covariance is Lambda Lambda^T + Psi, and the precision is its inverse. The log-densities of
+    new rows and their score are those of the Gaussian with that covariance and the data's mean."""
+    yield from fit.gaussian.held_to()
+    if "covariance" in fit:
+        yield compare("covariance", fit.covariance, fit.model_covariance)
+
+
+@law("factor_analysis.converged-likelihood", on=single, needs=[has.converged_likelihood, FACTORS], minor=True)
+def converged_likelihood(fit: FactorFit) -> Findings:
+    """The log-likelihood on which the loop stopped is within 0.01 a row of that of the returned factors."""
+    yield compare("log-likelihood", fit.converged_likelihood, fit.L, allow=stopping_tolerance(fit))
 
 
 # Laws that watch factor analysis move.

@@ -11,6 +11,7 @@ from unsupcheck.oracle import factor_analysis, gmm, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.conventions import Trait
+from unsupcheck.properties.derived import Gaussian, set_aside_failed_inverses
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE, small_move
 from unsupcheck.properties.law import has
@@ -46,6 +47,9 @@ def gram(matrix: Array) -> Array:
 
 
 class FactorFit(LikelihoodFit):
+    def _tidy(self) -> None:
+        set_aside_failed_inverses(self)
+
     def flaws(self) -> Iterator[str]:
         if (
             "noise" in self
@@ -99,14 +103,15 @@ class FactorFit(LikelihoodFit):
         common = gram(self.loadings) - gram(other.loadings)
         return float(np.abs(np.array([common, np.diag(self.noise - other.noise)]) / scale).max())
 
-    def readings_of_scores(self, factors: Factors) -> Iterator[Array]:
-        """The posterior means. Least squares may put the data's covariance for the model's, as Thurstone did:
-        only at a maximum of the likelihood is that the same."""
-        yield factor_analysis.e_step(self.plain, factors).means
+    def readings_of_scores(self, rows: Array) -> Iterator[Array]:
+        """The posterior means of centered rows. Least squares may put the data's covariance for the model's,
+        as Thurstone did: only at a maximum of the likelihood is that the same."""
+        A = gmm.whiteners(factor_analysis.implied_covariance(self.factors)[None])[0]
+        yield rows @ A.T @ (A @ self.loadings)
         if self.by_least_squares:
             if self.undefined():
                 raise Undecided("the covariance is singular")
-            yield self.plain @ np.linalg.solve(pca.covariance(self.Z), factors.loadings)
+            yield rows @ np.linalg.solve(pca.covariance(self.Z), self.loadings)
 
     @property
     def stretch(self) -> float:
@@ -206,9 +211,25 @@ class FactorFit(LikelihoodFit):
         """Sums of squares over the rows, which lose digits to a column's offset."""
         return Quantity(value, self.eps * self.terms * self.variances * (self.top / self.deviations) ** 2)
 
-    def posterior_means(self) -> list[Quantity]:
-        """Each reading of the scores. Standardizing may divide by m or by m - 1."""
-        readings = list(self.readings_of_scores(self.factors))
+    @property
+    def model_covariance(self) -> Quantity:
+        deviations = np.sqrt((self.loadings**2).sum(axis=1) + np.abs(self.noise))
+        error = self.eps * (self.k + 2) * np.outer(deviations, deviations)
+        return Quantity(gram(self.loadings) + np.diag(self.noise), error)
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        if self.on_correlations:
+            raise Undecided("a density may be in the units of the data or of the correlations")
+        return Gaussian(self, self.model_covariance.value, self.noise)
+
+    @property
+    def plain_new_rows(self) -> Array:
+        return pca.center(self.X, self.X_new) / (self.deviations if self.on_correlations else 1)
+
+    def posterior_means(self, rows: Array) -> list[Quantity]:
+        """Each reading of these rows' scores. Standardizing may divide by m or by m - 1."""
+        readings = list(self.readings_of_scores(rows))
         relative = self.at_end.error * (self.condition if self.by_least_squares else 1)
         error = relative * (1 + np.abs(readings[0]).max())
         stretches = (1, self.stretch) if self.on_correlations else (1,)
@@ -248,6 +269,11 @@ def full_rank(fit: FactorFit) -> bool:
 def likelihood_is_bounded(fit: FactorFit) -> bool:
     """The parameters are returned, or else the data has full rank."""
     return fit.has_factors or full_rank(fit)
+
+
+def new_rows_given(fit: FactorFit) -> bool:
+    """New rows were given."""
+    return "X_new" in fit
 
 
 def uncapped(fit: FactorFit) -> bool:

@@ -21,6 +21,7 @@ from unsupcheck.properties.conventions import (
     OBJECTIVE_AT,
     Convention,
 )
+from unsupcheck.properties.derived import SCORE, ByInverse, density_fields, score_probe, without_inverses
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.fields import (
     DATA,
@@ -439,17 +440,21 @@ FUNCTION = Function(
         "bic": Numbers(about="lower is better", follows=tuple(_MIXTURE)),
         "aic": Numbers(about="lower is better", follows=tuple(_MIXTURE)),
         "samples": Points("n_samples d", about="drawn from the mixture", answers="n_samples"),
+        "precisions": ByInverse("k d d", about="the inverses of the covariances", follows=("covariances",)),
+        "precision_factors": ByInverse("k d d", about="their Cholesky factors", follows=("covariances",)),
+        **density_fields(*_MIXTURE),
     },
     quantities={"sum of the responsibilities": Numbers("m"), "log-likelihood by step": Trace()},
     observation=MixtureFit,
     samples=samples,
-    probes=(_ridge, _assignments, _likelihood, _step_count),
+    probes=(_ridge, _assignments, _likelihood, _step_count, score_probe(MixtureFit.of_new_rows)),
     conventions=[
         LABEL_BASE,
         ASSIGNMENTS_AT,
         OBJECTIVE_AT,
         OBJECTIVE,
         N_ITER_EXTRA,
+        SCORE,
         Convention(
             "ridge", (), "What is added to the covariances' diagonals unasked. Up to 1e-4 is detected."
         ),
@@ -461,7 +466,7 @@ FUNCTION = Function(
     ),
     traits=[FULL],
     names=NAMES,
-    comparing=Comparing(in_a_fixed_order, laws.uneven_trials),
+    comparing=Comparing(lambda fit: without_inverses(fit, in_a_fixed_order(fit)), laws.uneven_trials),
     laws=[
         *well_behaved("gmm", laws.single),
         seeded("gmm", laws.short_cases),

@@ -23,6 +23,7 @@ from unsupcheck.properties.common import (
     uniform_trials,
 )
 from unsupcheck.properties.conventions import EXACT, OWN_START, REPEATABLE, TEXTBOOK
+from unsupcheck.properties.derived import DENSITY, if_returned, same_densities
 from unsupcheck.properties.evidence import (
     FALSE_ALARM,
     UNDECIDABLE,
@@ -300,6 +301,26 @@ def log_densities(fit: MixtureFit) -> Findings:
     now = [fit.by_rows(of_the_mixture)]
     may_be_old = "responsibilities" in fit and not fit.assignments_are_final and not fit.objective_is_final
     return either(now, a_step_ago()) if may_be_old else iter(now)
+
+
+@law("gmm.density", on=single, needs=[has.X_new, DENSITY, PARAMETERS], minor=True)
+@assuming(new_rows_given)
+def density(fit: MixtureFit) -> Findings:
+    """The log-densities of new rows and their score are those of the returned mixture."""
+    expected = fit.of_new_rows()
+    return same_densities(fit, lambda: expected)
+
+
+@law("gmm.precisions", on=single, needs=[has.precisions | has.precision_factors, has.covariances], minor=True)
+def precisions(fit: MixtureFit) -> Findings:
+    """Each precision is the inverse of its covariance, and is U U^T or U^T U for its factor U."""
+    P = fit.inverses
+    yield from if_returned(fit, "precisions", lambda: P)
+    if "precision_factors" in fit:
+        U = fit.precision_factors
+        yield from either(*([compare("product of the factors", UU, P)] for UU in (U @ U.mT, U.mT @ U)))
+    else:
+        yield from if_returned(fit, "precision_factors", lambda: P)
 
 
 @law("gmm.criteria", on=single, needs=[has.bic | has.aic, PARAMETERS])

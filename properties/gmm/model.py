@@ -13,6 +13,7 @@ from unsupcheck.oracle import gmm
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
+from unsupcheck.properties.derived import set_aside_failed_inverses
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE, blocks, small_move
 from unsupcheck.properties.law import has
@@ -37,6 +38,9 @@ _CLEAR_MAJORITY = 0.5  # of a responsibility
 
 class MixtureFit(LikelihoodFit):
     takes_large = True
+
+    def _tidy(self) -> None:
+        set_aside_failed_inverses(self)
 
     def flaws(self) -> Iterator[str]:
         for name in ("weights", "responsibilities"):
@@ -277,6 +281,21 @@ class MixtureFit(LikelihoodFit):
     @property
     def smallest_eigenvalues(self) -> Quantity:
         return Quantity(np.linalg.eigvalsh(self.covariances)[:, 0], np.trace(self.S.error, axis1=1, axis2=2))
+
+    def of_new_rows(self) -> Quantity:
+        """Their log-densities."""
+        return densities(self, self.mixture, self.X_new).log_densities
+
+    @cached_property
+    def inverses(self) -> Quantity:
+        """Of the covariances, each off by its condition."""
+        A = gmm.whiteners(self.covariances)
+        P = A.mT @ A
+        error = self.eps * np.trace(P, axis1=1, axis2=2) * np.trace(self.covariances, axis1=1, axis2=2)
+        if not LIMIT * error.max() < 0.01:
+            raise Undecided("a covariance is too near singular for its inverse to be known")
+        roots = np.sqrt(np.diagonal(P, axis1=1, axis2=2))[:, :, None]
+        return Quantity(P, error[:, None, None] * roots * roots.mT)
 
     def rounded(self, exact: Any) -> Quantity:
         """With one more rounding."""

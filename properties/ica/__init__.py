@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from unsupcheck.fixtures.case import Values
+from unsupcheck.fixtures.case import Values, without
 from unsupcheck.fixtures.extremes import with_few_components
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
 from unsupcheck.properties.common import seeded, well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, declared
+from unsupcheck.properties.derived import MEAN, fitted_mean
 from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.fields import DATA, SEED, K, Numbers
+from unsupcheck.properties.fields import DATA, SEED, X_NEW, K, Numbers, Points
 from unsupcheck.properties.function import Comparing, Function, along_a_slant, as_returned, fixed_signs
 from unsupcheck.properties.ica import laws, mistakes
 from unsupcheck.properties.ica.laws import SEPARATED, Design, crosstalk, independent_sources, separate
@@ -32,7 +33,8 @@ _MIXING = np.array([[1, 0.5, -0.3], [-0.4, 1, 0.6], [0.7, -0.2, 1]])
 
 def samples() -> list[Values]:
     """k = d comes first: there a transposed unmixing is wrong mathematics rather than a wrong shape."""
-    return [{"X": sample(m, d), "k": k, "seed": 1} for m, d, k in ((41, 3, 3), (43, 2, 2), (47, 4, 2))]
+    shapes = ((41, 3, 3), (43, 2, 2), (47, 4, 2))
+    return [{"X": sample(m, d), "k": k, "seed": 1, "X_new": sample(5, d, 1)} for m, d, k in shapes]
 
 
 def whiteness(subject: Subject, fits: list[ICAFit]) -> Values:
@@ -88,6 +90,8 @@ NAMES = Names(
         "sources": Output("(estimated|recovered)?(sources|signals)|s", methods=PROJECTION, by_shape=True),
         "unmixing": Output("unmixing|demixing|components", usual="components_"),
         "mixing": Output("mixing", usual="mixing_"),
+        "transformed": Output(methods="transform"),
+        "reconstructed": Output(undoing="inversetransform"),
     },
     training=PROJECTING,
 )
@@ -97,20 +101,26 @@ def _in_a_fixed_order(fit: ICAFit) -> Values:
     if fit.excuse():
         raise Undecided("k is above the rank")
     signs, order = fixed_signs(fit.S), np.abs(along_a_slant(fit.S)).argsort()
-    return {
-        name: (value.T * signs).T[order] if name == "unmixing" else (value * signs)[:, order]
-        for name, value in as_returned(fit).items()
-    }
+    outputs = without(as_returned(fit), "whitening")  # any turn of it whitens too
+    for name in {"sources", "mixing", "transformed"} & outputs.keys():
+        outputs[name] = (outputs[name] * signs)[:, order]
+    if "unmixing" in outputs:
+        outputs["unmixing"] = (outputs["unmixing"].T * signs).T[order]
+    return outputs
 
 
 FUNCTION = Function(
     "ica",
     arguments={"X": DATA, "k": K},
-    controls={"seed": SEED},
+    controls={"seed": SEED, "X_new": X_NEW},
     outputs={
         "sources": Numbers("m k", about="`(X - mean) @ unmixing.T`", follows=("unmixing",)),
         "unmixing": Numbers("k d"),
         "mixing": Numbers("d k"),
+        "transformed": Numbers("new k", about="`X_new`, unmixed", answers="X_new", follows=("unmixing",)),
+        "reconstructed": Points("m d", about="the rows again, from their sources", follows=("mixing",)),
+        "mean": MEAN,
+        "whitening": Numbers("k d", about="the first of the unmixing's two steps"),
     },
     quantities={"sources @ mixing.T": Numbers("m d")},
     observation=ICAFit,
@@ -132,7 +142,12 @@ FUNCTION = Function(
     auditing=Auditing(unjudged="whether the sources are independent"),
     names=NAMES,
     comparing=Comparing(_in_a_fixed_order, laws.four_sources),
-    laws=[*well_behaved("ica", laws.single), seeded("ica", laws.cases), *declared_in(Law, laws)],
+    laws=[
+        *well_behaved("ica", laws.single),
+        seeded("ica", laws.cases),
+        *declared_in(Law, laws),
+        fitted_mean("ica", laws.single),
+    ],
     resized=with_few_components,
     mistakes=[*declared_in(Mistake, mistakes), works_in_place],
     most_k=min,

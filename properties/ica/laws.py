@@ -12,8 +12,24 @@ from unsupcheck.fixtures.families import rotations
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.common import Missed, in_most_trials, planned_trials, sometimes
-from unsupcheck.properties.evidence import Declined, Findings, compare, either, exactly
-from unsupcheck.properties.ica.model import ANY_TAILS, WHITE, ICAFit, can_be_whitened
+from unsupcheck.properties.evidence import (
+    Declined,
+    Findings,
+    Misbehaved,
+    Refused,
+    Undecided,
+    compare,
+    either,
+    exactly,
+)
+from unsupcheck.properties.ica.model import (
+    ANY_TAILS,
+    WHITE,
+    ICAFit,
+    can_be_whitened,
+    magnified_rounding,
+    new_rows_given,
+)
 from unsupcheck.properties.law import Experiment, Law, Need, Subject, assuming, has, law
 
 RESULT = has.sources | has.unmixing | has.mixing
@@ -23,7 +39,8 @@ def cases(draw: Draw) -> Values:
     X = draw.data(rows=8, columns=draw.pick((1, 2, 2, 2)), family="correlated" if draw.large else None)
     most = min(max(1, rank(X)), 3 if draw.large else 5)
     k = most if draw.chance(0.6) else draw.between(1, most)
-    return {"X": X, "k": draw.given_k or k} | sometimes(draw, seed=(0.9, draw.seed()))
+    values = {"X": X, "k": draw.given_k or k} | sometimes(draw, seed=(0.9, draw.seed()))
+    return values | sometimes(draw, X_new=(0.9, draw.new_rows(X)))
 
 
 single = Experiment("fit", cases, grows=True, stressed=0.25, effort=3)
@@ -69,6 +86,62 @@ def whiteness(fit: ICAFit) -> Findings:
 def distinct_sources(fit: ICAFit) -> Findings:
     """No source is constant, or a combination of the others."""
     yield exactly("independent sources", fit.independent_sources, fit.k)
+
+
+@law("ica.new-rows", on=single, needs=[has.X_new, has.transformed, has.unmixing], minor=True)
+@assuming(new_rows_given, can_be_whitened)
+def new_rows(fit: ICAFit) -> Findings:
+    """New rows are centered on the mean of the training rows, and unmixed as those were."""
+    yield compare("transformed", fit.transformed, fit.unmixed_new_rows)
+
+
+@law("ica.reconstruction", on=single, needs=[has.reconstructed, has.sources, has.mixing], minor=True)
+@assuming(can_be_whitened)
+def reconstruction(fit: ICAFit) -> Findings:
+    """The reconstructed rows are sources @ mixing.T + mean."""
+    yield compare("reconstructed", fit.reconstructed, fit.remixed)
+
+
+@law("ica.whitening", on=single, needs=[has.whitening, WHITE], minor=True)
+@assuming(can_be_whitened)
+def whitening(fit: ICAFit) -> Findings:
+    """The whitening takes the centered rows to uncorrelated columns of equal variance."""
+    yield compare(
+        "covariance after the whitening", fit.whitened_moments, fit.as_source_moments(np.eye(fit.k))
+    )
+
+
+def _one_source_too_many(draw: Draw) -> Values:
+    """As in signals that are measured against their own average, each row sums to 0."""
+    X = draw.rng.laplace(size=(draw.between(12, 40), draw.between(2, 4))).round(1)
+    return {"X": np.c_[X, -X.sum(axis=1)].round(1), "k": X.shape[1] + 1, "seed": draw.seed()}
+
+
+def _answer_or_refusal(subject: Subject, values: Values) -> ICAFit | None:
+    if subject.unanswered(values).undefined():
+        try:
+            return subject(values)
+        except Refused:
+            return None
+        except Misbehaved as problem:  # fewer sources, or complex ones, do not pass for an answer
+            if problem.kind != "invalid":
+                raise
+            return None
+    raise Undecided("k is not above the rank")
+
+
+@law(
+    "ica.above-the-rank",
+    on=Experiment("low-rank", _one_source_too_many, _answer_or_refusal, stressed=0),
+    needs=[has.reconstructed | has.mixing & (has.sources | has.unmixing)],
+    minor=True,
+)
+def above_the_rank(fit: ICAFit | None) -> Findings:
+    """With k above the rank of the data, it refuses, or its sources mix back into the data."""
+    if fit is None:
+        yield exactly("refused", True, True)
+    else:
+        yield compare("sources @ mixing.T", fit.restored, fit.Z, allow=magnified_rounding(fit))
 
 
 # Laws that hold in most trials.

@@ -9,7 +9,7 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import LIMIT
 from unsupcheck.properties.fit import Observation
-from unsupcheck.properties.quantity import Quantity
+from unsupcheck.properties.quantity import Quantity, allowance
 
 WHITE = Trait(
     "white",
@@ -107,6 +107,37 @@ class ICAFit(Observation):
         summed = self.eps * (self.terms + self.d) * np.abs(self.unmixing) @ self.top
         return Quantity(sources, self._source_errors + summed)
 
+    @property
+    def origin(self) -> Array:
+        """Where returned sources of 0 lie in the data's space."""
+        return self.data_mean if self.conventions.get("centered", True) else np.zeros(self.d)
+
+    @property
+    def unmixed_new_rows(self) -> Quantity:
+        values = (self.X_new - self.origin) @ self.unmixing.T
+        reach = np.maximum(self.top, np.abs(self.X_new).max(axis=0))
+        summed = self.eps * (self.terms + self.d) * np.abs(self.unmixing) @ reach
+        return Quantity(values, self.u * (np.abs(values).max(axis=0) + self._source_scales) + summed)
+
+    @property
+    def remixed(self) -> Quantity:
+        """The returned sources, mixed again."""
+        rows = self.as_mixed(self.returned["sources"].reshape(self.m, -1) @ self.mixing.T)
+        offset = self.u * np.abs(self.data_mean - self.origin).sum()
+        return rows + Quantity(self.origin, self.eps * (self.terms + self.d) * self.top + offset)
+
+    @property
+    def restored(self) -> Quantity:
+        """The centered rows as its outputs give them back."""
+        rows = self.centered(self.reconstructed) if "reconstructed" in self else self.S @ self.mixing.T
+        return Quantity(rows, self.eps * self.terms * self.magnitude)
+
+    @property
+    def whitened_moments(self) -> Array:
+        """The covariance of the whitened rows, over their mean variance."""
+        C = pca.covariance(self.Z @ self.whitening.T)
+        return C / (np.trace(C) / self.k + 1e-300)
+
     def as_source_means(self, means: Array) -> Quantity:
         return Quantity(means, self._source_errors)
 
@@ -143,3 +174,14 @@ class ICAFit(Observation):
 def can_be_whitened(fit: ICAFit) -> bool:
     """The data varies in k directions, by more than rounding could hide."""
     return not fit.undefined()
+
+
+def new_rows_given(fit: ICAFit) -> bool:
+    """New rows were given."""
+    return "X_new" in fit
+
+
+@allowance
+def magnified_rounding(fit: ICAFit) -> float:
+    """A direction without variance is divided by a small floor, which may cost most of the digits."""
+    return 0.05 * fit.spread

@@ -18,6 +18,7 @@ from unsupcheck.properties.conventions import (
     Convention,
     declared,
 )
+from unsupcheck.properties.derived import SCORE, score_probe
 from unsupcheck.properties.evidence import LIMIT, first_seen
 from unsupcheck.properties.fields import (
     CHUNKS,
@@ -156,7 +157,7 @@ def _step_count(subject: Subject, fits: list[KMeansFit]) -> Values:
     return step_count(_stopped_after(subject, 1)) if {"n_iter", "max_iter"} <= subject.traits else {}
 
 
-PROBES = (_cosine_objective, _objective, _timings, _step_count)
+PROBES = (_cosine_objective, _objective, _timings, _step_count, score_probe(lambda fit: fit.score_terms()[0]))
 
 
 # What other people call it and its fields.
@@ -310,6 +311,7 @@ FUNCTION = Function(
             answers="X_new",
             follows=("centers",),
         ),
+        "score": Numbers(about="minus J of `X_new`", answers="X_new", follows=("centers",)),
     },
     quantities={"J by step": Trace()},
     observation=KMeansFit,
@@ -323,6 +325,7 @@ FUNCTION = Function(
         OBJECTIVE_AT,
         OBJECTIVE,
         N_ITER_EXTRA,
+        SCORE,
         replace(
             ALGORITHM,
             values=("other", "bisecting"),

@@ -26,6 +26,7 @@ from unsupcheck.properties.common import (
     uniform_trials,
 )
 from unsupcheck.properties.conventions import EUCLIDEAN, EXACT, OWN_START, REPEATABLE, TEXTBOOK
+from unsupcheck.properties.derived import as_score
 from unsupcheck.properties.evidence import (
     Findings,
     Undecided,
@@ -170,6 +171,14 @@ def new_rows(fit: KMeansFit) -> Findings:
 def distances(fit: KMeansFit) -> Findings:
     """The distances are those from each new row to each center, not squared."""
     return either(*([compare("distances", fit.distances, reading)] for reading in fit.distance_readings()))
+
+
+@law("kmeans.score", on=single, needs=[has.X_new, has.score, has.centers, FLAT, EUCLIDEAN], minor=True)
+@assuming(model.given_new_rows, model.finite_centers)
+def score(fit: KMeansFit) -> Findings:
+    """The score of new rows is the sum or the mean of their squared distances to the nearest centers, with
+    one sign throughout."""
+    return either(*([compare("score", fit.score, as_score(fit, terms))] for terms in fit.score_terms()))
 
 
 def _far_groups_in_chunks(draw: Draw) -> Values:

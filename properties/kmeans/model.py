@@ -364,6 +364,12 @@ class KMeansFit(Observation):
         """What the reported distances may be."""
         return [self._new_squares().sqrt()]
 
+    def score_terms(self) -> list[Quantity]:
+        """What a score may add up: each new row's squared distance to its nearest center."""
+        squares = self._new_squares()
+        nearest = replace(squares, value=squares.value.min(axis=1))
+        return [nearest.sqrt(), nearest] if self.unsquared else [nearest]
+
     def _new_squares(self) -> Quantity:
         u = max(self.u, self.squared_distance_error(max(self.reach(self.X_new), self.reach(self.centers))))
         return Quantity(kmeans.squared_distances(self.X_new, self.centers), u)

@@ -10,8 +10,17 @@ from unsupcheck.oracle._inputs import Array
 from unsupcheck.properties.auditing import Auditing
 from unsupcheck.properties.common import well_behaved
 from unsupcheck.properties.conventions import DDOF, Convention, declared
+from unsupcheck.properties.derived import (
+    MEAN,
+    PRECISION,
+    SCORE,
+    density_fields,
+    fitted_mean,
+    score_probe,
+    without_inverses,
+)
 from unsupcheck.properties.evidence import Undecided
-from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Switch
+from unsupcheck.properties.fields import CHUNKS, DATA, X_NEW, Directions, K, Numbers, Points, Setting, Switch
 from unsupcheck.properties.function import Comparing, Function, as_returned, fixed_signs
 from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake, Step, works_in_place
@@ -129,7 +138,7 @@ NAMES = Names(
 def _with_fixed_signs(fit: PCAFit) -> Values:
     if fit.undefined() or fit.above_the_rank:
         raise Undecided("components past the rank are free")
-    outputs = as_returned(fit)
+    outputs = without_inverses(fit, as_returned(fit))
     columns = [
         outputs[n].T if n == "components" else outputs[n]
         for n in ("components", "scores", "transformed")
@@ -162,6 +171,11 @@ FUNCTION = Function(
             audited=True,
         ),
         "chunks": CHUNKS,
+        "share": Setting(
+            about="in place of k: keep the fewest components that explain this share of the variance",
+            default=lambda values: None,
+        ),
+        "mle": Switch(about="in place of k: choose it by Minka's criterion", default=lambda values: False),
     },
     outputs={
         "components": Directions("k d", caption="Each arrow is a component."),
@@ -172,11 +186,15 @@ FUNCTION = Function(
         "reconstructed": Points("m d", about="the rows again, from their scores", follows=("components",)),
         "noise": Numbers(about="the mean of the variances that are left over"),
         "covariance": Numbers("d d", about="the model's: the components' variances, and the noise elsewhere"),
+        "singular_values": Numbers("k", about="of the centered data"),
+        "mean": MEAN,
+        "precision": PRECISION,
+        **density_fields("components", "variances", "noise"),
     },
     quantities={"C v": Directions("k d", caption=_STRETCHED), "Z Z^T s / m": Numbers("m k")},
     observation=PCAFit,
     samples=samples,
-    probes=[ddof, whiten_ddof],
+    probes=[ddof, whiten_ddof, score_probe(lambda fit: fit.gaussian.new_log_densities())],
     conventions=[
         declared("centered", False, "The rows are projected without being centered.", True),
         SOLVER,
@@ -184,6 +202,13 @@ FUNCTION = Function(
         declared("whitened", True, "The scores always have unit variance.", False),
         Convention(
             "whiten_ddof", (0, 1), "Whitening divides by a variance over m - whiten_ddof.", rescales=True
+        ),
+        SCORE,
+        Convention(
+            "share",
+            ("reached", "exceeded"),
+            "Whether components that explain exactly the `share` may be enough.",
+            detected=False,
         ),
     ],
     refusals="k above the rank; a first chunk of fewer than k rows",
@@ -196,7 +221,7 @@ FUNCTION = Function(
     ),
     names=NAMES,
     comparing=Comparing(_with_fixed_signs),
-    laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws)],
+    laws=[*well_behaved("pca", laws.single), *declared_in(Law, laws), fitted_mean("pca", laws.single)],
     resized=lambda size: size._replace(columns=max(size.columns, (size.k or 0) + 1)),
     steps=[
         Step("the decomposition", "orthonormal eigenvectors variances"),

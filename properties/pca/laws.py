@@ -16,7 +16,8 @@ from unsupcheck.properties.common import (
     sometimes,
 )
 from unsupcheck.properties.conventions import EXACT
-from unsupcheck.properties.evidence import Evidence, Findings, at_least, compare, either
+from unsupcheck.properties.derived import DENSITY
+from unsupcheck.properties.evidence import Evidence, Findings, at_least, at_most, compare, either, exactly
 from unsupcheck.properties.law import Experiment, Law, Subject, assuming, has, law
 from unsupcheck.properties.pca.model import (
     RANDOMIZED,
@@ -58,10 +59,12 @@ def eigenvectors(fit: PCAFit) -> Findings:
     yield compare("variance along each component", fit.along, fit.eigenvalues)
 
 
-@law("pca.variances", on=single, needs=[has.variances | has.ratios, EXACT])
+@law("pca.variances", on=single, needs=[has.variances | has.ratios | has.singular_values, EXACT])
 def variances(fit: PCAFit) -> Findings:
     """The variances are the k largest eigenvalues of the covariance, and the ratios divide them by the
-    variance of all d columns."""
+    variance of all d columns. The singular values are the roots of m times those eigenvalues."""
+    if "singular_values" in fit:
+        yield compare("singular_values", fit.singular_values, fit.as_singular_values(fit.top_values))
     if "variances" in fit:
         yield compare("variances", fit.variances, fit.eigenvalues * fit.divisor)
     if "ratios" in fit:
@@ -88,6 +91,8 @@ def sketched_variances(fit: PCAFit) -> Findings:
     yield kept_by_a_sketch(fit, "variance kept", kept)
     if fit.has("variances", "ratios"):
         yield compare("ratios", fit.ratios, fit.over_the_trace(fit.as_variances(kept)))
+    if "singular_values" in fit:
+        yield compare("singular_values", fit.singular_values, fit.as_singular_values(kept))
 
 
 @law("pca.scores", on=single, needs=[has.scores, AXES])
@@ -154,12 +159,24 @@ def noise(fit: PCAFit) -> Findings:
     yield compare("noise", fit.noise, fit.as_noise(expected))
 
 
-@law("pca.model-covariance", on=single, needs=[has.covariance, EXACT])
+MODEL = has.components & has.variances & has.noise
+
+
+@law("pca.model-covariance", on=single, needs=[has.covariance, EXACT | MODEL])
 @assuming(span_is_settled)
 def model_covariance(fit: PCAFit) -> Findings:
     """The model's covariance has each component's variance along it, and the noise in other directions."""
+    if not fit.exact:
+        return iter([compare("covariance", fit.covariance, fit.as_model_covariance(fit.own_covariance))])
     models = (pca.model_covariance(fit.axes, fit.top_values * fit.divisor, n) for n in _noise_levels(fit))
     return either(*([compare("covariance", fit.covariance, fit.as_model_covariance(C))] for C in models))
+
+
+@law("pca.density", on=single, needs=[has.precision | DENSITY, has.covariance | MODEL], minor=True)
+def density(fit: PCAFit) -> Findings:
+    """The precision is the inverse of the model's covariance. The log-densities of new rows and their score
+    are those of the Gaussian with that covariance and the data's mean."""
+    return fit.gaussian.held_to()
 
 
 # Laws that relate two calls.
@@ -221,7 +238,11 @@ def _held_to(fit: PCAFit, *others: Law) -> Findings:
 
 
 def _whitened_cases(draw: Draw) -> Values:
+    """Now and then the last component is a constant column, which has no variance to divide by."""
     values = cases(draw)
+    (m, d), constant = values["X"].shape, draw.recipe.seed % 4 == 1
+    if constant and m > d > 1 and draw.table is None:
+        return values | {"X": np.c_[values["X"][:, 1:], np.ones(m)], "k": d, "whiten": True}
     return values | {"k": max(1, min(values["k"], rank(values["X"]))), "whiten": True}
 
 
@@ -256,7 +277,62 @@ def _chunked_cases(draw: Draw) -> Values:
 @assuming(nothing_cut_off)
 def chunks(fit: PCAFit) -> Findings:
     """Fed in chunks, a PCA that keeps as many components as the data's rank gives the result of one batch."""
-    return _held_to(fit.as_if_exact(), eigenvectors, variances, scores, new_rows)
+    return _held_to(fit.as_if_exact(), eigenvectors, variances, scores, new_rows, model_covariance)
+
+
+# Where the subject chooses k.
+
+
+def _shares_to_keep(draw: Draw) -> Values:
+    return {"X": draw.data(columns=2), "k": 1, "share": draw.pick((0.5, 0.8, 0.9, 0.95, 0.99, 0.25))}
+
+
+def _at_a_share_and_a_tie(subject: Subject, values: Values) -> list[PCAFit]:
+    """The second call asks for exactly the share that the first one reported."""
+    first = subject(values)
+    reported = float(np.cumsum(first.ratios)[-1]) if "ratios" in first else 1
+    return [first, subject(values, share=reported)] if 0 < reported < 0.999 else [first]
+
+
+by_share = Experiment("share", _shares_to_keep, _at_a_share_and_a_tie, stressed=0)
+
+
+@law("pca.share", on=by_share, needs=[has.share, RESULT, EXACT])
+def share(fits: list[PCAFit]) -> Findings:
+    """Given a share in place of k, it keeps the fewest components that explain that share of the variance. If
+    the share is declared `exceeded`, to meet it exactly is not enough."""
+    for fit in fits:
+        yield at_least(f"share explained by its {fit.k} components", fit.explained(fit.k), fit.share)
+        yield at_most("share explained by one component fewer", fit.explained(fit.k - 1), fit.share)
+        if fit.must_exceed_the_share:
+            reported = np.cumsum(fit.ratios)[-1]
+            yield exactly("sum of the ratios", reported, fit.share, reported > fit.share, ">")
+        yield from _held_to(fit, variances, noise)
+
+
+def _close_calls(draw: Draw) -> Values:
+    """One variance is within 1% of the size at which its axis starts to count, so that every term tells."""
+    d = draw.between(3, 7)
+    m, strong = draw.between(d + 3, 12 * d), draw.between(1, d - 2)
+    spectrum = np.r_[np.geomspace(90, 60, strong), 0, np.geomspace(1, 0.8, d - strong - 1)]
+    low, high = 1.05, 50.0
+    while high > 1.004 * low:
+        spectrum[strong] = middle = np.sqrt(low * high)
+        low, high = (low, middle) if pca.likeliest_k(spectrum, m) > strong else (middle, high)
+    spectrum[strong] = draw.pick((low / 1.004, high * 1.004))
+    uncorrelated = np.linalg.qr(pca.center(draw.rng.normal(size=(m, d))))[0]
+    X = uncorrelated * np.sqrt(m * spectrum) @ rotations(draw.rng, 1, d)[0] * draw.pick((1, 0.1, 10))
+    return {"X": X.round(6), "k": 1, "mle": True}
+
+
+@law("pca.mle", on=Experiment("mle", _close_calls, planted=True), needs=[has.mle, RESULT, EXACT])
+def mle(fit: PCAFit) -> Findings:
+    """With `mle`, it keeps the number of components from 1 to d - 1 that has the most evidence by Minka's
+    criterion."""
+    best = pca.likeliest_k(fit.spectrum[0], fit.m)
+    yield exactly("components kept", fit.k, fit.d, fit.k < fit.d, "<")
+    if fit.k < fit.d:
+        yield at_least(f"evidence for {fit.k} components, against {best}", *map(fit.evidence, (fit.k, best)))
 
 
 # Laws that hold in most trials, for approximate methods too.

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from unsupcheck.fixtures.case import rank
+from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
-from unsupcheck.properties.evidence import LIMIT, Undecided
+from unsupcheck.properties.derived import Gaussian, set_aside_failed_inverses
+from unsupcheck.properties.evidence import LIMIT, Misbehaved, Undecided
 from unsupcheck.properties.fit import Observation, roundings
 from unsupcheck.properties.quantity import Quantity, Range, allowance
 
@@ -153,8 +154,22 @@ class PCAFit(Decomposition):
             return "a first chunk of fewer than k rows"
         return "k above the rank" if self.above_the_rank else None
 
+    def accept(self, outputs: Values) -> None:
+        """Where the subject chooses k, its outputs tell what it chose."""
+        if self.arguments.get("share") or self.arguments.get("mle"):
+            shaped = [n for n, value in outputs.items() if value.ndim == len(self.fields[n].axes)]
+            lengths = (self.fields[name].length(outputs[name], "k") for name in shaped)
+            k = next((length for length in lengths if length is not None), None)
+            if k is None:
+                raise Undecided("no output tells how many components were kept")
+            if not 1 <= k <= self.d:
+                raise Misbehaved("invalid", f"it kept {k} components, of {self.d} columns")
+            self.arguments = self.arguments | {"k": k}
+        super().accept(outputs)
+
     def _tidy(self) -> None:
         """Whitened scores get their variances back."""
+        set_aside_failed_inverses(self)
         if self.sparse:
             if extra := [name for name in ("reconstructed", "covariance", "chunks") if name in self]:
                 raise Undecided(f"with sparse data, leave out {' and '.join(extra)}")
@@ -163,6 +178,9 @@ class PCAFit(Decomposition):
         if not self.whitened:
             return
         if self.undefined() or self.above_the_rank:
+            finite = [np.isfinite(self.outputs.get(name, np.nan)).all() for name in ("scores", "transformed")]
+            if "transformed" in self and finite == [True, False]:
+                raise Misbehaved("invalid", "transformed holds NaN or infinity, though the scores are finite")
             raise Undecided("a component without variance cannot be whitened")
         own = not self.exact and "variances" in self
         variances = self.variances / self.divisor if own else self.top_values
@@ -395,6 +413,36 @@ class PCAFit(Decomposition):
         deviations = np.sqrt(np.maximum(np.diag(matrix), least))
         error = (self.u + self._span_error) * self.total * self.divisor
         return Quantity(matrix, error, np.outer(deviations, deviations))
+
+    def as_singular_values(self, variances: Array) -> Quantity:
+        return (self.m * self.as_variances(variances)).sqrt()
+
+    @property
+    def own_covariance(self) -> Array:
+        """The model of its own outputs. An approximate variance under the noise adds nothing."""
+        return pca.model_covariance(self.components, np.maximum(self.variances, self.noise), self.noise)
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        covariance = self.covariance if "covariance" in self else self.own_covariance
+        return Gaussian(self, covariance, np.full(self.d, np.linalg.eigvalsh(covariance)[0]))
+
+    def explained(self, count: int) -> Quantity:
+        """The share of the variance along so many axes."""
+        return Quantity(self.spectrum[0][:count].sum() / self.total, (count + 1) * self.u)
+
+    @property
+    def must_exceed_the_share(self) -> bool:
+        """Only in float64 does the sum of its ratios come out here as it did there."""
+        return self.conventions.get("share") == "exceeded" and self.spacing < 1e-10 and "ratios" in self
+
+    def evidence(self, k: int) -> Quantity:
+        """Minka's. It takes the logarithms of the eigenvalues, m times each, and those of their gaps."""
+        values, error = self.spectrum[0], self.u * self.total
+        gaps = -np.diff(np.r_[values, 0])
+        if not gaps.min() > LIMIT * error:
+            raise Undecided("eigenvalues tie")
+        return Quantity(pca.evidence(values, k, self.m), error * (self.m / values + self.d / gaps).sum())
 
     def in_two_calls(self, values: Array, whole: float) -> Quantity:
         """Parts of a whole, which this call and one that is no rougher have each computed."""

@@ -10,7 +10,6 @@ from unsupcheck.properties.law import Law, Subject, declared_in
 from unsupcheck.properties.mistake import Mistake
 from unsupcheck.properties.pca import FUNCTION as PCA
 from unsupcheck.properties.pca import first_variance_share
-from unsupcheck.properties.pca.laws import invariance
 from unsupcheck.properties.pca.mistakes import standardized
 from unsupcheck.properties.probes import nearest
 from unsupcheck.properties.standardized_pca import laws, mistakes
@@ -36,20 +35,23 @@ def _standardized(fields: Mapping[str, Numbers]) -> dict[str, Numbers]:
     }
 
 
+# Turning the data mixes the columns' deviations. A density may be in the units of either X or Z.
+_ONLY_IN_PCA = {"invariance", "density", "mean", "precision", "new_log_densities", "score", "share", "mle"}
+
 FUNCTION = PCA.like(
     "standardized_pca",
-    outputs=_standardized(PCA.outputs),
+    controls={name: field for name, field in PCA.controls.items() if name not in _ONLY_IN_PCA},
+    outputs=_standardized({name: field for name, field in PCA.outputs.items() if name not in _ONLY_IN_PCA}),
     quantities=_standardized(PCA.quantities),
     names=replace(PCA.names, on_request=True, standardized=""),
     observation=StandardizedFit,
     probes=[scale_ddof, *PCA.probes],
     conventions=[
-        *PCA.conventions,
+        *(convention for convention in PCA.conventions if convention.name not in _ONLY_IN_PCA),
         Convention("scale_ddof", (0, 1), "The columns' deviations divide by m - scale_ddof.", rescales=True),
     ],
     refusals=f"a constant column; {PCA.refusals}",
-    # Turning the data mixes the columns' deviations.
-    laws=[*(law for law in PCA.laws if law.id != invariance.id), *declared_in(Law, laws)],
+    laws=[*(law for law in PCA.laws if law.name not in _ONLY_IN_PCA), *declared_in(Law, laws)],
     mistakes=[
         *(known for known in PCA.mistakes if known is not standardized),
         *declared_in(Mistake, mistakes),

@@ -44,7 +44,7 @@ def singular_values(fit: SVDFit) -> Findings:
     """The singular values are the roots of the k largest eigenvalues of X^T X."""
     smallest = fit.singular_values.min()
     yield exactly("smallest singular value", smallest, 0, smallest >= 0, ">=")
-    yield compare("singular_values", fit.singular_values, (fit.m * fit.eigenvalues).sqrt())
+    yield compare("singular_values", fit.singular_values, fit.as_singular_values(fit.top_values))
 
 
 @law("truncated_svd.sketched-values", on=single, needs=[has.singular_values, has.components, SKETCHED])

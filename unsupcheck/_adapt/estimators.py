@@ -30,7 +30,7 @@ def in_its_style(reading: Reading, params: Mapping[str, Any]) -> Reading:
         return _tree(reading)
     if not (reading.has_model and (estimator or "n_components" in named)):
         return reading
-    limited = function == "truncated_svd" or "arpack" in params.values()
+    limited = function == "truncated_svd" or "arpack" in params.values() or "share" in reading.controls
     guards = (*[_DECLINING] * limited, *_RANDOMIZED * ("svd_solver" in named - params.keys()))
     return replace(reading, between=(*reading.between, *guards))
 
@@ -63,8 +63,12 @@ def _with_other_methods(reading: Reading, estimator: Estimator) -> Reading:
 
 
 def _mixture(reading: Reading, *, starts: bool) -> Reading:
-    full = f"estimators.full_covariances({reading.outputs['covariances']}, covariance_type, k, X.shape[1])"
-    reading = replace(reading, outputs={**reading.outputs, "covariances": full})
+    full = {
+        name: "{}{}estimators.full_covariances({}, covariance_type, k, X.shape[1])".format(*text.rpartition(" else "))
+        for name, text in reading.outputs.items()
+        if reading.function.outputs[name].shape == "k d d"
+    }
+    reading = replace(reading, outputs={**reading.outputs, **full})
     if not starts:
         return reading
     starting = "estimators.start_mixture(model, init, covariance_type)"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsupcheck._adapt.calls import bind, role_of, unknown_in
+from unsupcheck._adapt.derived import with_derived
 from unsupcheck._adapt.explorer import Explorer, Probe, Trial, alike, arguments
 from unsupcheck._adapt.outputs import layouts, sized
 from unsupcheck._adapt.reading import DATA, FORMS, Call, Reading, Suspect
@@ -186,4 +187,4 @@ def with_methods(explorer: Explorer, first: Reading, probe: Probe) -> Reading:
     fails = reading.after != first.after  # a failure says more than a question would
     if not fails and (question := next(_doubts(explorer, first, values, calls), "")):
         raise Suspect(question, reading)
-    return reading
+    return with_derived(explorer, reading, values)

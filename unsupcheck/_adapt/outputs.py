@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unsupcheck._adapt.derived import derived_of
 from unsupcheck._adapt.explorer import Trial, same
 from unsupcheck._adapt.reading import Callee, Reading, Unclear
 from unsupcheck.fixtures.case import Values
@@ -128,7 +129,10 @@ def match(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> d
     results = [
         r for r in results if r.values[0].ndim or r.origin != "kept" or r.name.lstrip("_") not in settings
     ]
-    names = [name for name, field in reading.function.outputs.items() if field.by_row or not field.answers]
+    fields = reading.function.outputs
+    names = [
+        name for name in reading.function.names.outputs if fields[name].by_row or not fields[name].answers
+    ]
     with np.errstate(all="ignore"):
         return {name: best for name in names if (best := _best(name, reading, results, sizes))}
 
@@ -157,6 +161,8 @@ def unread(reading: Reading, results: list[Result], read: list[Result], given: S
         o.methods for n, o in function.names.outputs.items() if function.outputs[n].answers == NEW_ROWS
     ]
     results = [r for r in results if r.origin != "computed" or not fits("|".join(answering), r.method)]
+    later = {getattr(source, "name", "") for source in derived_of(reading).values()}
+    results = [r for r in results if r.origin != "kept" or r.name not in later]
     known = [result.values for result in read]
     known += [
         [np.asarray(values[name]) for values in given]

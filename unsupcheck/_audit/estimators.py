@@ -134,9 +134,8 @@ def _factor_analysis(estimator: Estimator, model: Any, X: Any) -> Fitted:
     own = _conventions(estimator, model, X, len(model.components_))
     fitted = Fitted(_outputs(estimator, model, X), {}, _FINAL | {"objective": "mean", "ddof": 0} | own)
     finished = not own.get("approximate") and model.n_iter_ < model.max_iter
-    # Its own trace ends at the likelihood only if it converged, on a whole SVD, with no factor cut to 0.
-    if finished and model.components_.any(axis=1).all() and not model.rotation:
-        fitted.outputs["log_likelihood"] = model.loglike_[-1] / len(X)
+    if (recorded := estimators.converged_likelihood(model)) is not None:
+        fitted.outputs["log_likelihood"] = recorded / len(X)
     if not (finished and model.tol <= MODEST_GAIN * len(X)):
         fitted.spared["converged"] = "its cap, its tolerance or its randomized SVD may stop it short"
     return fitted

@@ -14,11 +14,15 @@ from unsupcheck import estimators
 
 
 def _conventions(estimator: str, **parameters: Any) -> dict[str, Any]:
-    return estimators.ESTIMATORS[estimator].conventions(parameters)
+    known = estimators.ESTIMATORS[estimator]
+    return {**known.conventions(parameters), **known.documented}
 
 
 VERSIONS = {"scikit-learn": sklearn.__version__}
 CONVENTIONS: dict[str, dict[str, Any]] = {
+    "kmeans": _conventions("KMeans"),
+    "gmm": _conventions("GaussianMixture"),
+    "pca": _conventions("PCA"),
     "kmeans__minibatch": _conventions("MiniBatchKMeans"),
     "kmeans__partial_fit": _conventions("MiniBatchKMeans"),
     "linkage__metrics": {"methods": ["average"]},
@@ -134,17 +138,24 @@ def factor_analysis(
     max_iter: int | None = None,
     tol: float | None = None,
     seed: int | None = None,
+    X_new: np.ndarray | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     return estimators.fit(
-        decomposition.FactorAnalysis(k, **options), X, max_iter=max_iter, tol=tol, seed=seed
+        decomposition.FactorAnalysis(k, **options), X, X_new, max_iter=max_iter, tol=tol, seed=seed
     )
 
 
 def pca(
-    X: np.ndarray, k: int, X_new: np.ndarray | None = None, whiten: bool = False, **options: Any
+    X: np.ndarray,
+    k: int,
+    X_new: np.ndarray | None = None,
+    whiten: bool = False,
+    share: float | None = None,
+    mle: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
-    model = decomposition.PCA(k, whiten=whiten, **options)
+    model = decomposition.PCA("mle" if mle else share or k, whiten=whiten, **options)
     if k > 4 and estimators.picks_randomized(model, X):
         raise NotImplementedError("the library picked its randomized solver, which pca__randomized covers")
     return estimators.fit(model, X, X_new)
@@ -172,11 +183,14 @@ def truncated_svd__sparse(X: np.ndarray, k: int, seed: int) -> dict[str, Any]:
 def standardized_pca(X: np.ndarray, k: int, X_new: np.ndarray | None = None) -> dict[str, Any]:
     scaler = preprocessing.StandardScaler().fit(X)
     fit = pca(scaler.transform(X), k, None if X_new is None else scaler.transform(X_new))
-    return {**fit, "reconstructed": scaler.inverse_transform(fit["reconstructed"])}
+    kept = {name: fit[name] for name in (*estimators.ESTIMATORS["PCA"].outputs, "singular_values")}
+    return {**kept, "reconstructed": scaler.inverse_transform(fit["reconstructed"])}
 
 
-def ica(X: np.ndarray, k: int, seed: int | None = None, **options: Any) -> dict[str, Any]:
-    return estimators.fit(decomposition.FastICA(k, **options), X, seed=seed)
+def ica(
+    X: np.ndarray, k: int, seed: int | None = None, X_new: np.ndarray | None = None, **options: Any
+) -> dict[str, Any]:
+    return estimators.fit(decomposition.FastICA(k, **options), X, X_new, seed=seed)
 
 
 kmeans__elkan = partial(kmeans, algorithm="elkan")
@@ -184,14 +198,14 @@ kmeans__elkan = partial(kmeans, algorithm="elkan")
 kmeans__minibatch = partial(kmeans, estimator=cluster.MiniBatchKMeans, max_iter=None, tol=None)
 factor_analysis__lapack = partial(factor_analysis, svd_method="lapack")
 pca__full = partial(pca, svd_solver="full", whiten=False)
-pca__arpack = partial(pca, svd_solver="arpack", whiten=False)
-pca__randomized = partial(pca, svd_solver="randomized", whiten=False)
+pca__arpack = partial(pca, svd_solver="arpack", whiten=False, share=None, mle=False)
+pca__randomized = partial(pca, svd_solver="randomized", whiten=False, share=None, mle=False)
 ica__deflation = partial(ica, algorithm="deflation")
 
 if estimators.release() >= (1, 2):
     ica__eigh = partial(ica, whiten_solver="eigh")
 if estimators.release() >= (1, 3):  # from here on the seeding heeds the weights
-    CONVENTIONS["kmeans"] = {"seeding": "k-means++"}
+    CONVENTIONS["kmeans"]["seeding"] = "k-means++"
     for variant in ("kmeans__minibatch", "kmeans__partial_fit"):  # they seed from a sample of the rows
         CONVENTIONS[variant]["seeding"] = None
 

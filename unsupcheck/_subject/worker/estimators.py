@@ -87,6 +87,9 @@ def decline_what_it_cannot_fit(model: Any, X: Any) -> None:
     solvers = (getattr(model, "svd_solver", None), getattr(model, "algorithm", None))
     if "arpack" in solvers and model.n_components == min(np.shape(X)):
         raise NotImplementedError("ARPACK needs k below min(m, d)")
+    partial = solvers[0] in ("arpack", "randomized") or (solvers[0] == "auto" and hasattr(X, "tocsr"))
+    if partial and not isinstance(model.n_components, Integral):
+        raise NotImplementedError("a solver that finds only some components cannot choose their number")
     if of(model) is ESTIMATORS["TruncatedSVD"] and np.shape(X)[1] == 1:
         raise NotImplementedError("it needs two columns")
 
@@ -94,23 +97,35 @@ def decline_what_it_cannot_fit(model: Any, X: Any) -> None:
 # Attributes and methods as outputs
 
 
+def or_nan(method: Callable[..., Any], *arguments: Any) -> Any:
+    """NaN where it finds no inverse, so that the other outputs are still judged. A law says if one exists."""
+    try:
+        return method(*arguments)
+    except (np.linalg.LinAlgError, ValueError, ArithmeticError):
+        return np.nan
+
+
 class Attribute(NamedTuple):
     name: str
+    by_type: bool = False  # it is kept in the layout of the covariance type
 
     def read(self, model: Any, values: Values) -> Any:
-        return getattr(model, self.name, None)
+        value = getattr(model, self.name, None)
+        return full_covariances(value, model.covariance_type, *model.means_.shape) if self.by_type else value
 
 
 class Method(NamedTuple):
     name: str
     given: str = ""  # the argument or the earlier output that it is called on
     part: int | None = None  # of a tuple
+    inverts: bool = False  # it takes the inverse of a covariance, which may have none
 
     def read(self, model: Any, values: Values) -> Any:
         arguments = [values.get(self.given)] if self.given else []
         if not hasattr(model, self.name) or any(argument is None for argument in arguments):
             return None
-        answer = getattr(model, self.name)(*arguments)
+        method = getattr(model, self.name)
+        answer = or_nan(method, *arguments) if self.inverts else method(*arguments)
         return answer if self.part is None else answer[self.part]
 
 
@@ -131,8 +146,12 @@ def full_covariances(covariances: Any, covariance_type: str, k: int, d: int) -> 
     return kept
 
 
-def _covariances(model: Any) -> np.ndarray:
-    return full_covariances(model.covariances_, model.covariance_type, *model.means_.shape)
+def converged_likelihood(model: Any) -> float | None:
+    """Its trace ends at the likelihood if it converged on a whole SVD, with no factor cut to 0."""
+    k, d = model.components_.shape
+    whole = model.svd_method == "lapack" or sketch_is_whole((d, d, k))
+    plain = model.components_.any(axis=1).all() and not getattr(model, "rotation", None)
+    return model.loglike_[-1] if whole and plain and model.n_iter_ < model.max_iter else None
 
 
 def merges(model: Any, heights: Any) -> np.ndarray:
@@ -196,6 +215,8 @@ class Estimator(NamedTuple):
     fitted_by: tuple[str, str | None] = ("fit", None)  # a method, and the output that it returns
     deciding: Mapping[str, Any] = {}  # the parameters that its conventions go by, with their defaults
     implies: Callable[[Values, Size], Values] = lambda parameters, size: {}
+    derived: Mapping[str, Attribute | Method | Derived] = {}  # further outputs, which go by these names alone
+    documented: Mapping[str, Any] = {}  # conventions that its documentation settles for those
 
     def conventions(self, parameters: Mapping[str, Any], size: Size = None) -> Values:
         """Those that no probe assumes, so that they must be declared."""
@@ -223,10 +244,21 @@ _PRINCIPAL_AXES: Values = {
     "covariance": Method("get_covariance"),
 }
 
+_MEAN: Values = {"mean": Attribute("mean_")}
+_SPECTRUM: Values = {**_MEAN, "singular_values": Attribute("singular_values_")}
+_PRECISION: Values = {"precision": Method("get_precision", inverts=True)}
+_DENSITIES: Values = {
+    "new_log_densities": Method("score_samples", "X_new", inverts=True),
+    "score": Method("score", "X_new", inverts=True),
+}
+_MINUS_J: Values = {"derived": {"score": Method("score", "X_new")}, "documented": {"score": "-sum"}}
+
 # By the name of the class. The first of each function is its usual one.
 ESTIMATORS = {
-    "KMeans": Estimator("kmeans", {**_CLUSTERS, "n_iter": Attribute("n_iter_")}, _set_kmeans),
-    "MiniBatchKMeans": Estimator("kmeans", _CLUSTERS, _set_kmeans, implies=lambda *_: {"approximate": True}),
+    "KMeans": Estimator("kmeans", {**_CLUSTERS, "n_iter": Attribute("n_iter_")}, _set_kmeans, **_MINUS_J),
+    "MiniBatchKMeans": Estimator(
+        "kmeans", _CLUSTERS, _set_kmeans, implies=lambda *_: {"approximate": True}, **_MINUS_J
+    ),
     "BisectingKMeans": Estimator("kmeans", _CLUSTERS, implies=lambda *_: {"algorithm": "bisecting"}),
     "AgglomerativeClustering": Estimator(
         "linkage", {"merges": Derived(_merges), "labels": Attribute("labels_")}, _set_tree
@@ -236,7 +268,7 @@ ESTIMATORS = {
         {
             "weights": Attribute("weights_"),
             "means": Attribute("means_"),
-            "covariances": Derived(_covariances),
+            "covariances": Attribute("covariances_", by_type=True),
             "log_likelihood": Attribute("lower_bound_"),
             "responsibilities": Method("predict_proba", "X"),
             "labels": Method("predict", "X"),
@@ -250,6 +282,12 @@ ESTIMATORS = {
         },
         _set_mixture,
         fitted_by=("fit_predict", "labels"),
+        derived={
+            "precisions": Attribute("precisions_", by_type=True),
+            "precision_factors": Attribute("precisions_cholesky_", by_type=True),
+            **_DENSITIES,
+        },
+        documented={"score": "mean"},
     ),
     "FactorAnalysis": Estimator(
         "factor_analysis",
@@ -258,10 +296,14 @@ ESTIMATORS = {
             "loadings": Derived(lambda model: model.components_.T),
             "noise": Attribute("noise_variance_"),
             "log_likelihood": Method("score", "X"),  # loglike_ pairs the new loadings with the old noise
+            "transformed": Method("transform", "X_new"),
+            "covariance": Method("get_covariance"),
         },
         fitted_by=("fit_transform", "scores"),
         deciding={"svd_method": "randomized"},
         implies=_of_factor_analysis,
+        derived={**_MEAN, **_PRECISION, **_DENSITIES, "converged_likelihood": Derived(converged_likelihood)},
+        documented={"score": "mean"},
     ),
     "PCA": Estimator(
         "pca",
@@ -269,8 +311,12 @@ ESTIMATORS = {
         fitted_by=("fit_transform", "scores"),
         deciding={"svd_solver": "auto", "tol": 0, "iterated_power": "auto", "n_oversamples": 10},
         implies=_of_pca,
+        derived={**_SPECTRUM, **_PRECISION, **_DENSITIES},
+        documented={"score": "mean", "share": "exceeded"},
     ),
-    "IncrementalPCA": Estimator("pca", _PRINCIPAL_AXES, implies=_of_incremental_pca),
+    "IncrementalPCA": Estimator(
+        "pca", _PRINCIPAL_AXES, implies=_of_incremental_pca, derived={**_SPECTRUM, **_PRECISION}
+    ),
     "TruncatedSVD": Estimator(
         "truncated_svd",
         {**_PROJECTIONS, "singular_values": Attribute("singular_values_")},
@@ -284,8 +330,11 @@ ESTIMATORS = {
             "sources": Method("transform", "X"),
             "unmixing": Attribute("components_"),
             "mixing": Attribute("mixing_"),
+            "transformed": Method("transform", "X_new"),
+            "reconstructed": Method("inverse_transform", "sources"),
         },
         fitted_by=("fit_transform", "sources"),
+        derived={**_MEAN, "whitening": Attribute("whitening_")},
     ),
 }
 
@@ -293,7 +342,7 @@ ESTIMATORS = {
 def of(model: Any) -> Estimator | None:
     """By the nearest of its classes that is in the table."""
     return next(
-        (ESTIMATORS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in ESTIMATORS), None
+        (ESTIMATORS[kind.__name__] for kind in model.__class__.__mro__ if kind.__name__ in ESTIMATORS), None
     )
 
 
@@ -304,13 +353,13 @@ def usual(function: str) -> Estimator | None:
 def _known(model: Any) -> Estimator:
     estimator = of(model)
     if estimator is None:
-        raise TypeError(f"{type(model).__name__} is none of {', '.join(ESTIMATORS)}")
+        raise TypeError(f"{model.__class__.__name__} is none of {', '.join(ESTIMATORS)}")
     return estimator
 
 
 def outputs(model: Any, **values: Any) -> Values:
     """Of a fitted estimator. `values` are what its methods are called on, and outputs that are known."""
-    sources = _known(model).outputs
+    sources = {**_known(model).outputs, **_known(model).derived}
     for name, source in sources.items():
         if name not in values:
             values[name] = source.read(model, values)
