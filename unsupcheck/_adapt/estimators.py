@@ -64,7 +64,9 @@ def _with_other_methods(reading: Reading, estimator: Estimator) -> Reading:
 
 def _mixture(reading: Reading, *, starts: bool) -> Reading:
     full = {
-        name: "{}{}estimators.full_covariances({}, covariance_type, k, X.shape[1])".format(*text.rpartition(" else "))
+        name: "{}{}estimators.full_covariances({}, covariance_type, k, X.shape[1])".format(
+            *text.rpartition(" else ")
+        )
         for name, text in reading.outputs.items()
         if reading.function.outputs[name].shape == "k d d"
     }

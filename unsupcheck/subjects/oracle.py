@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from unsupcheck import __version__, oracle
 from unsupcheck.oracle._inputs import Array, Labels
 
@@ -12,6 +14,24 @@ CONVENTIONS: dict[str, dict[str, Any]] = {
 }
 VERSIONS = {"unsupcheck": __version__}
 Outputs = dict[str, Any]
+
+
+def _densities(X_new: Array | None, mixture: oracle.gmm.Mixture) -> Outputs:
+    if X_new is None:
+        return {}
+    log_densities = oracle.gmm.log_densities(X_new, mixture)
+    return {"new_log_densities": log_densities, "score": log_densities.mean()}
+
+
+def _gaussian(X: Array, X_new: Array | None, covariance: Array) -> Outputs:
+    outputs = {"mean": X.mean(axis=0, dtype=float), "covariance": covariance}
+    try:
+        (A,) = oracle.gmm.whiteners(covariance[None])
+    except np.linalg.LinAlgError:
+        return outputs
+    centered = oracle.gmm.Mixture(np.ones(1), np.zeros((1, len(A))), covariance[None])
+    rows = None if X_new is None else oracle.pca.center(X, X_new)
+    return outputs | {"precision": A.T @ A} | _densities(rows, centered)
 
 
 def kmeans(
@@ -28,13 +48,15 @@ def kmeans(
         fit = oracle.kmeans.fit(X, k, n_init=n_init, max_iter=max_iter, seed=seed, weights=sample_weight)
     else:
         fit = oracle.kmeans.lloyd(X, init, max_iter=max_iter, weights=sample_weight)
+    squares = None if X_new is None else oracle.kmeans.squared_distances(X_new, fit.centers)
     return {
         "labels": fit.labels,
         "centers": fit.centers,
         "inertia": fit.distortion,
         "n_iter": len(fit.trace) - 1,
         "predicted": None if X_new is None else oracle.kmeans.assign(X_new, fit.centers),
-        "distances": None if X_new is None else oracle.kmeans.squared_distances(X_new, fit.centers) ** 0.5,
+        "distances": None if squares is None else squares**0.5,
+        "score": None if squares is None else -squares.min(axis=1).sum(),
     }
 
 
@@ -86,7 +108,7 @@ def gmm(
         fit = oracle.gmm.fit(X, k, n_init=n_init, seed=seed, **options)
     else:
         fit = oracle.gmm.em(X, oracle.gmm.Mixture(**init), **options)
-    responsibilities = oracle.gmm.e_step(X, fit.mixture)
+    responsibilities, A = oracle.gmm.e_step(X, fit.mixture), oracle.gmm.whiteners(fit.mixture.covariances)
     return fit.mixture._asdict() | {
         "log_likelihood": fit.trace[-1],
         "responsibilities": responsibilities,
@@ -99,6 +121,9 @@ def gmm(
             fit.trace[-1], oracle.gmm.free_parameters(k, X.shape[1], covariance_type), len(X)
         ),
         "samples": None if n_samples is None else oracle.gmm.sample(fit.mixture, n_samples, seed),
+        "precisions": A.mT @ A,
+        "precision_factors": A.mT,
+        **_densities(X_new, fit.mixture),
     }
 
 
@@ -109,6 +134,7 @@ def factor_analysis(
     max_iter: int = 300,
     tol: float = 1e-5,
     seed: int | None = None,
+    X_new: Array | None = None,
 ) -> Outputs:
     model = oracle.factor_analysis
     if init is None:
@@ -116,19 +142,28 @@ def factor_analysis(
     else:
         fit = model.em(X, model.Factors(**init), max_iter=max_iter, tol=tol)
     scores = model.e_step(X, fit.factors).means
-    return fit.factors._asdict() | {"log_likelihood": fit.trace[-1], "scores": scores}
+    derived = _gaussian(X, X_new, model.implied_covariance(fit.factors))
+    if X_new is not None and "precision" in derived:
+        derived["transformed"] = oracle.pca.center(X, X_new) @ np.linalg.solve(
+            derived["covariance"], fit.factors.loadings
+        )
+    if len(fit.trace) <= max_iter:
+        derived["converged_likelihood"] = fit.trace[-1]
+    return fit.factors._asdict() | {"log_likelihood": fit.trace[-1], "scores": scores} | derived
 
 
-def pca(X: Array, k: int, X_new: Array, whiten: bool = False) -> Outputs:
-    fit, variances = (
-        oracle.pca.fit(X, k),
-        oracle.pca.principal_axes(oracle.pca.covariance(oracle.pca.center(X)))[0],
-    )
+def pca(
+    X: Array, k: int, X_new: Array, whiten: bool = False, share: float | None = None, mle: bool = False
+) -> Outputs:
+    variances = oracle.pca.principal_axes(oracle.pca.covariance(oracle.pca.center(X)))[0]
+    if share:
+        k = 1 + int((variances.cumsum() < share * variances.sum()).sum())
+    fit = oracle.pca.fit(X, oracle.pca.likeliest_k(variances, len(X)) if mle else k)
     projected = {
         "scores": fit.scores,
         "transformed": oracle.pca.project(oracle.pca.center(X, X_new), fit.components),
     }
-    noise = oracle.pca.noise(variances, k)
+    noise = oracle.pca.noise(variances, len(fit.components))
     return fit._asdict() | {
         **{
             name: oracle.pca.whiten(rows, fit.variances) if whiten else rows
@@ -136,7 +171,8 @@ def pca(X: Array, k: int, X_new: Array, whiten: bool = False) -> Outputs:
         },
         "reconstructed": X - oracle.pca.center(X) + fit.scores @ fit.components,
         "noise": noise,
-        "covariance": oracle.pca.model_covariance(fit.components, fit.variances, noise),
+        "singular_values": np.sqrt(len(X) * fit.variances),
+        **_gaussian(X, X_new, oracle.pca.model_covariance(fit.components, fit.variances, noise)),
     }
 
 
@@ -155,8 +191,14 @@ def standardized_pca(X: Array, k: int, X_new: Array) -> Outputs:
     return fit._asdict() | model | {"transformed": transformed, "reconstructed": rows}
 
 
-def ica(X: Array, k: int, seed: int) -> Outputs:
-    return oracle.ica.fastica(X, k, seed=seed)._asdict()
+def ica(X: Array, k: int, seed: int, X_new: Array) -> Outputs:
+    fit, mean = oracle.ica.fastica(X, k, seed=seed), X.mean(axis=0, dtype=float)
+    return fit._asdict() | {
+        "transformed": oracle.pca.center(X, X_new) @ fit.unmixing.T,
+        "reconstructed": fit.sources @ fit.mixing.T + mean,
+        "mean": mean,
+        "whitening": oracle.ica.whitener(X, k),
+    }
 
 
 def ica__logistic(X: Array, k: int, seed: int) -> Outputs:

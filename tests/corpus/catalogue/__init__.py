@@ -3,6 +3,7 @@
 from . import (
     calinski_harabasz,
     davies_bouldin,
+    derived,
     escapes,
     factor_analysis,
     fresh,
@@ -34,6 +35,7 @@ FAULTS = [
     *ica.FAULTS,
     *escapes.FAULTS,
     *past_fit.FAULTS,
+    *derived.FAULTS,
 ]
 EVERY_FAULT = {fault.name: fault for fault in FAULTS} | {
     f"fresh {fault.name}": fault for fault in fresh.FAULTS

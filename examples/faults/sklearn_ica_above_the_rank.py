@@ -1,0 +1,10 @@
+"""With more sources than the data's rank, FastICA gives no warning and cannot restore the data."""
+
+import numpy as np
+from sklearn.decomposition import FastICA
+
+X = np.array([[0.0, 0], [1, 1]])
+model = FastICA(2, random_state=0)
+print("input: (0, 0), (1, 1), k = 2")
+print("right: the same rows from inverse_transform, or an error")
+print(f"got: {model.inverse_transform(model.fit_transform(X)).round(3).tolist()}")
