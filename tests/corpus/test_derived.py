@@ -96,4 +96,4 @@ def test_whitened_new_rows_are_finite_where_the_scores_are(floor, caught):
         new = oracle.pca.center(X, X_new) @ Vt[:k].T / np.maximum(scale, floor)
         return {"components": Vt[:k], "scores": scores, "transformed": new}
 
-    assert first_catch({"pca": pca}, only=("pca.whitening",), profile="quick") == caught
+    assert first_catch(pca, only=("pca.whitening",), profile="quick") == caught
