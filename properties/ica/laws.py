@@ -113,21 +113,21 @@ def whitening(fit: ICAFit) -> Findings:
 
 def _one_source_too_many(draw: Draw) -> Values:
     """As in signals that are measured against their own average, each row sums to 0."""
-    X = draw.rng.laplace(size=(draw.between(12, 40), draw.between(2, 4))).round(1)
-    return {"X": np.c_[X, -X.sum(axis=1)].round(1), "k": X.shape[1] + 1, "seed": draw.seed()}
+    X = (4 * draw.rng.laplace(size=(draw.between(12, 40), draw.between(2, 4)))).round() / 4
+    return {"X": np.c_[X, -X.sum(axis=1)], "k": X.shape[1] + 1, "seed": draw.seed()}
 
 
-def _answer_or_refusal(subject: Subject, values: Values) -> ICAFit | None:
-    if subject.unanswered(values).undefined():
-        try:
-            return subject(values)
-        except Refused:
-            return None
-        except Misbehaved as problem:  # fewer sources, or complex ones, do not pass for an answer
-            if problem.kind != "invalid":
-                raise
-            return None
-    raise Undecided("k is not above the rank")
+def _answer_or_refusal(subject: Subject, values: Values) -> ICAFit | str:
+    if not subject.unanswered(values).undefined():
+        raise Undecided("k is not above the rank")
+    try:
+        return subject(values)
+    except Refused as refusal:
+        return refusal.how
+    except Misbehaved as problem:  # fewer sources, or complex ones, do not pass for an answer
+        if problem.kind != "invalid":
+            raise
+        return problem.how
 
 
 @law(
@@ -136,10 +136,10 @@ def _answer_or_refusal(subject: Subject, values: Values) -> ICAFit | None:
     needs=[has.reconstructed | has.mixing & (has.sources | has.unmixing)],
     minor=True,
 )
-def above_the_rank(fit: ICAFit | None) -> Findings:
+def above_the_rank(fit: ICAFit | str) -> Findings:
     """With k above the rank of the data, it refuses, or its sources mix back into the data."""
-    if fit is None:
-        yield exactly("refused", True, True)
+    if isinstance(fit, str):
+        yield exactly("answer", fit, "a refusal", True)
     else:
         yield compare("sources @ mixing.T", fit.restored, fit.Z, allow=magnified_rounding(fit))
 

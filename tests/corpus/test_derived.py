@@ -1,6 +1,7 @@
 """Results that follow from a fit's parameters: correct ones pass, and without a wrapper wrong ones fail."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -96,4 +97,4 @@ def test_whitened_new_rows_are_finite_where_the_scores_are(floor, caught):
         new = oracle.pca.center(X, X_new) @ Vt[:k].T / np.maximum(scale, floor)
         return {"components": Vt[:k], "scores": scores, "transformed": new}
 
-    assert first_catch(pca, only=("pca.whitening",), profile="quick") == caught
+    assert first_catch(SimpleNamespace(pca=pca), only=("pca.whitening",), profile="quick") == caught
