@@ -48,12 +48,6 @@ def _factors(rows: int) -> dict[str, float]:
     return {"mean": 1 / rows, "sum": 1, "-mean": -1 / rows, "-sum": -1}
 
 
-def as_score(fit: Observation, terms: Quantity) -> Quantity:
-    rows = len(terms.value)
-    total = (terms + Quantity(0, fit.eps * rows * np.abs(terms.value))).sum()
-    return total * _factors(rows)[fit.conventions.get("score", "mean")]
-
-
 def score_probe(terms: Callable[[Any], Quantity]) -> Callable[[Subject, list[Any]], Values]:
     def probe(subject: Subject, fits: list[Any]) -> Values:
         total, factors = terms(fits[0]).value.sum(), _factors(len(fits[0].X_new))
@@ -91,11 +85,19 @@ def without_inverses(fit: Observation, outputs: Values) -> Values:
     return {name: value for name, value in outputs.items() if not isinstance(fit.fields[name], ByInverse)}
 
 
-def set_aside_failed_inverses(fit: Observation) -> None:
-    """They stay among what was `returned`, for the law that knows whether there is an inverse."""
-    for name, value in list(fit.outputs.items()):
-        if isinstance(fit.fields[name], ByInverse) and not np.isfinite(value).all():
-            del fit.outputs[name]
+class Scored(Observation):
+    """Of a model that can rate new rows."""
+
+    def _tidy(self) -> None:
+        """Failed inverses stay only among what was `returned`, for the law that knows whether one exists."""
+        for name, value in list(self.outputs.items()):
+            if isinstance(self.fields[name], ByInverse) and not np.isfinite(value).all():
+                del self.outputs[name]
+
+    def as_score(self, terms: Quantity) -> Quantity:
+        rows = len(terms.value)
+        total = (terms + Quantity(0, self.eps * rows * np.abs(terms.value))).sum()
+        return total * _factors(rows)[self.conventions.get("score", "mean")]
 
 
 def if_returned(fit: Observation, name: str, expected: Callable[[], Quantity]) -> Findings:
@@ -105,9 +107,9 @@ def if_returned(fit: Observation, name: str, expected: Callable[[], Quantity]) -
         yield exactly(name, "an exception, NaN or infinity", "finite numbers", False)
 
 
-def same_densities(fit: Observation, log_densities: Callable[[], Quantity]) -> Findings:
+def same_densities(fit: Scored, log_densities: Callable[[], Quantity]) -> Findings:
     yield from if_returned(fit, "new_log_densities", log_densities)
-    yield from if_returned(fit, "score", lambda: as_score(fit, log_densities()))
+    yield from if_returned(fit, "score", lambda: fit.as_score(log_densities()))
 
 
 class Gaussian:
@@ -116,7 +118,7 @@ class Gaussian:
     Woodbury's formula divides by the noise twice, so errors grow with the square of each variance over it.
     """
 
-    def __init__(self, fit: Observation, covariance: Array, noise: Array) -> None:
+    def __init__(self, fit: Scored, covariance: Array, noise: Array) -> None:
         self.fit, self.covariance, self.noise = fit, covariance, noise
         condition = (np.diag(covariance) / noise).sum() if noise.min() > 0 else np.inf
         self.error = fit.eps * condition

@@ -7,6 +7,7 @@ import numpy as np
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import gmm, kmeans
 from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.derived import Scored
 from unsupcheck.properties.evidence import (
     LIMIT,
     Undecided,
@@ -20,7 +21,7 @@ from unsupcheck.properties.quantity import Quantity
 STEP_BACK = 10
 
 
-class LikelihoodFit(Observation):
+class LikelihoodFit(Scored):
     """A subclass has `at_start` and `at_end`, each with the oracle's `likelihood` there."""
 
     @property

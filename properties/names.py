@@ -74,6 +74,8 @@ class Names:
     # What the code declares by a name that it runs under. A pattern is searched for in the name.
     promising: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     by_metric: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # what fixing one declares
+    # Controls that are passed in place of k: each one's default, a value to try, and the code for k.
+    choosing_k: Mapping[str, tuple[str, object, str]] = field(default_factory=dict)
     unlike: tuple[str, ...] = ()  # the outputs that mean the same in an estimator of another model
     on_request: bool = False  # it is mostly a helper of another function, so it takes --as
     scale: float = 1  # of the probes' data

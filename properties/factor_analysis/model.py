@@ -11,7 +11,7 @@ from unsupcheck.oracle import factor_analysis, gmm, pca
 from unsupcheck.oracle._inputs import Array
 from unsupcheck.oracle.factor_analysis import Factors
 from unsupcheck.properties.conventions import Trait
-from unsupcheck.properties.derived import Gaussian, set_aside_failed_inverses
+from unsupcheck.properties.derived import Gaussian
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE, small_move
 from unsupcheck.properties.law import has
@@ -47,9 +47,6 @@ def gram(matrix: Array) -> Array:
 
 
 class FactorFit(LikelihoodFit):
-    def _tidy(self) -> None:
-        set_aside_failed_inverses(self)
-
     def flaws(self) -> Iterator[str]:
         if (
             "noise" in self

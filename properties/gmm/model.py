@@ -13,7 +13,6 @@ from unsupcheck.oracle import gmm
 from unsupcheck.oracle._distances import cdist
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
-from unsupcheck.properties.derived import set_aside_failed_inverses
 from unsupcheck.properties.evidence import LIMIT, Undecided
 from unsupcheck.properties.fit import MODEST_GAIN, MOST_RIDGE, blocks, small_move
 from unsupcheck.properties.law import has
@@ -38,9 +37,6 @@ _CLEAR_MAJORITY = 0.5  # of a responsibility
 
 class MixtureFit(LikelihoodFit):
     takes_large = True
-
-    def _tidy(self) -> None:
-        set_aside_failed_inverses(self)
 
     def flaws(self) -> Iterator[str]:
         for name in ("weights", "responsibilities"):

@@ -26,7 +26,6 @@ from unsupcheck.properties.common import (
     uniform_trials,
 )
 from unsupcheck.properties.conventions import EUCLIDEAN, EXACT, OWN_START, REPEATABLE, TEXTBOOK
-from unsupcheck.properties.derived import as_score
 from unsupcheck.properties.evidence import (
     Findings,
     Undecided,
@@ -178,7 +177,7 @@ def distances(fit: KMeansFit) -> Findings:
 def score(fit: KMeansFit) -> Findings:
     """The score of new rows is the sum or the mean of their squared distances to the nearest centers, with
     one sign throughout."""
-    return either(*([compare("score", fit.score, as_score(fit, terms))] for terms in fit.score_terms()))
+    return either(*([compare("score", fit.score, fit.as_score(terms))] for terms in fit.score_terms()))
 
 
 def _far_groups_in_chunks(draw: Draw) -> Values:

@@ -14,6 +14,7 @@ from unsupcheck.oracle import kmeans
 from unsupcheck.oracle._inputs import Array, InvalidInput, Labels
 from unsupcheck.properties.common import turning
 from unsupcheck.properties.conventions import Trait
+from unsupcheck.properties.derived import Scored
 from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
@@ -26,7 +27,7 @@ from unsupcheck.properties.evidence import (
     first_seen,
 )
 from unsupcheck.properties.fields import UNCAPPED, Numbers
-from unsupcheck.properties.fit import Observation, blocks, is_sparse, roundings, small_move
+from unsupcheck.properties.fit import blocks, is_sparse, roundings, small_move
 from unsupcheck.properties.quantity import Allowance, Quantity, Range, allowance, quantity
 
 MODEST_FALL = 1e-3  # of J: a stopping tolerance on it is taken to be no looser
@@ -120,7 +121,7 @@ class Stop(NamedTuple):
     centers: Array
 
 
-class KMeansFit(Observation):
+class KMeansFit(Scored):
     takes_sparse = True
     stretch = 1.0  # by which the update step can magnify a change of a mean
 

@@ -130,6 +130,7 @@ NAMES = Names(
     },
     training=f"{PROJECTING} pca",
     declaring={"whiten": "whitened"},
+    choosing_k={"share": ("None", 0.9, "share or k"), "mle": ("False", True, '"mle" if mle else k')},
     scale=256,
     standardized="standardized_pca",
 )

@@ -14,9 +14,9 @@ from unsupcheck.fixtures.case import Values, rank
 from unsupcheck.oracle import pca
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.conventions import Trait
-from unsupcheck.properties.derived import Gaussian, set_aside_failed_inverses
+from unsupcheck.properties.derived import Gaussian, Scored
 from unsupcheck.properties.evidence import LIMIT, Misbehaved, Undecided
-from unsupcheck.properties.fit import Observation, roundings
+from unsupcheck.properties.fit import roundings
 from unsupcheck.properties.quantity import Quantity, Range, allowance
 
 SKETCHED = Trait(
@@ -36,7 +36,7 @@ _MOST_COLUMNS = 2000  # of large data, for which C is formed even if there are c
 _STARTS, _STEPS = 4, 16  # of the search for a direction that the components missed
 
 
-class Decomposition(Observation):
+class Decomposition(Scored):
     """The data as it is decomposed, and the right answer for it."""
 
     takes_large = takes_sparse = True
@@ -169,7 +169,7 @@ class PCAFit(Decomposition):
 
     def _tidy(self) -> None:
         """Whitened scores get their variances back."""
-        set_aside_failed_inverses(self)
+        super()._tidy()
         if self.sparse:
             if extra := [name for name in ("reconstructed", "covariance", "chunks") if name in self]:
                 raise Undecided(f"with sparse data, leave out {' and '.join(extra)}")

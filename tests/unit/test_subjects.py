@@ -15,6 +15,8 @@ from unsupcheck._subject import InProcess, connect, load
 M, D, K = 120, 6, 2
 SHAPES = {
     **dict.fromkeys(["inertia", "n_iter", "log_likelihood", "converged", "bic", "aic"], ()),
+    **{"score": (), "converged_likelihood": (), "new_log_densities": (1,), "mean": (D,), "precision": (D, D)},
+    **{"precisions": (K, D, D), "precision_factors": (K, D, D), "whitening": (K, D)},
     **dict.fromkeys(["centers", "means", "components", "unmixing"], (K, D)),
     **dict.fromkeys(["weights", "variances", "ratios", "singular_values"], (K,)),
     **dict.fromkeys(["responsibilities", "scores", "sources"], (M, K)),

@@ -16,8 +16,6 @@ from unsupcheck._subject.worker.estimators import ESTIMATORS, Attribute, Derived
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.names import NEW_ROWS
 
-_CHOOSING = {"share": ("None", 0.9, "share or k"), "mle": ("False", True, '"mle" if mle else k')}
-
 
 def derived_of(reading: Reading) -> Mapping[str, Attribute | Method | Derived]:
     style = ESTIMATORS.get(reading.target.estimator) or usual(reading.function.name)
@@ -74,13 +72,13 @@ def _why_not(explorer: Explorer, reading: Reading, values: Values, name: str, co
     return None
 
 
-def _chooses(explorer: Explorer, reading: Reading, values: Values, control: str) -> bool:
+def _chooses(explorer: Explorer, reading: Reading, values: Values) -> bool:
     """Whether it keeps fewer components where one direction dominates than where all but one do."""
     X, counts = values["X"] - values["X"].mean(axis=0), []
     even = np.linalg.svd(X, full_matrices=False)[0] * np.linspace(2, 1, X.shape[1]) * X.std()
     for strong in (1, X.shape[1] - 1):
         rows = even * np.where(np.arange(X.shape[1]) < strong, 30, 1)
-        found = explorer.outputs(reading, values | {"X": rows, control: _CHOOSING[control][1]})
+        found = explorer.outputs(reading, values | {"X": rows})
         fields = {name: reading.function.outputs[name] for name in found}
         counts += [
             f.length(found[n], "k")
@@ -91,10 +89,10 @@ def _chooses(explorer: Explorer, reading: Reading, values: Values, control: str)
 
 
 def _with_chosen_k(explorer: Explorer, reading: Reading, values: Values) -> Reading:
-    for control, (default, _, code) in _CHOOSING.items():
+    for control, (default, value, code) in reading.function.names.choosing_k.items():
         if control in reading.function.controls:
             trying = replace(reading, before=(*reading.before, f"k = {code}")).taking(control, default)
-            if reading.target.estimator == "PCA" or _chooses(explorer, trying, values, control):
+            if reading.target.estimator == "PCA" or _chooses(explorer, trying, values | {control: value}):
                 reading = trying
     return reading
 
