@@ -98,3 +98,33 @@ def test_whitened_new_rows_are_finite_where_the_scores_are(floor, caught):
         return {"components": Vt[:k], "scores": scores, "transformed": new}
 
     assert first_catch(SimpleNamespace(pca=pca), only=("pca.whitening",), profile="quick") == caught
+
+
+HAND_WRITTEN_PCA = """
+import numpy as np
+
+class PCA:
+    def __init__(self, n_components):
+        self.n_components = n_components
+
+    def fit(self, X):
+        self.mean_ = X.mean(axis=0)
+        _, s, Vt = np.linalg.svd(X - self.mean_, full_matrices=False)
+        k = self.n_components
+        if k < 1:
+            k = {}
+        self.components_ = Vt[:k]
+"""
+
+
+@pytest.mark.parametrize(
+    ("count", "status"),
+    [
+        ("np.searchsorted(np.cumsum(s**2), k * np.sum(s**2)) + 1", "passed"),
+        ("np.searchsorted(np.cumsum(s**2), k * np.sum(s**2))", "failed"),
+        ("round(k * X.shape[1])", "skipped"),  # a share of the columns
+    ],
+)
+def test_a_hand_written_fraction(count, status):
+    found = statuses(HAND_WRITTEN_PCA.format(count), "pca.share", "pca.mean")
+    assert found == {"pca.share": status, "pca.mean": "passed"}

@@ -39,9 +39,19 @@ def _code(reading: Reading, source: Attribute | Method | Derived) -> str | None:
 
 
 def _value(explorer: Explorer, reading: Reading, values: Values, code: str) -> Any:
-    return explorer.outputs(
-        replace(reading, after=(*reading.after, f"answer = {code}"), outputs={"": "answer"}), values
-    ).get("")
+    asking = replace(reading, after=(*reading.after, f"answer = {code}"), outputs={"answer": "answer"})
+    return explorer.outputs(asking, values).get("answer")
+
+
+def _retrains(explorer: Explorer, reading: Reading, values: Values, code: str) -> bool:
+    """Whether the parameters, which come out the same each time, change when the code is run."""
+    kept = {
+        name: text for name, text in reading.outputs.items() if "d" in reading.function.outputs[name].axes
+    }
+    plain = replace(reading, outputs=kept)
+    ways = (plain, plain, replace(plain, after=(*plain.after, code)))
+    first, again, after = (explorer.outputs(way, values) for way in ways)
+    return alike(first, again) and not alike(first, after)
 
 
 def _why_not(explorer: Explorer, reading: Reading, values: Values, name: str, code: str) -> str | None:
@@ -54,38 +64,23 @@ def _why_not(explorer: Explorer, reading: Reading, values: Values, name: str, co
         return None  # it went wrong, and its name means nothing else
     if value.shape != field.expected_shape(value, sizes):
         return f"its shape is not ({', '.join(field.axes)})"
-    if field.answers and not field.shape:
-        kept = {n: text for n, text in reading.outputs.items() if "d" in reading.function.outputs[n].axes}
-        before, after = (
-            explorer.outputs(replace(reading, outputs=kept, after=(*reading.after, *lines)), values)
-            for lines in ((), (code,))
-        )
-        if (
-            before
-            and not alike(before, after)
-            and alike(before, explorer.outputs(replace(reading, outputs=kept), values))
-        ):
-            return "it trains the model"
-        far = _value(explorer, reading, values | {NEW_ROWS: values[NEW_ROWS] * 1e3}, code)
-        if far is None or not abs(far) > 10 * abs(value):
-            return "it does not grow as the rows move away, so it means something else"
-    return None
+    if field.shape:
+        return None
+    far = _value(explorer, reading, values | {NEW_ROWS: values[NEW_ROWS] * 1e3}, code)
+    if far is None or not abs(far) > 10 * abs(value):
+        return "it does not grow as the rows move away, so it means something else"
+    return "it trains the model" if _retrains(explorer, reading, values, code) else None
 
 
 def _chooses(explorer: Explorer, reading: Reading, values: Values) -> bool:
-    """Whether it keeps fewer components where one direction dominates than where all but one do."""
-    X, counts = values["X"] - values["X"].mean(axis=0), []
-    even = np.linalg.svd(X, full_matrices=False)[0] * np.linspace(2, 1, X.shape[1]) * X.std()
-    for strong in (1, X.shape[1] - 1):
-        rows = even * np.where(np.arange(X.shape[1]) < strong, 30, 1)
-        found = explorer.outputs(reading, values | {"X": rows})
-        fields = {name: reading.function.outputs[name] for name in found}
-        counts += [
-            f.length(found[n], "k")
-            for n, f in fields.items()
-            if "k" in f.axes and found[n].ndim == len(f.axes)
-        ][:1]
-    return len(counts) == 2 and counts[0] != counts[1]
+    """Whether the shapes of its outputs differ between data with one strong direction and with many."""
+    X, shapes = values["X"] - values["X"].mean(axis=0), []
+    d = X.shape[1]
+    even = np.linalg.svd(X, full_matrices=False)[0] * np.linspace(2, 1, d) * X.std()
+    for strong in (1, d - 1):
+        found = explorer.outputs(reading, values | {"X": even * np.where(np.arange(d) < strong, 30, 1)})
+        shapes.append([array.shape for array in found.values()])
+    return all(shapes) and shapes[0] != shapes[1]
 
 
 def _with_chosen_k(explorer: Explorer, reading: Reading, values: Values) -> Reading:
@@ -106,13 +101,10 @@ def with_derived(explorer: Explorer, reading: Reading, values: Values) -> Readin
         if not (code := _code(reading, source)):
             continue
         why = None if estimator else _why_not(explorer, reading, values, name, code)
-        if why is not None:
-            reading = (
-                reading.noting(f"{getattr(source, 'name', name)} is not checked: {why}.") if why else reading
-            )
-        elif reading.function.outputs[name].answers:
-            asked = f"None if {NEW_ROWS} is None else {code}"
-            reading = replace(reading, outputs={**reading.outputs, name: asked}).taking(NEW_ROWS)
-        else:
+        if why:
+            reading = reading.noting(f"{getattr(source, 'name', name)} is not checked: {why}.")
+        elif why is None:
+            if reading.function.outputs[name].answers:
+                reading, code = reading.taking(NEW_ROWS), f"None if {NEW_ROWS} is None else {code}"
             reading = replace(reading, outputs={**reading.outputs, name: code})
     return _with_chosen_k(explorer, reading, values)
