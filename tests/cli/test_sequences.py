@@ -109,6 +109,15 @@ def test_right_code_passes(name):
     assert run().laws[LAW]["status"] == "passed"
 
 
+def test_a_method_that_is_documented_to_take_lists_must():
+    estimator = method("def get_params(self, deep=True):", "    raise NotImplementedError")
+    only_arrays = before("centers = self.cluster_centers_", "'X : array'", "X.shape")
+    write_library(estimator, only_arrays)
+    assert run().code == 0
+    write_library(estimator, only_arrays, ("X : array", "X : array-like"))
+    assert "model.predict(X_new.tolist())" in run().out
+
+
 def test_a_warm_start_that_was_not_asked_for_is_an_edge_case():
     write_library(WARM)
     assert [cause["edge"] for cause in run().report["causes"]] == [True]

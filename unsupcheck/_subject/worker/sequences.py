@@ -398,9 +398,11 @@ class Sequence:
         return False
 
     def _may_refuse_the_form(self, error: Exception) -> bool:
-        """Only an estimator whose docs say array-like must take lists and data frames."""
+        """Only an estimator's method whose docs say array-like must take lists and data frames."""
         if self.form in ("list", "frame"):
-            return not (hasattr(self.model, "get_params") and "array-like" in self._source())
+            name = re.match(r"\W*(model\.)?(\w*)", "".join(self.script[-1:]))
+            docs = inspect.getdoc(getattr(self.model, name[2] if name else "", None)) or ""
+            return not (hasattr(self.model, "get_params") and "array-like" in docs)
         return self.form == "strided" and "contiguous" in str(error).lower()
 
 
