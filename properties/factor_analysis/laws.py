@@ -358,6 +358,6 @@ def recovery(fit: FactorFit, planted: Array) -> bool:
     if "log_likelihood" in fit:
         errors.append(abs(fit.total_likelihood - factor_analysis.log_likelihood(fit.Z, best)) / fit.m)
     if "scores" in fit:
-        turned = map(fit.turned_to_fit, fit.readings_of_scores(best))
+        turned = map(fit.turned_to_fit, fit.readings_of_scores(best, fit.plain))
         errors.append(min(np.linalg.norm(fit.scores - right) / np.linalg.norm(right) for right in turned))
     return any(error > (0.12 if fit.exact else 0.3) for error in errors)

@@ -100,15 +100,15 @@ class FactorFit(LikelihoodFit):
         common = gram(self.loadings) - gram(other.loadings)
         return float(np.abs(np.array([common, np.diag(self.noise - other.noise)]) / scale).max())
 
-    def readings_of_scores(self, rows: Array) -> Iterator[Array]:
+    def readings_of_scores(self, factors: Factors, rows: Array) -> Iterator[Array]:
         """The posterior means of centered rows. Least squares may put the data's covariance for the model's,
         as Thurstone did: only at a maximum of the likelihood is that the same."""
-        A = gmm.whiteners(factor_analysis.implied_covariance(self.factors)[None])[0]
-        yield rows @ A.T @ (A @ self.loadings)
+        A = gmm.whiteners(factor_analysis.implied_covariance(factors)[None])[0]
+        yield rows @ A.T @ (A @ factors.loadings)
         if self.by_least_squares:
             if self.undefined():
                 raise Undecided("the covariance is singular")
-            yield rows @ np.linalg.solve(pca.covariance(self.Z), self.loadings)
+            yield rows @ np.linalg.solve(pca.covariance(self.Z), factors.loadings)
 
     @property
     def stretch(self) -> float:
@@ -226,7 +226,7 @@ class FactorFit(LikelihoodFit):
 
     def posterior_means(self, rows: Array) -> list[Quantity]:
         """Each reading of these rows' scores. Standardizing may divide by m or by m - 1."""
-        readings = list(self.readings_of_scores(rows))
+        readings = list(self.readings_of_scores(self.factors, rows))
         relative = self.at_end.error * (self.condition if self.by_least_squares else 1)
         error = relative * (1 + np.abs(readings[0]).max())
         stretches = (1, self.stretch) if self.on_correlations else (1,)

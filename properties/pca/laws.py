@@ -252,11 +252,11 @@ whitened = Experiment("whitened", _whitened_cases, stressed=0)
 @law("pca.whitening", on=whitened, needs=[has.whiten, has.scores | has.transformed])
 def whitening(fit: PCAFit) -> Findings:
     """With `whiten`, each column of scores is divided by its standard deviation. New rows are divided by the
-    same, and the components stay as they are."""
+    same, the components stay as they are, and the densities still follow from the model's covariance."""
     if "scores" in fit and fit.exact:
         got = fit.returned["scores"].reshape(fit.m, -1).astype(float).var(axis=0) * fit.whitening_divisor
         yield compare("variance of the whitened scores", got, fit.unit_variances)
-    yield from _held_to(fit, orthonormal, variances, scores, new_rows)
+    yield from _held_to(fit, orthonormal, variances, scores, new_rows, density)
 
 
 @law("pca.whitened-model", on=whitened, needs=[has.whiten, has.reconstructed | (has.covariance & EXACT)])
