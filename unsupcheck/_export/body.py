@@ -240,8 +240,9 @@ def _claim(found: Evidence) -> _Claim:
             return _Claim(found.ratios, "=", 0)
         return _Claim(got, relation, expected)
     ratios, excess = plain(found.ratios), plain(found.excess)
-    if np.asarray(plain(got)).dtype.kind == "i" and np.ndim(ratios):  # labels, by how much worse each one is
-        got, expected, relation = found.excess, 0, "<="
+    whole = np.asarray(plain(got)).dtype.kind == "i" and np.ndim(ratios)
+    if whole and not np.allclose(excess, np.abs(plain(got) - plain(expected)), atol=1e-6):
+        got, expected, relation = found.excess, 0, "<="  # labels, by how much worse each is than the best
     above = plain(got) - plain(expected)
     errors = np.broadcast_to({"=": np.abs(above), "<=": above, ">=": -above}[relation], np.shape(ratios))
     allowed = np.where(ratios > 0, errors - excess + LIMIT * excess / ratios, errors)

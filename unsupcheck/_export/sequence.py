@@ -29,7 +29,7 @@ def hook(fit: Observation, training: str, kept: dict[str, str], seeding: list[st
     """`training` is the wrapper's own call that fits its model, and `other` its call on other data."""
     if any(re.search(r"[(= ]\.\.\.[,)]", line) for line in fit.script):
         raise Untraceable("the wrapper hands its model something that is not among its arguments")
-    script = [f"{other}  {line}" if line.startswith("#") else line for line in fit.script]
+    script = [f"{other}  # another object" if line.startswith("#") else line for line in fit.script]
     place, callee = _last_fit(script, training), training.partition("(")[0]
     model, _, method = callee.partition(".")
     script[place : place + 1] = [*seeding, f"trained = {script[place]}"]

@@ -244,9 +244,9 @@ def plain(value: Any) -> Any:
 
 
 def _steps(value: Any) -> list[Step]:
-    found: list[Step] = []
-    _each(value, lambda one: type(one) is Traced and found.append(one.step))
-    return found
+    held: list[Any] = []
+    _each(value, held.append)
+    return [one.step for one in held if type(one) is Traced]
 
 
 def is_free(value: Any) -> bool:
@@ -318,7 +318,7 @@ def _applied(function: Any, callee: Any, /, *arguments: Any, on: Any = None, **k
     value = function(*plain(arguments), **plain(keywords))
     if name in _SHAPES:
         return value
-    first = on if on is not None else arguments[0] if arguments else None
+    first: Any = on if on is not None else arguments[0] if arguments else None
     converts = name in _CONVERSIONS and type(first) is Traced
     for before in (first, first.step.converted) if converts else ():
         if _is_as_before(value, before) and np.array_equal(value, plain(before), equal_nan=True):
