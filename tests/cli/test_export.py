@@ -6,7 +6,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import CASE, HALVED, LAW, ROOT, check, cli, edit, mostly_slow, python, read, write_subject
+from tests.project import (
+    CASE,
+    HALVED,
+    LAW,
+    PCA,
+    ROOT,
+    check,
+    cli,
+    edit,
+    mostly_slow,
+    python,
+    read,
+    write_subject,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -76,7 +89,7 @@ def first_case(result):
             ("ctypes.string_at(0)", "silhouette.valid-outputs", ""),
             ("X += 1", "silhouette.inputs-untouched", "AssertionError"),
             ("s[0] /= 2", "silhouette.invariance", "AssertionError"),
-            ("time.sleep(99)", "silhouette.valid-outputs", "Timeout"),
+            ("time.sleep(99)", "silhouette.valid-outputs", "it hangs"),
         ],
         quick=lambda fault, only, shown: "sleep" not in fault and "string_at" not in fault,
     ),
@@ -156,6 +169,15 @@ def test_it_starts_no_interpreter_on_the_files_word_and_overwrites_only_its_own(
     assert export(CASE, "--python", sys.executable) == export(CASE, "--python", sys.executable)
     write_subject()
     assert cli("export", CASE, "subject.py").refused("the law holds on this case now")
+
+
+def test_mended_code_may_choose_either_sign():
+    write_subject(more=PCA.replace("X - X.mean(axis=0)", "X * 1.0"))
+    export(first_case(check("--cases", 5, "-j", 1, only="pca.eigenvectors")))
+    assert "AssertionError" in outcome().err
+    for sign in ("", "-"):
+        write_subject(more=PCA.replace("Vt[:k]", f"{sign}Vt[:k]"))
+        assert outcome().code == 0
 
 
 def test_a_statistical_law_is_refused():

@@ -28,7 +28,8 @@ from unsupcheck.subjects import FOREIGN
 
 _TRIES = 20  # for a subject with a generator of its own to go wrong
 _WIDTH = 110
-_MODULES = ("ast", "copy", "faulthandler", "json", "pickle", "random", "re", "runpy", "sys", "types")
+_MOST_ROWS = 30  # that get a line each
+_MODULES = ("ast", "copy", "json", "pickle", "random", "re", "runpy", "sys", "threading", "types")
 _IMPORTS = {
     **{f"{module}.": f"import {module}" for module in _MODULES},
     "suppress(": "from contextlib import suppress",
@@ -50,14 +51,15 @@ class Exported(NamedTuple):
     copied: bool  # it holds a copy of the user's wrapper
 
 
-def _record_failure(subject: Recording, law: Law, case: Case) -> bool:
-    """In a fresh process, as the test will be. Returns whether the failure is a matter of chance."""
-    subject.restart()
-    for tried in range(_TRIES):
-        subject.replies.clear()
-        if failure := examine(subject, law, case).failure:
-            again = (examine(replace(subject, replies=[]), law, case).failure for _ in range(_TRIES // 4))
-            return bool(tried) or may_vary(subject) or (failure.kind == "wrong" and not all(again))
+def _record_failure(subject: Recording, law: Law, saved: Case) -> tuple[Case, bool]:
+    """The case that fails in a fresh process, as the test will have, and whether it does so by chance."""
+    for case in (saved, saved.after(2 * saved.X[::-1] + 1)):  # it may need the state that a call leaves
+        subject.restart()
+        for tried in range(_TRIES):
+            subject.replies.clear()
+            if failure := examine(subject, law, case).failure:
+                again = (examine(replace(subject, replies=[]), law, case).failure for _ in range(5))
+                return case, bool(tried) or may_vary(subject) or (failure.kind == "wrong" and not all(again))
     raise Untraceable("the law holds on this case now, so export it from the faulty code")
 
 
@@ -68,7 +70,9 @@ def _wrapped(line: str) -> list[str]:
         return [line]
     head, rows, tail = parts
     indent = " " * (len(line) - len(line.lstrip()))
-    return [head, *(f"{indent}    {row}," for row in rows.replace("], [", "]\n[").split("\n")), indent + tail]
+    each = rows.replace("], [", "],\n[").split("\n")
+    each = each if len(each) <= _MOST_ROWS else textwrap.wrap(rows, _WIDTH - 12, break_on_hyphens=False)
+    return [head, *(f"{indent}    {row}" for row in each), indent + tail]
 
 
 def _text(name: str, law: Law, body: list[str], code: Reach) -> str:
@@ -89,9 +93,11 @@ def _text(name: str, law: Law, body: list[str], code: Reach) -> str:
 
 
 def _ending(problem: Exception | None) -> str:
-    """The exception that the test should end in. A crash or a hang has none."""
+    """The exception that the test should end in. A crash has none."""
     kind = getattr(problem, "kind", "invalid")
-    return {"invalid": "AssertionError", "crashed": "", "hung": ""}.get(kind, str(problem).partition(":")[0])
+    if kind in ("invalid", "hung"):
+        return "AssertionError"
+    return "" if kind == "crashed" else str(problem).partition(":")[0]
 
 
 def _require_failing(text: str, name: str, source: Source, path: Path, ending: str, seconds: float) -> None:
@@ -132,8 +138,8 @@ def export(check: Check, saved: Saved, path: Path) -> Exported:
             if not is_name(probed.variant.name):
                 raise Untraceable("its function has no plain name")
             subject = Recording(probed, engine.connection)
-            by_chance = _record_failure(subject, law, saved.case)
-            body = body_of(subject, law, saved.case)
+            case, by_chance = _record_failure(subject, law, saved.case)
+            body = body_of(subject, law, case)
         if by_chance:
             body = [
                 f"for _ in range({_TRIES}):  # it does not fail every time",

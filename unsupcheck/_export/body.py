@@ -179,7 +179,7 @@ def _same(one: Any, other: Any) -> bool:
 @contextmanager
 def _tracing(law: Law, others: dict[int, list[Evidence]]) -> Iterator[None]:
     """Where a law takes any of several readings, `others` gets a broken finding of each."""
-    real = evidence.either
+    real, real_exactly = evidence.either, evidence.exactly
 
     def either(*readings: Iterable[Evidence]) -> Findings:
         tried: list[list[Evidence]] = []
@@ -198,10 +198,14 @@ def _tracing(law: Law, others: dict[int, list[Evidence]]) -> Iterator[None]:
     ours = ("unsupcheck.oracle", "unsupcheck.properties")
     spaces = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(ours)]
 
+    def exactly(what: str, got: Any, expected: Any, holds: Any = None, relation: str = "=") -> Evidence:
+        """It keeps the condition, in a field that such a finding has no use for."""
+        return replace(real_exactly(what, got, expected, holds, relation), excess=holds)
+
     def assignments(fit: Observation, *, final: Findings, previous: Findings) -> Findings:
         return iter(final) if fit.assignments_are_final else either(final, previous)
 
-    stand_ins = STAND_INS | {"either": either}
+    stand_ins = STAND_INS | {"either": either, "exactly": exactly}
     with ExitStack() as stack, np.errstate(all="ignore"):
         stack.enter_context(patch.object(Observation, "assignments", assignments))
         stack.callback(BRANCHES.clear)
@@ -232,13 +236,15 @@ def _between(allowed: float, error: float) -> float:
 def _claim(found: Evidence) -> _Claim:
     """What must hold for this finding to go away."""
     got, expected, relation = found.got, found.expected, found.relation
-    if not is_free([got, expected]):
-        raise Untraceable(f"its {found.what} is no formula of what was returned")
+    holds = found.excess if found.yes_or_no else None
+    if not is_free([got, expected] if holds is None else holds):
+        raise Untraceable(f"its finding on the {found.what} has no short formula")
     if found.yes_or_no:
-        holds = {"=": np.equal, "<=": np.less_equal, ">=": np.greater_equal}.get(relation)
-        if not holds or not np.array_equal(holds(plain(got), plain(expected)), plain(found.ratios) == 0):
-            return _Claim(found.ratios, "=", 0)
-        return _Claim(got, relation, expected)
+        return (
+            _Claim(got, "=", expected)
+            if holds is None
+            else _Claim(np.all(holds) if holds.ndim else holds, "=", True)
+        )
     ratios, excess = plain(found.ratios), plain(found.excess)
     whole = np.asarray(plain(got)).dtype.kind == "i" and np.ndim(ratios)
     if whole and not np.allclose(excess, np.abs(plain(got) - plain(expected)), atol=1e-6):
@@ -308,8 +314,8 @@ def _assertion(claims: list[_Claim], lines: Lines) -> str:
 def _guarded(made: str, call: _Call, timeout: float, *, last: bool) -> list[str]:
     """The line that makes the call, with what it takes to get past it."""
     if getattr(call.reply.problem, "kind", "") == "hung":
-        timer = f"faulthandler.dump_traceback_later({timeout!r}, exit=True, file=2)  # a hang ends the run"
-        return [timer, "try:", f"    {made}", "finally:", "    faulthandler.cancel_dump_traceback_later()"]
+        thread = f"call = threading.Thread(target=lambda: {made.partition(' = ')[2]}, daemon=True)"
+        return [thread, "call.start()", f"call.join({timeout!r})", "assert not call.is_alive(), 'it hangs'"]
     if call.reply.failed and not last:
         return ["with suppress(Exception):", f"    {made}"]
     if excuse := call.reply.fit.excuse():

@@ -136,7 +136,7 @@ def _as_written(node: ast.stmt, text: str) -> str:
 
 
 def _inlined(text: str, name: str, beside: Path, folder: Path) -> Reach:
-    top, plainer = list[str](), _Plainer()
+    top, late, plainer = list[str](), list[str](), _Plainer()
     needed = {node.lineno for node in _needed(_Plainer().visit(ast.parse(text)).body, [name])}
     for node in (plainer.visit(node) for node in ast.parse(text).body if node.lineno in needed):
         if _from_us(node) and bound_by(node) <= {"load_definitions", "estimators"}:
@@ -148,8 +148,9 @@ def _inlined(text: str, name: str, beside: Path, folder: Path) -> Reach:
             raise Untraceable(f"the subject needs unsupcheck for {ast.unparse(node).splitlines()[0]!r}")
         if isinstance(node, ast.Import | ast.ImportFrom):
             top += _finding_module(getattr(node, "module", None) or node.names[0].name, folder, beside)
-        top.append(_as_written(node, text))
-    return Reach(top, tuple(map(ast.unparse, _borrowed(plainer.borrowed, name.partition("__")[0]))))
+        needs_helpers = not isinstance(node, ast.FunctionDef) and plainer.borrowed & names_in([node])
+        (late if late or needs_helpers else top).append(_as_written(node, text))
+    return Reach(top, (*map(ast.unparse, _borrowed(plainer.borrowed, name.partition("__")[0])), *late))
 
 
 def reach(source: Source, name: str, folder: Path) -> Reach:
