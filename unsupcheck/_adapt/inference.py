@@ -1,7 +1,6 @@
-"""From a file or a module to the classes and functions that are worth reading, and on to a wrapper."""
+"""From a file or a module to its wrapper, unless it is written to the contract."""
 
 import ast
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,11 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unsupcheck import _messages
-from unsupcheck._adapt.calls import roles_in, training_methods
-from unsupcheck._adapt.explorer import Explorer, Survey
-from unsupcheck._adapt.reader import Reader
-from unsupcheck._adapt.reading import HELPERS, Callee, Reading, Suspect, Unclear, opening, wrapper_text
-from unsupcheck._adapt.variants import settings, with_variants
+from unsupcheck._adapt.explorer import Explorer
+from unsupcheck._adapt.reading import HELPERS, Reading, Unclear, opening, wrapper_text
+from unsupcheck._adapt.targets import Nothing, readings_of, require_no_lost_target
 from unsupcheck._adapt.whole import Methods, methods_of, with_options_and_state
 from unsupcheck._messages import NoReading, UsageError, suggestion
 from unsupcheck._settings import Options, Source
@@ -26,10 +23,8 @@ from unsupcheck._subject.sources import (
     is_script,
     top_level,
 )
-from unsupcheck._subject.worker.definitions import BROKEN, bound_by, called_in, fetches
+from unsupcheck._subject.worker.definitions import bound_by, called_in, fetches
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.function import Function
-from unsupcheck.properties.names import plain, words_of
 
 # Whether a subject is written to the contract or needs a wrapper, judged from its text
 
@@ -87,177 +82,11 @@ def _may_be_a_subject(nodes: list[ast.stmt]) -> bool:
     return False
 
 
-# Which classes and functions may be an implementation, going by their names
-
-# A name with one of these words is of a helper, or of a comparison with a library.
-_HELPERS = re.compile(
-    "plot.*|visuali.*|show|draw|display|animate|print|test.*|demo|main|example|elbow|compare|evaluate|accuracy"
-    "|load|save|init.*|step|update|assign.*|predict|inverse|reconstruct.*|skl.*|scikit|scipy|library|sample"
-    "|generate|cost|loss|inertia|error|distance|optimal|image|compress.*"
-)
-
-
-def _is_another_model(function: Function, name: str) -> bool:
-    return bool(function.names.other_models and re.search(function.names.other_models, plain(name)))
-
-
-def _is_named_for(function: Function, name: str) -> bool:
-    named = any(re.search(function.names.called, word) for word in (plain(name), *words_of(name)))
-    return named and not _is_another_model(function, name)
-
-
-def _is_one_of(function: Function, callee: Callee) -> bool:
-    """By its own name, or by that of the estimator which it inherits from."""
-    return _is_named_for(function, callee.name) or _is_named_for(function, callee.estimator)
-
-
-def _is_mentioned(function: Function, text: str) -> bool:
-    def found(pattern: str) -> bool:
-        return bool(pattern and re.search(rf"(?<![\w+/])({pattern})", text, re.IGNORECASE))
-
-    return found(function.names.mentions) and not found(function.names.other_models)
-
-
-def _takes_the_arguments(function: Function, callee: Callee) -> bool:
-    if callee.is_class:
-        return bool(training_methods(function, callee))
-    roles = roles_in(function, callee)
-    return roles >= function.arguments.keys() or ("X" in roles and len(callee.parameters) > 2)
-
-
-def _candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
-    """Where the function is `expected` to be there, a name need not say so."""
-    possible = [c for c in callees if not _is_another_model(function, c.name)]
-    possible = [c for c in possible if not any(map(_HELPERS.fullmatch, words_of(c.name)))]
-    named = [callee for callee in possible if _is_one_of(function, callee)]
-    if named or not expected:
-        return named
-    fitting = [callee for callee in possible if _takes_the_arguments(function, callee)]
-    return [
-        one for one in fitting if not any(one.name in other.words for other in fitting if other is not one)
-    ]
-
-
-# From those to their readings, and to the wrapper
-
-
 class Inferred(NamedTuple):
     source: Source
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     methods: Mapping[str, Methods] = {}  # by the wrapper's function
-
-
-class Nothing(Unclear):
-    """The code defines no class or function."""
-
-
-def _usual() -> list[Function]:
-    """The functions that are looked for without --as."""
-    return [function for function in FUNCTIONS.values() if not function.names.on_request]
-
-
-def _named_functions(target: Callee) -> list[Function]:
-    return [function for function in _usual() if _is_one_of(function, target)]
-
-
-def _naming(location: str, reading: Reading) -> str:
-    """The words that choose this reading."""
-    name = _messages.quote(f"{location}:{reading.target.name}")
-    told = _named_functions(reading.target) == [reading.function]
-    return name if told else f"{name} --as {reading.function.name}"
-
-
-def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
-    readings, doubts = [], []
-    for target in [target for target in targets if plain(target.name) == plain(function.name)] or targets:
-        try:
-            readings.append(reader.read(function, target))
-        except Suspect:
-            raise
-        except Unclear as doubt:
-            doubts.append(doubt)
-    if not readings:
-        raise doubts[0]
-    if len(readings) > 1:
-        names = " or ".join(_naming(location, reading) for reading in readings)
-        raise Unclear(f"Which is the {function.name} to check: {names}?", readings[0])
-    return readings[0]
-
-
-def _expected(source: Source) -> list[Function]:
-    """The function that the user named, those that the file is named for, or the one that it mentions."""
-    if source.function:
-        return [FUNCTIONS[source.function]]
-    file = file_of(source)
-    stem, text = (file.stem, file.read_text(errors="replace")) if file else (source.parts[0], "")
-    mentioned = [function for function in FUNCTIONS.values() if _is_mentioned(function, text)]
-    named = [function for function in _usual() if _is_named_for(function, stem)]
-    return named or mentioned[: len(mentioned) == 1]
-
-
-def _targets(explorer: Explorer, survey: Survey, source: Source) -> dict[Function, list[Callee]]:
-    """For each function that seems to be there, the classes and functions that may be it."""
-    (location, name), asked = source.parts, FUNCTIONS.get(source.function or "")
-    if name:
-        try:
-            target = explorer.describe(f"theirs.{name}")._replace(name=name)
-        except UsageError:
-            raise UsageError(f"{location} has no {name}") from None
-        found = _named_functions(target)
-        if asked and asked.bare and target.is_class and found and not found[0].bare:
-            raise UsageError(f"--as {asked.name} needs a function or a class that computes it, not a model")
-        found = [asked] if asked else found
-        return {found[0]: [target]} if len(found) == 1 else {}
-    by_name = {
-        f: _candidates(f, survey.callees, expected=f is asked) for f in ([asked] if asked else _usual())
-    }
-    if not any(by_name.values()):
-        by_name = {f: _candidates(f, survey.callees, expected=True) for f in _expected(source)}
-    return {function: found for function, found in by_name.items() if found}
-
-
-def _require_no_lost_target(survey: Survey, source: Source) -> None:
-    """A notebook's broken cell is left out, unless it holds what should be checked."""
-    lost = [Callee(name) for name, why in survey.unset.items() if BROKEN in why]
-    functions = [FUNCTIONS[source.function]] if source.function else FUNCTIONS.values()
-    named = [callee.name for f in functions for callee in _candidates(f, lost, expected=False)]
-    for name in (callee.name for callee in lost):
-        if name in ([source.parts[1]] if source.parts[1] else named):
-            raise UsageError(f"{survey.unset[name]}, and it defines {name}. Fix or delete that cell.")
-
-
-def _readings(explorer: Explorer, survey: Survey, source: Source) -> tuple[list[Reading], list[str]]:
-    """The readings, and a warning for each further function that could not be read."""
-    (location, name), targets = source.parts, _targets(explorer, survey, source)
-    if not targets:
-        if not name and (expected := _expected(source)):
-            function = expected[0]
-            advice = f"Name it as {_messages.quote(f'{location}:NAME')} --as {function.name}."
-            draft = Reading(function, Callee(""))
-            raise Unclear(f"Which class or function is the whole {function.name}? {advice}", draft)
-        if not (defined := name or ", ".join(callee.name for callee in survey.callees)):
-            raise Nothing("It defines no class or function. Which of its lines should go into one?")
-        advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
-        question = f"What does {name} compute" if name else f"Which of {defined} computes what"
-        raise Unclear(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
-    chosen = bool(source.function)
-    reader = Reader(explorer, survey, {}, Path(location).stem, chosen, chosen and bool(name))
-    readings, doubts = [], {}
-    for function, callees in targets.items():
-        try:
-            found = []
-            for suffix, params in settings(source).items():
-                reading = _only_reading(replace(reader, params=params), function, callees, location)
-                found += with_variants(explorer, replace(reading, suffix=suffix))
-            readings += found
-        except Suspect:
-            raise
-        except Unclear as doubt:
-            doubts[function.name] = doubt
-    if not readings:
-        raise next(iter(doubts.values()))
-    return readings, [f"its {name} is not checked. {doubt}" for name, doubt in doubts.items()]
 
 
 def _told(reading: Reading) -> str:
@@ -289,8 +118,8 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
         survey = explorer.survey()
         try:
-            _require_no_lost_target(survey, source)
-            readings, warnings = _readings(explorer, survey, source)
+            require_no_lost_target(survey, source)
+            readings, warnings = readings_of(explorer, survey, source)
             whole = [with_options_and_state(explorer, reading) for reading in readings]
         except UsageError as error:
             raise UsageError(f"cannot load {source.subject}: {error}") from None

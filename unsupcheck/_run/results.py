@@ -364,6 +364,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
         "replay": first.replay,
         "options": first.options,
         "calls": calls_of(first),
+        "source": first.explanation.source and first.explanation.source.to_json(),
     }
 
 

@@ -237,6 +237,23 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where in the subject's source a fault lies."""
+
+    file: str
+    line: int
+    function: str
+    text: str = ""  # of that line
+    expected: str = ""  # the value there, as it should be
+    actual: str = ""
+    edit: str = ""  # the line after a single edit that mends every failing case
+    around: Sequence[tuple[int, str]] = ()  # the lines near it, with their numbers
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value or None for name, value in vars(self).items() if name != "around"}
+
+
+@dataclass(frozen=True)
 class Explanation:
     """Why a law is broken and where the fault lies, as far as that could be found."""
 
@@ -251,6 +268,7 @@ class Explanation:
     # These take more than one law's cases, so the run adds them.
     step: str = ""  # the part of the algorithm that the fault lies in
     waivable: bool = False  # a declaration would leave the variant without a failure
+    source: Place | None = None
     declaring: Declaring = field(default_factory=Declaring)
 
 
