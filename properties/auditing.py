@@ -53,6 +53,7 @@ class Auditing:
     may_be_undefined: bool = True  # NaN is no failure where the mathematics has no answer
     advice: Sequence[Unsaid] = ()
     on_convergence: tuple[str, ...] = ()  # laws that a job which stopped at its cap may break
+    known_by: str = ""  # the output that tells it from other functions whose fields a result also fits
     unjudged: str = ""  # what a reader would take a pass to cover, and it does not
     methods: Sequence[tuple[str, str, Any]] = ()  # what the job may be by design, and what to declare for it
 

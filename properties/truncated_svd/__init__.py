@@ -23,7 +23,7 @@ FUNCTION = PCA.like(
     observation=SVDFit,
     probes=[],
     conventions=[SOLVER],
-    auditing=Auditing(methods=(("a randomized solver", "solver", "randomized"),)),
+    auditing=Auditing(methods=(("a randomized solver", "solver", "randomized"),), known_by="singular_values"),
     refusals="k above the rank",
     names=replace(
         PCA.names,
