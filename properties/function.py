@@ -102,6 +102,7 @@ class Function:
     quadratic: bool = False  # its time grows with the square of the rows
     past_squares: bool = False  # where squares overflow it has an answer, and plain code shows if it has none
     slow: bool = False  # the profile asks for fewer cases
+    part_of: str = ""  # of a step: the name of the whole function, such as "kmeans"
 
     def __post_init__(self) -> None:
         """Laws that share an experiment stand together, and the statistical ones last."""
