@@ -6,7 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._settings import Options
 from unsupcheck.properties.evidence import first_seen
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from benchmarks.running import each, table
 from tests.corpus.starts import SUBJECTS
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._run.judge import observe
 from unsupcheck._settings import Options
 from unsupcheck.properties.common import Trials

@@ -17,7 +17,7 @@ from unsupcheck import __version__
 from unsupcheck._files import FORMAT
 from unsupcheck._messages import UsageError
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._run.judge import observe
 from unsupcheck._run.saved import Saved, plain
 from unsupcheck._run.shrink import Shrinker

@@ -15,7 +15,7 @@ from hypothesis.control import current_build_context
 from unsupcheck._api import subject_from
 from unsupcheck._messages import UsageError
 from unsupcheck._report.failure import failure_text
-from unsupcheck._run.driver import Engine, OneCase, verdicts
+from unsupcheck._run.engine import Engine, OneCase, verdicts
 from unsupcheck._run.judge import examine
 from unsupcheck._run.shrink import Shrinker
 from unsupcheck._run.subject import LiveSubject

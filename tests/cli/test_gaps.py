@@ -13,7 +13,7 @@ import unsupcheck
 from tests.corpus.catalogue import BASES, EVERY_FAULT
 from tests.corpus.running import module_from
 from tests.project import LAW, PCA, check, cli, outcomes, run_pytest, write_subject
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.properties.catalogue import LAWS

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.driver import Engine, OneCase, verdicts
+from unsupcheck._run.engine import Engine, OneCase, verdicts
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.strategies import stream_of_choices
 from unsupcheck.properties.law import by_experiment

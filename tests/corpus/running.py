@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import unsupcheck
-from unsupcheck._run.driver import Engine, verdicts
+from unsupcheck._run.engine import Engine, verdicts
 from unsupcheck._run.results import causes
 from unsupcheck._run.search import Search
 from unsupcheck._run.verdict import Failure

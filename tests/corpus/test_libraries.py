@@ -9,7 +9,7 @@ import pytest
 import unsupcheck
 from tests.corpus.reproductions import REPRODUCTIONS, reproduced
 from tests.project import ROOT, mostly_slow
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._run.judge import reexamine
 from unsupcheck._run.known import Known
 from unsupcheck._settings import Options, Source, builtin_names

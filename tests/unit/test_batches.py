@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from unsupcheck._messages import join
-from unsupcheck._run.driver import Engine
+from unsupcheck._run.engine import Engine
 from unsupcheck._run.search import Search
 from unsupcheck._settings import Options, Source
 from unsupcheck._subject import connect, process

@@ -14,7 +14,7 @@ import numpy as np
 
 from unsupcheck._audit.digits import beyond_rounding, could_hide_float32, rounded, written
 from unsupcheck._audit.record import LABELS, Budget, Record
-from unsupcheck._run.driver import OneCase, verdicts
+from unsupcheck._run.engine import OneCase, verdicts
 from unsupcheck._run.subject import BoundSubject, Probed, Variant
 from unsupcheck._run.verdict import Explanation, Failure, Verdict
 from unsupcheck._subject import Signature
