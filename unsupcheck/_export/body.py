@@ -380,23 +380,24 @@ def _bodies(subject: _Replaying, law: Law, case: Case, timeout: float) -> list[l
     return bodies
 
 
-def _lenient(subject: Recording) -> Probed:
-    """A fault that shows on the probes' calls misleads them, so mended code may have other conventions."""
-    function, probed, plainly = (
-        subject.function,
-        subject.probed,
-        LiveSubject(subject.probed, subject.connection),
-    )
-    laws = [law for law in function.laws if law.on is function.single and law.on_values]
-    cases = [] if probed.fatal else [probed.fitted(function.single, Case(one)) for one in function.samples()]
-    seen = [(case, observe(plainly, function.single, case)) for case in cases]
-    if not any(judge(law, *one).failure for law in laws if not law.lacks(probed.traits) for one in seen):
-        return probed
+def _conventions(subject: Recording) -> tuple[Probed, Probed]:
+    """The most lenient, and the least that a test may assume.
+
+    A fault that shows on the probes' calls misleads them, so mended code may turn out to have others.
+    """
+    function, probed = subject.function, subject.probed
+    laws = [law for law in function.laws if law.on is function.single and not law.lacks(probed.traits)]
+    cases = [probed.fitted(function.single, Case(values)) for values in function.samples()]
+    seen = [(case, observe(replace(subject, replies=[]), function.single, case)) for case in cases]
+    if not any(judge(law, *one).failure for law in laws if law.on_values for one in seen):
+        return probed, probed
     allowed = {name: function.all_conventions[name].values for name in probed.conventions}
-    found = {
-        n: "previous" if "previous" in allowed[n] else v for n, v in probed.conventions.items() if allowed[n]
-    }
-    return replace(probed, conventions=found | probed.variant.declared)
+    chosen = {name: value for name, value in probed.conventions.items() if allowed[name]}  # not measured
+    late = {name: "previous" for name in chosen if "previous" in allowed[name]}
+    lenient, least = (
+        replace(probed, conventions=c | probed.variant.declared) for c in (chosen | late, chosen)
+    )
+    return lenient, least
 
 
 def _body(subject: Recording, probed: Probed, law: Law, case: Case, training: str) -> list[str]:
@@ -407,6 +408,8 @@ def _body(subject: Recording, probed: Probed, law: Law, case: Case, training: st
             traced.append(_bodies(replaying, law, case, subject.connection.timeout))
         except (TypeError, ValueError, AttributeError, LookupError, RecursionError, StopIteration) as error:
             raise Untraceable(f"its arithmetic is not plain NumPy ({error})") from error
+    if not traced[0]:
+        raise Untraceable("mended code with other conventions could rightly return the same on this case")
     # A number that differs between the two came from the outputs, and the trace has lost sight of that.
     honest = [body for body in traced[0] if isinstance(body, list) and body in traced[1]]
     if not honest:
@@ -421,8 +424,9 @@ def _body(subject: Recording, probed: Probed, law: Law, case: Case, training: st
 def body_of(subject: Recording, law: Law, case: Case) -> list[str]:
     """From the replies that the subject has just given. Raises `Untraceable`."""
     training = subject.training(case)
-    first = replace(law, check=IN_PLACE_OF.get(law.id, law.check))
-    if not subject.replies[-1].problem:
-        with suppress(Untraceable):
-            return _body(subject, _lenient(subject), first, case, training)
-    return _body(subject, subject.probed, law, case, training)
+    if subject.replies[-1].problem:
+        return _body(subject, subject.probed, law, case, training)
+    lenient, least = _conventions(subject)
+    with suppress(Untraceable):
+        return _body(subject, lenient, replace(law, check=IN_PLACE_OF.get(law.id, law.check)), case, training)
+    return _body(subject, least, law, case, training)
