@@ -69,7 +69,8 @@ def valid_outputs(fit: Observation) -> Findings:
 
 def inputs_untouched(fit: Observation) -> Findings:
     """The caller's arrays are as they were before the call."""
-    yield exactly("overwritten", ", ".join(fit.overwritten) or "nothing", "nothing", not fit.overwritten)
+    kept = exactly("overwritten", ", ".join(fit.overwritten) or "nothing", "nothing", not fit.overwritten)
+    yield replace(kept, edge=True)  # where that spoils the result, the laws on the result say so
 
 
 def well_behaved(function: str, single: Experiment) -> list[Law]:

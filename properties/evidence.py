@@ -49,6 +49,7 @@ class Misbehaved(Exception):
         self.slip = slip  # how to mend the adapter, where the shape gives it away
         self.call: Any = None  # that one call, as a case of its own
         self.fit: Any = None  # its observation, with whatever outputs there were
+        self.unlucky = False  # its start emptied a cluster, which makes it an edge case on any data
 
     @property
     def how(self) -> str:

@@ -35,7 +35,7 @@ def test_an_edge_case_does_not_hide_a_fault_on_ordinary_data():
 def test_a_crash_is_one_failure_that_shows_the_authors_line():
     write_subject(_ONE_COLUMN)
     result = check(only=None)
-    assert [law for law, row in result.laws.items() if row["status"] != "passed"] == [
+    assert [law for law, row in result.laws.items() if row["status"] not in ("passed", "skipped")] == [
         "silhouette.valid-outputs"
     ]
     assert "needs two columns')" in result.out and "subject.py" in result.out

@@ -24,6 +24,7 @@ from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import SMALL, Case, Values
 from unsupcheck.fixtures.extremes import LIMITS
 from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.chance import UNLUCKY_START
 from unsupcheck.properties.evidence import (
     LIMIT,
     Evidence,
@@ -232,6 +233,8 @@ def _hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Fa
         return hint
     if hint := hint_from_values(law, failures):
         return hint
+    if any(failure.unlucky for failure in failures):
+        return Explanation(*UNLUCKY_START)
     return _from_the_data(subject, law, failures, shown) if can_vary else None
 
 

@@ -186,8 +186,9 @@ def pin_of(verdict: Verdict) -> Pin:
 
 
 def as_drawn(failure: Failure, entry: Saved) -> Failure:
-    """Shrinking may have turned a stored case into an edge case."""
-    return replace(failure, edge=entry.edge)
+    """Shrinking may have turned the stored failure's case into an edge case."""
+    on_any_data = failure.evidence and all(evidence.edge for evidence in failure.evidence)
+    return failure if on_any_data or failure.kind != entry.kind else replace(failure, edge=entry.edge)
 
 
 def same_kind(known: Failure, failure: Failure) -> bool:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from unsupcheck._run.cases import Cases, Pace, jump
 from unsupcheck._run.explanation import Explainer
 from unsupcheck._run.judge import (
@@ -35,6 +37,7 @@ from unsupcheck._run.verdict import (
 from unsupcheck._settings import Options
 from unsupcheck.fixtures.case import Case
 from unsupcheck.fixtures.extremes import Size
+from unsupcheck.properties.chance import Chance
 from unsupcheck.properties.evidence import Declined, Misbehaved
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import Observation
@@ -109,6 +112,7 @@ class _Searching:
 
     def __post_init__(self) -> None:
         self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
+        self.chance = Chance(self.subject.function.samples()[0])
         valid = self.subject.function.valid_outputs
         own = next((tally for tally in self.laws if tally.law.id == valid.id), None)
         # What takes the calls that go wrong. Without it, they break every law that was waiting.
@@ -271,6 +275,9 @@ class _Searching:
         observed = observe(subject, self.cases.experiment, case)
         self.tried += 1
         self.out_of_time |= isinstance(observed, OutOfTime)
+        if isinstance(observed, Misbehaved) and _region(case) in ("ordinary", "large"):
+            with np.errstate(all="ignore"):
+                observed.unlucky = self.chance.explains(subject.on(case), observed)
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
             self.deaths[_region(case)].append(observed.kind)
         return observed

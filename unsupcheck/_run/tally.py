@@ -94,10 +94,10 @@ class Tally:
             self.declined += isinstance(outcome.undecided, Declined)
             self.margin = _larger(self.margin, outcome.ratio)
             # Finding a case degenerate by chance takes time, which is spent only once a value was wrong.
-            edge = failure.edge if failure else (case.classified() if self.wrong else case).edge
+            edge = (failure.case if failure else case.classified() if self.wrong else case).edge
             ordinary = bool(outcome.trials) and not edge
             self.ordinary += ordinary
-            self.broken_ordinary += ordinary and failure is not None
+            self.broken_ordinary += ordinary and failure is not None and not failure.edge
             if not outcome.trials:
                 self.why_undecided[_in_words(outcome.undecided)] += 1
             elif not failure and len(self.held) < _HELD:

@@ -186,13 +186,15 @@ class Failure:
     detail: str = ""
     observed: Any = field(default=None, repr=False)  # dropped before the failure leaves the engine
     returned: Values = field(default_factory=dict)  # the outputs from which `expected` was worked out
-    edge: bool = False  # its case, as it was drawn, is an edge case
+    edge: bool = False  # it is an edge case, as by its case before that was shrunk
     call: Case | None = field(default=None, repr=False)  # the one call that misbehaved, as a case
+    unlucky: bool = False  # its start emptied a cluster
 
     @classmethod
     def of(cls, case: Case, problem: Misbehaved) -> "Failure":
-        seen = {"observed": problem.fit, "edge": case.edge, "call": problem.call}
-        return cls(case, problem.kind, message=str(problem), detail=problem.detail, **seen)
+        seen = {"observed": problem.fit, "call": problem.call, "unlucky": problem.unlucky}
+        edge = case.edge or problem.unlucky
+        return cls(case, problem.kind, message=str(problem), detail=problem.detail, edge=edge, **seen)
 
     def of_the_call(self) -> "Failure":
         """The same misbehavior, on a case that makes only the call which showed it."""

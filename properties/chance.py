@@ -1,0 +1,102 @@
+"""Whether a call went wrong only because its start left a cluster empty, or let one collapse.
+
+That can happen on any data, and is still an edge case. A wrong value is never put down to it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from unsupcheck.fixtures.case import SMALL, Values, without
+from unsupcheck.properties.evidence import UNDECIDABLE, Misbehaved
+from unsupcheck.properties.fields import Clusters
+from unsupcheck.properties.fit import Observation
+from unsupcheck.properties.law import Subject
+
+UNLUCKY_START = (
+    "unlucky_start",
+    "from some starts a cluster empties or collapses, or a row is too far from all, and that is not handled.",
+)
+_STARTS, _STARTS_IF_LARGE = 30, 8
+_REACH = 38  # standard deviations, past which a normal density underflows
+_MOST_HANGS = 3  # for each costs the timeout
+# Rows, columns and k. One cluster cannot empty, and two on evenly spread rows hardly ever do.
+_SAFE = ((3, 2, 1), (SMALL, 3, 2))
+
+
+@dataclass
+class Chance:
+    """What has been learned of one subject's ways of going wrong."""
+
+    sample: Values  # an ordinary call
+    # Whether each way has shown only where a cluster may empty. If not, it is a fault of its own.
+    confined: dict[str, bool] = field(default_factory=dict)
+
+    def explains(self, subject: Subject, problem: Misbehaved) -> bool:
+        fit, how = problem.fit, problem.how
+        if not (fit and "init" in subject.form.inputs and Clusters in map(type, fit.fields.values())):
+            return False
+        if "init" in fit:  # the oracle can follow a given start
+            return bool(fit.excuse())
+        if not self.confined.get(how, True):
+            return False
+        values = problem.call.values
+        waits_on_nan = how == "hung" and fit.undefined()  # which may be so from every start
+        unlucky = waits_on_nan or _start_decides(subject, values, how) or _out_of_reach(subject, values, fit)
+        self.confined[how] = unlucky and (how in self.confined or self._spares_safe_calls(subject, how))
+        return self.confined[how]
+
+    def _spares_safe_calls(self, subject: Subject, how: str) -> bool:
+        """An index drawn past the last row depends on the seed too, but needs no empty cluster."""
+        rng, plain = np.random.default_rng(0), without(self.sample, "X_new")
+        calls = (plain | {"X": rng.uniform(0, 10, (m, d)), "k": k} for m, d, k in _SAFE * _STARTS)
+        alike = (seed for seed, values in enumerate(calls) if _ending(subject, values, seed) == how)
+        return len([*islice(alike, 2)]) < 2
+
+
+def _start_decides(subject: Subject, values: Values, how: str) -> bool:
+    """Whether the same data goes right from one start, and wrong in this way from another.
+
+    A careless start nearly always loses one of many clusters, so fewer are tried until a call goes right.
+    """
+    k, seen = values["k"], {how}
+    while k > 1:
+        for ending in _from_other_starts(subject, values | {"k": k}):
+            seen.add(ending)
+            if {how, "right"} <= seen:
+                return True
+        if "right" in seen or how == "hung":
+            return False
+        k, seen = k * 3 // 4, set()
+    return False
+
+
+def _out_of_reach(subject: Subject, values: Values, fit: Observation) -> bool:
+    """Whether components that start at a width of 1 would reach no row, and smaller units mend that."""
+    shares_rows = any(output.axes == ["m", "k"] for output in fit.fields.values())
+    if not shares_rows or fit.magnitude + fit.radius < _REACH:
+        return False
+    smaller = subject.form.with_points(values, lambda points: fit.centered(points) / fit.spread)
+    return "right" in _from_other_starts(subject, smaller)
+
+
+def _from_other_starts(subject: Subject, values: Values) -> Iterator[str]:
+    """The rows are shuffled too, for code that starts from its first rows or sets its own seed."""
+    m, hangs = len(values["X"]), 0
+    for seed in range(1, 1 + (_STARTS if m <= SMALL else _STARTS_IF_LARGE)):
+        shuffled = subject.form.keeping(values, "m", np.random.default_rng(seed).permutation(m))
+        yield (ending := _ending(subject, shuffled, seed))
+        if (hangs := hangs + (ending == "hung")) == _MOST_HANGS:
+            return
+
+
+def _ending(subject: Subject, values: Values, seed: int) -> str:
+    try:
+        subject(values, seed=seed, entropy=seed)
+    except Misbehaved as problem:
+        return problem.how
+    except UNDECIDABLE:
+        return "undecided"
+    return "right"

@@ -1,0 +1,139 @@
+"""An empty cluster or an overwritten input is an edge case, and no other fault can pass for one."""
+
+import pytest
+
+import unsupcheck
+from tests.corpus.running import module_from
+
+KMEANS = """\
+import numpy as np
+
+def kmeans(X, k, seed):
+    rng = np.random.default_rng(seed)
+    X = np.array(X, dtype=float)
+    centers = X[rng.choice(len(X), k, replace=False)]
+    for _ in range(30):
+        labels = ((X[:, None] - centers) ** 2).sum(axis=2).argmin(axis=1)
+        before = centers.copy()
+        for j in range(k):
+            centers[j] = X[labels == j].mean(axis=0)
+        if (before == centers).all():
+            break
+    return {"labels": labels, "centers": centers}
+"""
+_ROWS, _MEAN = "X[rng.choice(len(X), k, replace=False)]", "X[labels == j].mean(axis=0)"
+IN_THE_BOX = _ROWS, "rng.uniform(X.min(axis=0), X.max(axis=0), (k, X.shape[1]))"
+WITH_REPLACEMENT = "replace=False", "replace=True"
+HANDLED = "for j in range(k)", "for j in set(labels)"
+CITY_BLOCK = "((X[:, None] - centers) ** 2)", "abs(X[:, None] - centers)"
+NO_COPY = "np.array(X, ", "np.asarray(X, "
+
+
+def finally_(line):
+    return "    return", f"    {line}\n    return"
+
+
+def checked(*edits, text=KMEANS, only=("kmeans.valid-outputs", "kmeans.nearest-center", "kmeans.fixed-point"), **options):
+    for old, new in edits:
+        assert text.count(old) == 1, old
+        text = text.replace(old, new)
+    return unsupcheck.check(module_from(text), only=only, profile="quick", **options)
+
+
+def opening(report):
+    return [(cause[0].id.partition(".")[2], cause[0].edge, cause[0].mistake) for cause in report.causes]
+
+
+pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+DIVIDING = _MEAN, "X[labels == j].sum(axis=0) * (1 / int((labels == j).sum()))"
+GIVEN = ("k, seed", "k, seed, init"), (_ROWS, "np.array(init, dtype=float)")
+
+
+@pytest.mark.parametrize(
+    ("edits", "mistake"),
+    [
+        ([WITH_REPLACEMENT], "empty_cluster"),
+        ([IN_THE_BOX], "empty_cluster"),
+        ([IN_THE_BOX, DIVIDING], "unlucky_start"),
+    ],
+)
+def test_an_unhandled_empty_cluster_is_an_edge_case_that_still_fails(edits, mistake):
+    report = checked(*edits)
+    assert (report.grade, report.exit_code) == ("edges", 1)
+    assert opening(report) == [("valid-outputs", True, mistake)]
+    assert checked(*edits, allow_edges=True).exit_code == 0  # with the saved case, too
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "if len(X) % 3 == 0: centers[0] = np.nan",
+        "if int(abs(X[0, 0]) * 1000) % 3 == 0: centers[0] = np.nan",
+        "if rng.random() < 1 / 3: centers[0] = np.nan",
+        "if k > 1 and rng.random() < 1 / 3: centers[0] = np.nan",
+        "if k > 3: centers[0] = np.nan",
+        "if len(X) > 1000: centers[0] = np.nan",
+        "X[rng.integers(len(X) + 1, size=k)]",
+        "if rng.random() < 0.1: centers += X.std()",
+    ],
+)
+def test_no_other_fault_passes_for_an_unlucky_start(fault):
+    assert checked(finally_(fault)).grade == "wrong"
+
+
+def test_frequent_empty_clusters_do_not_cover_for_nan_on_some_datasets():
+    assert checked(IN_THE_BOX, finally_("if len(X) % 3 == 0: centers[0] = np.nan")).grade == "wrong"
+
+
+def test_the_main_fault_comes_before_an_empty_cluster_and_keeps_its_name():
+    report = checked(IN_THE_BOX, ("].mean(axis=0)", "].mean()"))
+    assert opening(report) == [
+        ("fixed-point", False, "mean_over_all_cells"),
+        ("valid-outputs", True, "empty_cluster"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("edit", "grade"), [(finally_("X -= 1"), "edges"), ((_ROWS, "X[:k]"), "wrong")], ids=["after", "during"]
+)
+def test_an_overwritten_input_is_an_edge_case_unless_it_spoils_the_result(edit, grade):
+    report = checked(NO_COPY, HANDLED, edit, only=("kmeans.inputs-untouched", "kmeans.fixed-point"))
+    assert (report.grade, report.exit_code) == (grade, 1)
+    assert opening(report)[-1] == ("inputs-untouched", True, "works_in_place")
+
+
+MIXTURE = """\
+import numpy as np
+
+def gmm(X, k, seed):
+    X, (m, d) = np.array(X, dtype=float), X.shape
+    weights, means = np.full(k, 1 / k), X[np.random.default_rng(seed).choice(m, k, replace=False)]
+    covariances, before = np.array([np.eye(d) * X.var(axis=0).max()] * k), -np.inf
+    for _ in range(200):
+        apart = X - means[:, None]
+        squares = (apart @ np.linalg.inv(covariances) * apart).sum(axis=2)
+        joint = np.log(weights) - (squares.T + np.log(np.linalg.det(2 * np.pi * covariances))) / 2
+        total = np.logaddexp.reduce(joint, axis=1, keepdims=True)
+        r = np.exp(joint - total)
+        weights, means = r.mean(axis=0), r.T @ X / r.sum(axis=0)[:, None]
+        covariances = np.array([(w * (X - mu).T) @ (X - mu) / w.sum() for w, mu in zip(r.T, means)])
+        if abs(total.sum() - before) < 1e-6:
+            break
+        before = total.sum()
+    return {"weights": weights, "means": means, "covariances": covariances}
+"""
+RIDGE = "/ w.sum() for", "/ w.sum() + 1e-6 * np.eye(d) for"
+UNIT_WIDTH = " * X.var(axis=0).max()", ""
+NO_LOGS = "np.exp(joint - total)", "np.exp(joint) / np.exp(total)"
+
+
+@pytest.mark.parametrize(
+    ("edits", "grade"),
+    [
+        ([RIDGE, UNIT_WIDTH, NO_LOGS], "edges"),
+        ([RIDGE, finally_("if len(X) % 3 == 0: means[0] = np.nan")], "wrong"),
+        ([finally_("if k > 2: means[k]")], "wrong"),
+    ],
+)
+def test_a_mixture_is_excused_only_for_what_its_start_brings_about(edits, grade):
+    assert checked(*edits, ("200", "10"), text=MIXTURE, only="gmm.valid-outputs").grade == grade
