@@ -33,7 +33,12 @@ def finally_(line):
     return "    return", f"    {line}\n    return"
 
 
-def checked(*edits, text=KMEANS, only=("kmeans.valid-outputs", "kmeans.nearest-center", "kmeans.fixed-point"), **options):
+def checked(
+    *edits,
+    text=KMEANS,
+    only=("kmeans.valid-outputs", "kmeans.nearest-center", "kmeans.fixed-point"),
+    **options,
+):
     for old, new in edits:
         assert text.count(old) == 1, old
         text = text.replace(old, new)
@@ -136,4 +141,6 @@ NO_LOGS = "np.exp(joint - total)", "np.exp(joint) / np.exp(total)"
     ],
 )
 def test_a_mixture_is_excused_only_for_what_its_start_brings_about(edits, grade):
-    assert checked(*edits, ("200", "10"), text=MIXTURE, only="gmm.valid-outputs").grade == grade
+    assert (
+        checked(*edits, ("200", "10"), text=MIXTURE, only=("gmm.valid-outputs", "gmm.moments")).grade == grade
+    )
