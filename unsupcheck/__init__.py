@@ -45,8 +45,8 @@ else:
     def __getattr__(name):
         if name in ("evidence", "strategies"):
             return import_module(f"unsupcheck.{name}")
-        if name == "estimators":
-            return import_module("unsupcheck._subject.worker.estimators")
+        if name in ("estimators", "starts"):
+            return import_module(f"unsupcheck._subject.worker.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'unsupcheck' has no attribute {name!r}")
         return getattr(import_module(f"unsupcheck.{_HOMES[name]}"), name)
