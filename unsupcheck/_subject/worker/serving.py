@@ -19,7 +19,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from . import estimators, wire
+from . import estimators, starts, wire
 from .answering import Answering
 from .calling import INFERRED, Unusable, cannot_load
 from .definitions import load_definitions
@@ -142,7 +142,7 @@ def _lend_unsupcheck() -> None:
         package = sys.modules["unsupcheck"] = ModuleType("unsupcheck")
         package.__path__ = [str(Path(__file__).parents[2])]
         vars(package)["oracle"] = _LentOracle()
-    vars(package).update(load_definitions=load_definitions, estimators=estimators)
+    vars(package).update(load_definitions=load_definitions, estimators=estimators, starts=starts)
 
 
 class _LentOracle:
