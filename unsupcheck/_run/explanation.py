@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unsupcheck._run.cases import Cases
-from unsupcheck._run.judge import examine, judge, observe, reexamine
+from unsupcheck._run.judge import calls_in, examine, judge, observe, reexamine
 from unsupcheck._run.shrink import BUDGET, Shrinker
 from unsupcheck._run.subject import LiveSubject, TooLarge, probe
 from unsupcheck._run.tally import Features, Tally
@@ -80,16 +80,8 @@ def shared_inputs(function: Function, failures: list[Failure], held: list[Featur
     return " and ".join(found.values())
 
 
-def _calls(observed: Any) -> Iterator[Observation]:
-    if isinstance(observed, Observation):
-        yield observed
-    elif isinstance(observed, list | tuple):
-        for part in observed:
-            yield from _calls(part)
-
-
 def _broken_by(subject: LiveSubject, failure: Failure) -> Iterator[str]:
-    for fit in list(_calls(failure.observed))[:2]:
+    for fit in list(calls_in(failure.observed))[:2]:
         for laws in by_experiment(subject.function.laws):
             on, laws = laws[0].on, [law for law in laws if not law.lacks(subject.traits)]
             values = (
@@ -157,21 +149,23 @@ def hint_from_values(law: Law, failures: Sequence[Failure]) -> Explanation | Non
     values."""
     function, scored = FUNCTIONS[law.function], []
     for mistake in function.mistakes:
-        votes = []
+        votes, explained = [], set()
         for failure in failures:
             with np.errstate(all="ignore"):
-                found = {
-                    mistake.explains(failure.observed, evidence) for evidence in failure.evidence or [None]
-                }
-            votes += [True in found] if found != {None} else []
+                found = [(e, mistake.explains(failure.observed, e)) for e in failure.evidence or [None]]
+            if answers := [answer for _, answer in found if answer is not None]:
+                votes.append(any(answers))
+            explained |= {evidence and evidence.quantity for evidence, answer in found if answer}
         if sum(votes) >= min(3, len(failures)) and sum(votes) >= _AGREEMENT * len(votes):
-            scored.append((sum(votes), mistake))
+            scored.append((sum(votes), mistake, explained))
     if not scored:
         return None if _on_labels(function, failures[0]) else _by_a_factor(failures)
-    most, best = max(scored, key=lambda entry: entry[0])
-    if _on_labels(function, failures[0]) and [n for n, _ in scored].count(most) > 1:
+    (most, best, its_own), *others = sorted(scored, key=lambda entry: -entry[0])
+    if _on_labels(function, failures[0]) and others and others[0][0] == most:
         return None  # labels are too coarse to choose between two mistakes
-    return Explanation(best.name, best.text, best.declare)
+    # A mistake that explains other values than the first is a second bug.
+    second = [f" Also, {other.text}" for _, other, explained in others if its_own.isdisjoint(explained)]
+    return Explanation(best.name, "".join([best.text, *second[:1]]), best.declare)
 
 
 def _from_conditions(
@@ -233,7 +227,7 @@ def _hint_for(subject: LiveSubject, law: Law, failures: list[Failure], shown: Fa
         return hint
     if hint := hint_from_values(law, failures):
         return hint
-    if any(failure.unlucky for failure in failures):
+    if failures[0].edge and any(failure.unlucky for failure in failures):
         return Explanation(*UNLUCKY_START)
     return _from_the_data(subject, law, failures, shown) if can_vary else None
 
@@ -377,8 +371,12 @@ class Explainer:
         shown = first if first is tally.saved else self._smallest(law, alike)
         if first.case.tier != "extreme":
             # The sizes stop growing at the first failure, so the shrunk case serves as a second.
-            hint = _hint_for(self.subject, law, fresh + [shown] * (first.case.tier == "large"), shown)
-            hint = with_advice(hint, self.subject, law, fresh)
+            second = [shown] * (first.case.tier == "large")
+            # Edge cases may fail through a second bug, which must neither hide the name nor lend its own.
+            ordinary = [failure for failure in fresh if not failure.edge]
+            telling = ordinary if len(ordinary) >= _BEYOND_CHANCE else fresh
+            hint = _hint_for(self.subject, law, telling + second, shown)
+            hint = with_advice(hint, self.subject, law, telling)
         verdict.status, verdict.edge = first.status, first.edge
         verdict.failure = replace(
             shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge

@@ -1,6 +1,6 @@
 """One case through one experiment and its laws. Only here does a ratio meet the limit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from unsupcheck._run.saved import Pin, Saved
 from unsupcheck._run.subject import BoundSubject, LiveSubject, raised_on_purpose
 from unsupcheck._run.verdict import Failure, Verdict
 from unsupcheck._subject.protocol import Call
-from unsupcheck.fixtures.case import Case, Values
+from unsupcheck.fixtures.case import Case, Values, loses_a_row
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.evidence import LIMIT, UNDECIDABLE, Evidence, Misbehaved, Refused, Undecided
 from unsupcheck.properties.fit import EPSILON, Observation
@@ -101,6 +101,14 @@ def judge(law: Law, case: Case, observed: Any) -> Outcome:
         return Outcome(findings[0].trials, max(measured, default=None), failure, warnings=tuple(warnings))
 
 
+def calls_in(observed: Any) -> Iterator[Observation]:
+    if isinstance(observed, Observation):
+        yield observed
+    elif isinstance(observed, list | tuple):
+        for part in observed:
+            yield from calls_in(part)
+
+
 def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> Failure | None:
     broken = sorted((evidence for evidence in findings if evidence.ratio > LIMIT), key=lambda e: -e.ratio)
     if not broken:
@@ -108,7 +116,8 @@ def _failure(law: Law, case: Case, observed: Any, findings: list[Evidence]) -> F
     kind = "slight" if not law.file and _slight(broken[0], observed) else "wrong"
     returned = _returned(law, broken[0], observed)
     case = case.classified()
-    edge = case.edge or all(evidence.edge for evidence in broken)
+    calls = (fit.arguments for fit in calls_in(observed))  # an experiment may work out a start of its own
+    edge = case.edge or all(evidence.edge for evidence in broken) or any(map(loses_a_row, calls))
     return Failure(case, kind, tuple(broken), observed=observed, returned=returned, edge=edge)
 
 

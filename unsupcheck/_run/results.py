@@ -77,10 +77,41 @@ def on_edges(cause: Cause) -> bool:
     return all(verdict.edge for verdict in cause)
 
 
-def _rank(cause: Cause) -> tuple[bool, bool, float]:
-    """The commonest on ordinary data first. Laws that do not judge the result come after those that do."""
+def _whole(cause: Cause) -> str:
+    """The function that its own is a step of, if any."""
+    return FUNCTIONS[cause[0].function].part_of
+
+
+def _comes_of(cause: Cause, step: Cause) -> bool:
+    """Whether a fault in a step accounts for this one of the whole function. One with another name is not."""
+    first, faulty = cause[0], step[0]
+    assert first.failure and faulty.failure
+    if _whole(step) != first.function or on_edges(step) != on_edges(cause):
+        return False
+    if first.mistake and first.mistake == faulty.mistake:
+        return True
+    if (first.mistake and not first.explanation.declare) or _alone(first) or _alone(faulty):
+        return False
+    return bool(first.failure.evidence) == bool(faulty.failure.evidence)
+
+
+def _under_steps(found: list[Cause]) -> list[Cause]:
+    steps, kept = sorted(filter(_whole, found), key=_rank), []
+    for cause in found:
+        fitting = [step for step in steps if _comes_of(cause, step)]
+        if step := max(fitting, key=lambda step: step[0].mistake == cause[0].mistake, default=None):
+            step += cause
+        else:
+            kept.append(cause)
+    return kept
+
+
+def _rank(cause: Cause) -> tuple[bool, bool, bool, float]:
+    """The commonest on ordinary data first, and a step before the whole. Laws that do not judge the result
+    come after those that do."""
     judging = [v for v in cause if _on_one_call(v) and not (v.id in LAWS and LAWS[v.id].stands_alone)]
-    return on_edges(cause), not judging, -max(verdict.explanation.share for verdict in judging or cause)
+    share = max(verdict.explanation.share for verdict in judging or cause)
+    return on_edges(cause), not judging, not _whole(cause), -share
 
 
 def causes(verdicts: list[Verdict], status: str) -> list[Cause]:
@@ -91,7 +122,7 @@ def causes(verdicts: list[Verdict], status: str) -> list[Cause]:
             cause.append(verdict)
         else:
             found.append([verdict])
-    return sorted(found, key=_rank) if status == "failed" else found
+    return sorted(_under_steps(found), key=_rank) if status == "failed" else found
 
 
 # What the verdicts of one variant come to, taken together.
