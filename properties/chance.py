@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from unsupcheck.fixtures.case import SMALL, Values, without
+from unsupcheck.fixtures.case import SMALL, Values, loses_a_row, without
 from unsupcheck.properties.evidence import UNDECIDABLE, Misbehaved
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.properties.fit import Observation
@@ -39,7 +39,7 @@ class Chance:
         if not (fit and "init" in subject.form.inputs and Clusters in map(type, fit.fields.values())):
             return False
         if "init" in fit:  # the oracle can follow a given start
-            return bool(fit.excuse())
+            return bool(fit.excuse()) or loses_a_row(fit.arguments)
         if not self.confined.get(how, True):
             return False
         values = problem.call.values

@@ -51,7 +51,6 @@ def opening(report):
 
 pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 DIVIDING = _MEAN, "X[labels == j].sum(axis=0) * (1 / int((labels == j).sum()))"
-GIVEN = ("k, seed", "k, seed, init"), (_ROWS, "np.array(init, dtype=float)")
 
 
 @pytest.mark.parametrize(
@@ -144,3 +143,26 @@ def test_a_mixture_is_excused_only_for_what_its_start_brings_about(edits, grade)
     assert (
         checked(*edits, ("200", "10"), text=MIXTURE, only=("gmm.valid-outputs", "gmm.moments")).grade == grade
     )
+
+
+STARTED = (
+    ("k, seed)", "k, seed, init, max_iter)"),
+    ("range(200)", "range(min(max_iter, 10))"),
+    (
+        "    for _ in",
+        "    weights, means, covariances = init['weights'], init['means'], init['covariances']\n    for _ in",
+    ),
+)
+
+
+@pytest.mark.parametrize(("more", "grade"), [((), "edges"), ([("r.mean(axis=0)", "weights")], "wrong")])
+def test_densities_that_underflow_from_a_given_start_are_an_edge_case(more, grade):
+    laws = "gmm.valid-outputs", "gmm.one-step", "gmm.kmeans-limit"
+    assert checked(*STARTED, RIDGE, NO_LOGS, *more, text=MIXTURE, only=laws).grade == grade
+
+
+def test_two_mistakes_that_break_one_law_are_both_named():
+    about_old_means = "zip(r.T, means)", "zip(r.T, X[0] - apart[:, 0])"
+    edits = *STARTED, RIDGE, about_old_means, ("r.mean(axis=0)", "weights")
+    hint = checked(*edits, text=MIXTURE, only="gmm.one-step").causes[0][0].hint
+    assert "weights are never updated" in hint and "Also, " in hint and "mean" in hint

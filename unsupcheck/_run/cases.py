@@ -150,10 +150,10 @@ class Cases:
         return sorted(sizes, key=lambda size: size.past < tallest)[: reach.cases]
 
     def of_size(self, size: Size) -> Iterator[Case]:
-        """A large case. If it is an edge case, an ordinary one of that size follows."""
-        yield (case := self._large(size, 0))
+        """A large case. Another that is no edge case follows, for where the first fails as one."""
+        yield self._large(size, 0)
         others = (self._large(size._replace(k=size.k and max(size.k, 2)), n) for n in range(1, _REDRAWS))
-        yield from islice((other for other in others if not other.edge), int(case.edge))
+        yield from islice((other for other in others if not other.edge), 1)
 
     def _large(self, size: Size, attempt: int) -> Case:
         seed = self.options.seed * 1_000_003 + size.rows + len(size.family) + attempt
