@@ -73,6 +73,8 @@ class Names:
     declaring: Mapping[str, str] = field(default_factory=dict)  # by control, the convention that it sets
     # What the code declares by a name that it runs under. A pattern is searched for in the name.
     promising: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    # Values of an option that keep the mathematics, each with what it declares.
+    option_values: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     by_metric: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # what fixing one declares
     # Controls that are passed in place of k: each one's default, a value to try, and the code for k.
     choosing_k: Mapping[str, tuple[str, object, str]] = field(default_factory=dict)

@@ -4,6 +4,7 @@ Each pattern is a regular expression for one of the words of a name or a value.
 """
 
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any
 
@@ -55,15 +56,13 @@ def allows_overwriting(name: str) -> bool:
     return _says(_COPY, name)
 
 
-def _promised(function: Function, value: Any) -> Values:
-    promises = function.names.promising.items()
-    return {
-        n: v for pattern, own in promises if re.search(pattern, plain(str(value))) for n, v in own.items()
-    }
+def _promises(function: Function, value: Any) -> list[Mapping[str, object]]:
+    known = {**function.names.promising, **function.names.option_values}
+    return [own for pattern, own in known.items() if re.search(pattern, plain(str(value)))]
 
 
 def kind_of(function: Function, name: str, value: Any) -> Kind:
-    if _promised(function, value) or _says(f"{_IMPLEMENTATION}|{_START}|{_COPY}", name):
+    if _promises(function, value) or _says(f"{_IMPLEMENTATION}|{_START}|{_COPY}", name):
         return Kind.MODEL if _says(_MODEL, value) else Kind.IMPLEMENTATION
     return Kind.MODEL if _says(_MODEL, name) or _says(_MODEL, value) else Kind.UNCLEAR
 
@@ -75,7 +74,8 @@ def conventions_under(function: Function, name: str, value: Any) -> Values:
     )
     named = value if isinstance(value, str) else name * bool(value)
     approximate = {"approximate": True} if _says(_APPROXIMATE, named) and not _says(_START, name) else {}
-    return undone | _promised(function, value) | approximate
+    promised = {convention: v for own in _promises(function, value) for convention, v in own.items()}
+    return undone | promised | approximate
 
 
 def applies_under(function: Function, law: Law, name: str, value: Any) -> bool:

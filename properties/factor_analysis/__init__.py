@@ -199,6 +199,7 @@ def _likelihood(subject: Subject, fits: list[FactorFit]) -> Values:
 NAMES = Names(
     "factoranaly|^fa$",
     mentions="factor analysis",
+    option_values={"^(ml|mle|(maximum)?likelihood)$": {"fitted_by": "likelihood"}, "^(vari|quarti)max$": {}},
     other_models="mixture|bayes|variational|confirmatory",
     arguments={"k": COMPONENTS, **STEP_NAMES},
     outputs={

@@ -59,8 +59,10 @@ def test_correct_code_passes_every_law():
     write_subject()
     result = check("--strict", only=None)
     assert result.code == 0
-    assert {law["status"] for law in result.laws.values()} == {"passed"}
-    assert "OK: 5 passed" in result.out
+    assert [name for name, law in result.laws.items() if law["status"] != "passed"] == [
+        "silhouette.sequences"
+    ]
+    assert "OK: 5 passed, 1 skipped" in result.out
 
 
 def test_replay_confirms_a_failure_and_clears_it_once_fixed(failure):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.library import ELKAN, line_of, write_library
-from tests.project import QUICK, SILHOUETTE, check, cli, read, run_pytest
+from tests.project import QUICK, ROOT, SILHOUETTE, check, cli, read, run_pytest
 
 pytestmark = pytest.mark.usefixtures("project")
 LAW = "kmeans.nearest-center"
@@ -154,3 +154,12 @@ def test_compare_sweeps_the_options_of_both():
     assert cli("compare", "old:KMeans", "lib:KMeans", *QUICK, "--cases", "8", "--json", "c.json").code == 1
     different = [pair["new"] for pair in read("c.json")["pairs"] if pair["verdict"] == "different"]
     assert different == ["kmeans__algorithm=elkan"]
+
+
+def test_a_value_that_promises_maximum_likelihood_is_held_to_it():
+    minres = (ROOT / "tests/corpus/correct/factor_analysis_minres.py").read_text()
+    minres = minres.replace("def factor_analysis(", "def _minres(")
+    ignoring = "def factor_analysis(X, k, estimator='uls'):\n    assert estimator in ('uls', 'ml')\n"
+    Path("subject.py").write_text(f"{minres}\n{ignoring}    return _minres(X, k)\n")
+    result = check("-j", "1", only="factor_analysis.converged")
+    assert [cause["options"] for cause in result.report["causes"]] == [{"estimator": "ml"}]

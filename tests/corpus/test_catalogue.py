@@ -41,7 +41,8 @@ def test_the_fault_is_caught(name):
     assert catch(fault, fault.expected, only=only, profile="quick") or catch(fault, fault.expected, only=only)
 
 
-@pytest.mark.parametrize("law", LAWS)
+# The law on sequences needs an object, so its faults are in tests/cli/test_sequences.py.
+@pytest.mark.parametrize("law", [law for law in LAWS if not law.endswith(".sequences")])
 def test_the_law_catches_a_fault(law):
     fault, wanted = EVERY_FAULT[MEETINGS["laws"][law]], wanted_of(law)
     assert catch(fault, wanted, only=(law,), profile="quick") or catch(fault, wanted, only=(law,))
