@@ -67,10 +67,11 @@ def _overlay(edit=None):
 
 
 def _run(folder, *command):
-    """The exit status of a module, which is 124 after a time-out."""
+    """The exit status of a module, which is 124 after a time-out, and the end of its stderr."""
     env = os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{ROOT}", "OMP_NUM_THREADS": "1"}
     command = ("timeout", "-k", "10", str(_MOST_SECONDS), sys.executable, "-m", *command)
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True).returncode
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    return done.returncode, done.stderr.strip()[-200:]
 
 
 def _set_up(side, name, known):
@@ -80,11 +81,12 @@ def _set_up(side, name, known):
     with _overlay() as folder:
         if side == "gate":
             command = ("unsupcheck", "check", f"sklearn.{subpackage}:{name}", "--profile", "quick", "-j", "1")
-            failures = ("*", "--reason", "Fails with no edit") if _run(folder, *command) else ()
+            failures = ("*", "--reason", "Fails with no edit") if _run(folder, *command)[0] else ()
             _run(folder, "unsupcheck", "accept", *failures, "--baseline", "--known", known)
-            command += ("--known", known)
-        if status := _run(folder, *command):
-            sys.exit(f"With no edit, exit status {status} from: {' '.join(command)}")
+            command = ("benchmarks.first_failure", command[2], known)
+        status, why = _run(folder, *command)
+        if status:
+            sys.exit(f"With no edit, exit status {status} from: {' '.join(command)}\n{why}")
     print(f"{name}, {side}: green with no edit", file=sys.stderr)
     return command
 
@@ -96,7 +98,8 @@ def _read(cache):
 def _try(cache, side, command, edit):
     with _overlay(edit) as folder:
         start = time.monotonic()
-        result = {"exit": _run(folder, *command), "seconds": round(time.monotonic() - start, 1)}
+        status, why = _run(folder, *command)
+        result = {"exit": status, "why": why, "seconds": round(time.monotonic() - start, 1)}
     with cache.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         results = _read(cache)

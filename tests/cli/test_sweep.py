@@ -159,7 +159,7 @@ def test_compare_sweeps_the_options_of_both():
 def test_a_value_that_promises_maximum_likelihood_is_held_to_it():
     minres = (ROOT / "tests/corpus/correct/factor_analysis_minres.py").read_text()
     minres = minres.replace("def factor_analysis(", "def _minres(")
-    ignoring = "def factor_analysis(X, k, estimator='uls'):\n    assert estimator in ('uls', 'ml')\n"
+    ignoring = "def factor_analysis(X, k, max_iter=300, estimator='uls'):\n    estimator == 'ml'\n"
     Path("subject.py").write_text(f"{minres}\n{ignoring}    return _minres(X, k)\n")
     result = check("-j", "1", only="factor_analysis.converged")
     assert [cause["options"] for cause in result.report["causes"]] == [{"estimator": "ml"}]
