@@ -148,6 +148,10 @@ class Observation:
         """The rows behind broken evidence that has no entry for each row."""
         return ()
 
+    def right_outputs(self) -> Values:
+        """Those that have one right value, which no law compares as such. A picture shows them."""
+        return {}
+
     @property
     def mostly_wrong(self) -> bool:
         """Whether this one result is so far off that nothing subtler should be blamed."""

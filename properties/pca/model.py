@@ -132,6 +132,12 @@ class Decomposition(Scored):
         """The k largest eigenvalues."""
         return self.spectrum[0][: self.k]
 
+    def right_outputs(self) -> Values:
+        if "components" not in self:
+            return {}
+        axes = self.spectrum[1][: len(self.components)]
+        return {"components": axes * np.where((axes * self.components).sum(axis=1) < 0, -1, 1)[:, None]}
+
     @cached_property
     def unit_free_rank(self) -> int:
         """That of the columns, each on its own scale. Small columns count, and rounding does not."""

@@ -19,7 +19,7 @@ from unsupcheck._report.pages import check_page, explore_page
 from unsupcheck._report.plots import MOST_DRAWN
 from unsupcheck._report.rendering import BLUE, RED
 from unsupcheck._report.report import Report
-from unsupcheck._run.verdict import Explanation, Failure, Verdict
+from unsupcheck._run.verdict import Explanation, Failure, Place, Verdict
 from unsupcheck._settings import Options
 from unsupcheck._tables import Table
 from unsupcheck.fixtures.case import Case
@@ -42,12 +42,21 @@ def page_of(*laws, **fields):
     return check_page(Report("subject.py", Options(), list(laws), complete=True, **fields))
 
 
-def drawn(values, evidence):
+def drawn(values, evidence, **more):
     """Under a law of a function that has the start and the quantity in question."""
     quantity = evidence.quantity if evidence else ""
-    mixture = quantity in ("means", "log-likelihood by step") or isinstance(values.get("init"), dict)
-    law = "gmm.one-step" if mixture else "pca.subspace" if quantity == "components" else "kmeans.one-step"
-    figure, caption = counterexample_plot._drawing(law, values, evidence)
+    mixture = quantity in ("means", "covariances", "log-likelihood by step") or isinstance(
+        values.get("init"), dict
+    )
+    law = (
+        "gmm.one-step"
+        if mixture
+        else "pca.subspace"
+        if quantity in ("components", "C v")
+        else "kmeans.one-step"
+    )
+    failure = Failure(Case(values), "wrong", (evidence,) if evidence else (), **more)
+    figure, caption = counterexample_plot._drawing(law, values, failure)
     figure.savefig(io.BytesIO(), dpi=20)
     return figure.axes, caption
 
@@ -56,7 +65,7 @@ def test_verdicts_come_first_and_a_cause_is_shown_once():
     second = replace(failed("kmeans.one-step"), explanation=Explanation(same_calls_break=[failed().id]))
     page = page_of(failed(), second, Verdict("kmeans.restarts", None, "passed", 30))
     assert page.index("NOT OK: 2 failed, 1 passed") < page.index("<img") < page.index(">restarts<")
-    assert (page.count("<img"), page.count('href="#cause-1"'), page.count('id="cause-1"')) == (1, 2, 1)
+    assert (page.count("<img"), page.count('href="#cause-1"'), page.count('id="cause-1"')) == (2, 2, 1)
     assert "Also broken: kmeans.one-step" in page
 
 
@@ -71,7 +80,7 @@ def test_a_trace_is_plotted_even_under_another_law():
         explanation=Explanation(same_calls_break=[failed().id]),
     )
     page = page_of(failed(), rises)
-    assert (page.count("<section"), page.count("<img")) == (1, 2) and "The red step" in page
+    assert (page.count("<section"), page.count("<img")) == (1, 4) and "The red step" in page
 
 
 def test_a_run_that_did_not_finish_says_why():
@@ -133,6 +142,36 @@ PLOTS = {
 def test_each_kind_of_evidence_has_its_plot(values, evidence, titles):
     panels, _ = drawn({"X": X} | values, evidence)
     assert [axes.get_title() for axes in panels] == titles
+
+
+def test_the_source_is_shown_as_text_around_the_faulty_line():
+    around = [(7, "def f():"), (8, f"    {MARKUP}"), (9, "    return")]
+    place = Place(MARKUP, 8, MARKUP, MARKUP, MARKUP, MARKUP, f"{MARKUP} + 1", around)
+    page = page_of(failed(explanation=Explanation(source=place)))
+    rows = re.findall(r'<tr class="(\w*)"><th>(.*)</th><td>( *)', page)
+    assert rows == [("", "7", ""), ("faulty", "8", "    "), ("mended", "+", "    "), ("", "9", "    ")]
+    assert "<script" not in page and "\x1b" not in page and page.count("<img") == 2
+    page = page_of(failed(explanation=Explanation(source=Place("own.py", 0, "fit"))))
+    assert "<b>own.py</b>, in fit" in page and "<tr class" not in page
+
+
+def test_wrong_labels_are_drawn_with_the_returned_centers():
+    (_, got), _ = drawn({"X": X}, exactly("labels", WRONG, LABELS), returned={"centers": X[:2] + 0.5})
+    assert got.collections[0].get_offsets().tolist() == (X[:2] + 0.5).tolist()
+
+
+def test_a_covariance_is_drawn_two_standard_deviations_around_its_mean():
+    right, wrong = np.diag([1.0, 4])[None], np.diag([9.0, 4])[None]
+    sides, _ = drawn({"X": X}, compare("covariances", wrong, right, 1e-15), model={"means": X[1:2]})
+    reached = [axes.lines[0].get_xydata().max(axis=0) for axes in sides]
+    assert np.allclose(reached, [[3, 7], [7, 7]], atol=0.01)
+
+
+def test_wrong_components_are_drawn_beside_the_right_ones():
+    models = {"model": {"components": np.eye(2)[:1]}, "right_model": {"components": np.eye(2)[1:]}}
+    sides, _ = drawn({"X": X}, compare("C v", X[1:2], X[2:3], 1e-15), **models)
+    arrows = [(axes.get_title(), axes.collections[1].U[0] > axes.collections[1].V[0]) for axes in sides]
+    assert arrows == [("components: expected", False), ("components: got", True)]
 
 
 def test_expected_and_got_share_one_view():

@@ -1,6 +1,7 @@
 """The self-contained HTML pages of a report, of many reports, and of an exploration."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from unsupcheck._files import is_stream, page_beside
 from unsupcheck._report import text
 from unsupcheck._report.failure import failure_text
 from unsupcheck._report.plots import counterexample_chart
-from unsupcheck._report.rendering import BLUE, GRAY, ORANGE, Chart, image, plot, render
+from unsupcheck._report.rendering import BLUE, GRAY, ORANGE, Chart, images, plot, render
 from unsupcheck._report.summaries import row_of, tally
 from unsupcheck._run.results import Cause, Results, causes
 from unsupcheck._run.verdict import STATUSES, Verdict
@@ -65,7 +66,8 @@ def overview_pages(reports: Sequence[Results], path: Path) -> Iterator[tuple[Pat
 
 def _section(cause: Cause) -> Section:
     first, *rest = cause
-    body = failure_text(first, rest).partition("\n")[2]  # the page has its own title
+    unplaced = replace(first, explanation=replace(first.explanation, source=None))
+    body = failure_text(unplaced, rest).partition("\n")[2]  # the page sets the title and the source itself
     traced = next(filter(_is_trace, cause), first)
     return Section(first, _chart(first), body, None if traced is first else _chart(traced))
 
@@ -78,7 +80,7 @@ def _is_trace(verdict: Verdict) -> bool:
 def _chart(verdict: Verdict) -> Chart:
     assert verdict.failure
     values = verdict.counterexample or verdict.failure.case.values
-    return counterexample_chart(verdict.id, values, next(iter(verdict.failure.evidence), None))
+    return counterexample_chart(verdict.id, values, verdict.failure)
 
 
 # An exploration and its charts
@@ -96,16 +98,16 @@ def _charts(exploration: Exploration) -> list[Chart]:
     if not exploration.variances.any():
         return []
     caption = "The elbow is the k whose J lies farthest below the dashed chord."
-    charts = [Chart("Elbow", caption, image(_elbow(exploration)))]
+    charts = [Chart("Elbow", caption, images(_elbow(exploration)))]
     if best := exploration.best:
         caption = "One line a row, and the mean dashed. A row below 0 is nearer to another cluster."
-        charts.append(Chart(f"Silhouettes at k = {best.k}", caption, image(_silhouettes(X, best.labels))))
+        charts.append(Chart(f"Silhouettes at k = {best.k}", caption, images(_silhouettes(X, best.labels))))
     leaves = "Leaves are row numbers."
     if len(X) > LEAVES:
         leaves = f"The last {LEAVES} clusters, with their sizes in brackets."
-    charts.append(Chart("Dendrogram", f"Ward's linkage. {leaves}", image(_dendrogram(X))))
+    charts.append(Chart("Dendrogram", f"Ward's linkage. {leaves}", images(_dendrogram(X))))
     caption = "Each principal component's share of the variance."
-    return [*charts, Chart("Scree plot", caption, image(_scree(exploration)))]
+    return [*charts, Chart("Scree plot", caption, images(_scree(exploration)))]
 
 
 def _elbow(exploration: Exploration) -> Figure:

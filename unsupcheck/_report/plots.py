@@ -1,7 +1,7 @@
 """A counterexample as a picture: the input, and what was expected beside what came."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,12 +10,13 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from unsupcheck._report.rendering import BLUE, GRAY, ORANGE, RED, Chart, image, panels
+from unsupcheck._report.rendering import BLUE, GRAY, ORANGE, RED, Chart, images, panels
+from unsupcheck._run.verdict import Failure
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.catalogue import FUNCTIONS
-from unsupcheck.properties.evidence import LIMIT, Evidence
-from unsupcheck.properties.fields import Clusters, Directions, Points, Trace
+from unsupcheck.properties.evidence import LIMIT, Evidence, compare
+from unsupcheck.properties.fields import Clusters, Directions, Numbers, Points, Trace
 from unsupcheck.properties.function import Function
 
 MOST_DRAWN, MOST_RINGED, MOST_NAMED = 2000, 30, 5
@@ -48,6 +49,28 @@ def dots(axes: Axes, points: Array, colors: Any = GRAY) -> None:
 
 def ring(axes: Axes, x: Any, y: Any) -> None:
     axes.scatter(x, y, s=260, facecolors="none", edgecolors=RED, linewidths=1.5, zorder=4)
+
+
+class Model(NamedTuple):
+    """What can be drawn of the clusters."""
+
+    centers: Array | None = None
+    spreads: Array | None = None  # their covariances
+
+    @classmethod
+    def among(cls, function: Function, *found: Values) -> "Model":
+        """Where several of the values are centers, or covariances, the last counts."""
+        fields = {**function.form.inputs, **function.quantities, **function.outputs}
+        named = [(fields.get(name), value) for values in found for name, value in values.items()]
+        arrays = [(field, value) for field, value in named[::-1] if isinstance(field, Numbers)]
+        centers = next((v for f, v in arrays if isinstance(f, Points) and f.axes[0] == "k"), None)
+        spreads = next((v for f, v in arrays if f.axes == ["k", "d", "d"] and not f.follows), None)
+        matching = centers is not None and spreads is not None and len(centers) == len(spreads)
+        return cls(centers, spreads if matching else None)
+
+    def caption(self, name: str) -> str:
+        outlines = " Outlines lie two standard deviations out." * (self.spreads is not None)
+        return f"Crosses are the {name}.{outlines}" * (self.centers is not None)
 
 
 @dataclass(frozen=True)
@@ -109,14 +132,25 @@ class Scene:
         elif max(sides) < 20 * min(sides):  # true distances, unless they squash the data to a line
             axes.set_aspect("equal", "datalim")
 
-    def mark(self, axes: Axes, centers: Array) -> Array:
-        """Draw the centers, and say where. In one column a center is a vertical line."""
+    def mark(self, axes: Axes, model: Model) -> Array:
+        """Draw the clusters, and say where. In one column a center is a vertical line."""
+        if (centers := model.centers) is None:
+            return np.zeros((0, 2))
         seen, colors = centers @ self.basis, color(range(len(centers)))
         if self.flat:
             seen = np.column_stack([seen, np.full(len(seen), (len(self.X) - 1) / 2)])
             axes.vlines(seen[:, 0], 0, len(self.X) - 1, colors, linewidth=1, zorder=1)
         axes.scatter(seen[:, 0], seen[:, 1], s=110, color=colors, marker="X", edgecolors="white", zorder=3)
+        for center, spread, shade in zip(seen, () if model.spreads is None else model.spreads, colors):
+            axes.plot(*(center + self._outline(spread)).T, color=shade, linewidth=1.2, zorder=1)
         return seen
+
+    def _outline(self, covariance: Array) -> Array:
+        """In one column only its width means anything."""
+        seen = self.basis.T @ covariance @ self.basis
+        variances, axes = np.linalg.eigh(np.diag([seen.item(), len(self.X) ** 2 / 16]) if self.flat else seen)
+        angles = np.linspace(0, 2 * np.pi, 100)
+        return 2 * np.column_stack([np.cos(angles), np.sin(angles)]) * np.sqrt(variances.clip(0)) @ axes.T
 
 
 # One kind of picture for each kind of evidence
@@ -126,32 +160,50 @@ Drawing = tuple[Figure, str]  # and its caption
 _RELATIONS = {"=": "expected", "<=": "at most", ">=": "at least"}
 
 
-def counterexample_chart(law: str, values: Values, evidence: Evidence | None) -> Chart:
+def counterexample_chart(law: str, values: Values, failure: Failure) -> Chart:
     with np.errstate(all="ignore"):
-        figure, caption = _drawing(law, values, evidence)
-        return Chart(f"Counterexample to {law}", caption.strip(), image(figure))
+        figure, caption = _drawing(law, values, failure)
+        return Chart(f"Counterexample to {law}", " ".join(caption.split()), images(figure))
 
 
-def _drawing(law: str, values: Values, evidence: Evidence | None) -> Drawing:
-    function, X = FUNCTIONS[law.partition(".")[0]], values["X"]
+def _drawing(law: str, values: Values, failure: Failure) -> Drawing:
+    function, X, evidence = FUNCTIONS[law.partition(".")[0]], values["X"], next(iter(failure.evidence), None)
     if evidence is None or any(isinstance(side, str) for side in (evidence.got, evidence.expected)):
         figure, (axes,) = panels(1)
         return figure, _input(axes, function, values, None)
     field, shape = function.field_of(evidence), np.shape(evidence.got)
     if isinstance(field, Clusters) and field.by_row and shape == X.shape[:-1]:
-        return _labels(X, evidence)
+        return _labels(X, evidence, Model.among(function, values, failure.returned))
     if isinstance(field, Clusters) and not field.by_row and field.answers:
-        figure, caption = _labels(np.vstack([values[field.answers], X[:200]]), evidence)
+        points = np.vstack([values[field.answers], X[:200]])
+        figure, caption = _labels(points, evidence, Model.among(function, failure.returned))
         return figure, f"New rows, with training rows in gray. {caption}"
-    # After a change of the data, these no longer lie where X does.
-    if X.ndim == 2 and shape[1:] == X.shape[1:] and not law.endswith("invariance") and _visible(evidence):
-        if isinstance(field, Points):
-            return _centers(X, evidence)
-        if isinstance(field, Directions) and X.shape[1] > 1:
-            return _directions(X, evidence, field)
+    # After a change of the data, the outputs no longer lie where X does.
+    if X.ndim == 2 and not law.endswith("invariance") and (drawing := _in_place(function, X, failure)):
+        return drawing
     figure, (left, right) = panels(2)
     compared = _trace if isinstance(field, Trace) else _values if np.size(evidence.ratios) > 1 else _number
     return figure, f"{_input(left, function, values, evidence)} {compared(right, evidence)}"
+
+
+def _in_place(function: Function, X: Array, failure: Failure) -> Drawing | None:
+    """The wrong outputs among the rows, if they have a place there and the difference would show."""
+    visible = [e for e in failure.evidence if np.shape(e.got)[-1:] == X.shape[1:] and _visible(e)]
+    for evidence in (evidence for evidence in visible if np.ndim(evidence.got) > 1):
+        field = function.field_of(evidence)
+        if isinstance(field, Directions) and X.shape[1] > 1:
+            for name, right in failure.right_model.items():
+                if (own := compare(name, failure.model[name], right, 0.05 / LIMIT)).ratio > LIMIT:
+                    evidence, field = own, cast(Directions, function.field_of(own))
+            return _directions(X, evidence, field)
+        if isinstance(field, Points) or field.axes == ["k", "d", "d"]:
+            sides = ({e.quantity: _sides(e)[side] for e in visible} for side in (0, 1))
+            models = [Model.among(function, failure.model, side) for side in sides]
+            if not (field.axes[0] == "k" and not field.follows and models[0].centers is not None):
+                models = [Model(side) for side in _sides(evidence)[:2] if side.ndim == 2]
+            if models and (isinstance(field, Points) or models[0].spreads is not None):
+                return _clusters(X, evidence, models)
+    return None
 
 
 def _sides(evidence: Evidence) -> tuple[Array, Array, Array]:
@@ -183,7 +235,8 @@ def _same_view(figure: Figure) -> None:
 
 
 def _most_different_columns(evidence: Evidence) -> Any:
-    return np.abs(evidence.got - evidence.expected).max(axis=0).argsort()[-2:]
+    difference = np.abs(evidence.got - evidence.expected)
+    return difference.reshape(-1, difference.shape[-1]).max(axis=0).argsort()[-2:]
 
 
 def _input(axes: Axes, function: Function, values: Values, evidence: Evidence | None) -> str:
@@ -197,26 +250,28 @@ def _input(axes: Axes, function: Function, values: Values, evidence: Evidence | 
     labels = next((value for field, value in given if isinstance(field, Clusters)), None)
     start = next((value for field, value in given if isinstance(field, Points) and "k" in field.axes), None)
     scene.draw(axes, None if labels is None else np.unique(labels, return_inverse=True)[1])
-    if start is not None:
-        scene.mark(axes, start)
+    scene.mark(axes, Model(start))
     legend = [(labels, "Colors are the given labels."), (start, "Crosses are the given start.")]
     return " ".join([scene.caption, *(note for shown, note in legend if shown is not None)])
 
 
-def _labels(points: Array, evidence: Evidence) -> Drawing:
+def _labels(points: Array, evidence: Evidence, model: Model) -> Drawing:
     scene, (figure, sides) = Scene.of(points, evidence.ratios), _pair(evidence)
     for axes, labels in sides:
+        scene.mark(axes, model)
         scene.draw(axes, np.pad(labels, (0, len(points) - len(labels)), constant_values=-1))
-    return figure, f"Colors are labels. Rings mark rows with a wrong one. {scene.caption}"
+    crosses = model.caption("clusters' centers")
+    return figure, f"Colors are labels. Rings mark rows with a wrong one. {crosses} {scene.caption}"
 
 
-def _centers(X: Array, evidence: Evidence) -> Drawing:
+def _clusters(X: Array, evidence: Evidence, models: list[Model]) -> Drawing:
     scene, (figure, sides) = Scene.of(X, columns=_most_different_columns(evidence)), _pair(evidence)
-    for axes, centers in sides:
+    for (axes, _), model in zip(sides, models):
+        ring(axes, *scene.mark(axes, model)[broken_places(evidence.ratios)].T)
         scene.draw(axes)
-        ring(axes, *scene.mark(axes, centers)[broken_places(evidence.ratios)].T)
     _same_view(figure)
-    return figure, f"Crosses are the {evidence.what}. Rings mark those that differ. {scene.caption}"
+    crosses = models[0].caption(evidence.what if np.ndim(evidence.got) == 2 else "clusters' centers")
+    return figure, f"{crosses} Rings mark those that differ. {scene.caption}"
 
 
 def _directions(X: Array, evidence: Evidence, field: Directions) -> Drawing:

@@ -6,8 +6,11 @@ import warnings
 from typing import NamedTuple
 
 import jinja2
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 from matplotlib.text import Text
 
 from unsupcheck import __version__
@@ -28,7 +31,7 @@ _TEMPLATES = jinja2.Environment(
 class Chart(NamedTuple):
     title: str
     caption: str
-    source: str
+    sources: list[str]  # one for each panel
 
 
 def render(template: str, **values: object) -> str:
@@ -37,8 +40,8 @@ def render(template: str, **values: object) -> str:
 
 def panels(count: int) -> tuple[Figure, list[Axes]]:
     """Empty plots side by side. Without pyplot, they need no display and leave no global state."""
-    figure = Figure(figsize=(5 * count, 3.4), layout="constrained")
-    row = list(figure.subplots(1, count, squeeze=False)[0])
+    figure = Figure(figsize=(5 * count, 3.4), dpi=160, layout="constrained")
+    row = [part.subplots() for part in figure.subfigures(1, count, squeeze=False)[0]]
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, row
@@ -50,13 +53,19 @@ def plot(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def image(figure: Figure) -> str:
-    """The figure as a data URI."""
+def images(figure: Figure) -> list[str]:
+    """Each panel as a data URI, so that a narrow window can put one under the other."""
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # a column named "$x$" stays text
         text.set_usetex(False)
-    png = io.BytesIO()
+    canvas = FigureCanvasAgg(figure)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in a script that the font lacks
-        figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
+        canvas.draw()
+    return list(map(_data_uri, np.array_split(np.asarray(canvas.buffer_rgba()), len(figure.axes), axis=1)))
+
+
+def _data_uri(pixels: np.ndarray) -> str:
+    png = io.BytesIO()
+    imsave(png, pixels.copy(), format="png", metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -264,7 +264,9 @@ def _explains(conventions: Values, subject: LiveSubject, law: Law, failures: lis
     held = 0
     for case in (failure.case for failure in failures[:_TRIED]):
         observed = observe(declared, law.on, case)
-        if any(judge(other, case, observed).failure for other in laws if not other.stands_alone):
+        if any(
+            judge(other, case, observed).failure for other in laws if other is law or not other.stands_alone
+        ):
             return False
         held += law in laws and bool(judge(law, case, observed).trials)
     return 2 * held >= len(failures[:_TRIED])
@@ -336,6 +338,14 @@ def _like_an_approximation(failures: list[Failure]) -> bool:
     return 2 * sum(bool(f.evidence) and near(f.evidence[0]) for f in failures) > len(failures)
 
 
+def _with_model(failure: Failure) -> Failure:
+    fit = failure.observed
+    if not (failure.evidence and isinstance(fit, Observation)):
+        return failure
+    model = {name: value for name, value in fit.outputs.items() if fit.fields[name].axes[:1] == ["k"]}
+    return replace(failure, model=model, right_model=fit.right_outputs())
+
+
 @dataclass
 class Explainer:
     subject: LiveSubject
@@ -379,7 +389,7 @@ class Explainer:
             hint = with_advice(hint, self.subject, law, telling)
         verdict.status, verdict.edge = first.status, first.edge
         verdict.failure = replace(
-            shown.plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
+            _with_model(shown).plain(), case=replace(shown.case, tier=first.case.tier), edge=first.edge
         )
         found = replace(
             hint or Explanation(), breaking_point=point, slight_errors=_like_an_approximation(alike)

@@ -188,6 +188,9 @@ class Failure:
     returned: Values = field(default_factory=dict)  # the outputs from which `expected` was worked out
     edge: bool = False  # it is an edge case, as by its case before that was shrunk
     call: Case | None = field(default=None, repr=False)  # the one call that misbehaved, as a case
+    # The outputs for each cluster or component, as returned, and as they should be where that is known.
+    model: Values = field(default_factory=dict, repr=False)
+    right_model: Values = field(default_factory=dict, repr=False)
     unlucky: bool = False  # its start emptied a cluster
 
     @classmethod
