@@ -306,7 +306,7 @@ def share(fits: list[PCAFit]) -> Findings:
         yield at_most("share explained by one component fewer", fit.explained(fit.k - 1), fit.share)
         if fit.must_exceed_the_share:
             reported = np.cumsum(fit.ratios)[-1]
-            yield exactly("sum of the ratios", reported, fit.share, reported > fit.share, ">")
+            yield exactly("sum of the ratios", f"{reported:g}", f"over {fit.share:g}", reported > fit.share)
         yield from _held_to(fit, variances, noise)
 
 
@@ -330,7 +330,7 @@ def mle(fit: PCAFit) -> Findings:
     """With `mle`, it keeps the number of components from 1 to d - 1 that has the most evidence by Minka's
     criterion."""
     best = pca.likeliest_k(fit.spectrum[0], fit.m)
-    yield exactly("components kept", fit.k, fit.d, fit.k < fit.d, "<")
+    yield exactly("components kept", fit.k, fit.d - 1, fit.k < fit.d, "<=")
     if fit.k < fit.d:
         yield at_least(f"evidence for {fit.k} components, against {best}", *map(fit.evidence, (fit.k, best)))
 
