@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -70,9 +71,13 @@ from unsupcheck.properties.names import (
     RESTART_NAMES,
     STEP_NAMES,
     STEPS_TAKEN,
+    Given,
     Names,
     Output,
+    nearest_centers,
     number_of,
+    off_the_means,
+    starting,
 )
 from unsupcheck.properties.probes import attempt, close, sample, step_count, timing
 
@@ -249,13 +254,51 @@ def _step_count(subject: Subject, fits: list[MixtureFit]) -> Values:
     return step_count(_stopped_after(subject, 1)) if {"n_iter", "max_iter"} <= subject.traits else {}
 
 
-def _doubt(outputs: Values) -> str:
-    covariances = outputs["covariances"]
-    if covariances.ndim != 3 or np.triu(covariances, 1).any():
-        return ""
-    question = "Its covariances came out diagonal. Which covariance type is it meant to fit?"
-    return f"{question} Say so with --param covariance_type=VALUE."
+def _off_the_variance(covariances: Array, found: Values) -> float:
+    """With the spread of the means, they add up to the data's variance. And they are symmetric."""
+    if "means" not in found or covariances.ndim != 3:
+        return np.inf
+    X, means = found["X"], found["means"]
+    weights = found.get("weights", np.bincount(nearest_centers(means, X), minlength=len(means)) / len(X))
+    within = X.var(axis=0).sum() - weights @ ((means - X.mean(axis=0)) ** 2).sum(axis=1)
+    gap = weights @ np.trace(covariances, axis1=1, axis2=2) - within
+    return float(10 * (abs(gap) + np.abs(covariances - covariances.mT).max()) / abs(within))
 
+
+def _kind(values: Values, outputs: Values) -> str:
+    """Equal covariances that do not add up are a fault, and no simpler type."""
+    S = outputs["covariances"]
+    if S.ndim != 3 or ((S[0] == S).all() and not _off_the_variance(S, values | outputs) < 0.1):
+        return ""
+    kind = _covariance_type(values, outputs)["covariance_type"]
+    return "" if kind == "full" else kind
+
+
+_WEIGHTS = "(mixing|mixture|mix)?(weights?|coeff?(icient)?s?|proportions?)|(pi|π|phi|prior|alpha|w)s?"
+_MEANS = "(mean|mu|miu|μ|center|centroid)s?"
+_COVARIANCES = "(cov|covar|covariance|sigma|\u03c3|var|variance)s?(matrices)?"
+_PARTS = ('init["means"]', 'init["covariances"]', 'init["weights"]')
+_GIVEN = {
+    "weights": Given(starting(_WEIGHTS), [_PARTS[2]]),
+    "means": Given(starting(_MEANS), [_PARTS[0], f"{_PARTS[0]}.T"]),
+    "covariances": Given(
+        starting(_COVARIANCES),
+        [_PARTS[1], f"{_PARTS[1]}.diagonal(0, 1, 2).copy()", f"{_PARTS[1]}[:, 0, 0]", f"{_PARTS[1]}.T"],
+    ),
+    "init": Given(
+        starting("theta|params|parameters|gmm|mixture|gmmparams"),
+        [
+            *(f"[{', '.join(order)}]" for order in permutations(_PARTS)),
+            'list(zip(init["weights"], init["means"][:, :, None], init["covariances"]))',
+        ],
+    ),
+}
+_OWN_START = (
+    '{"weights": np.full(k, 1 / k), "means": np.random.permutation(np.unique(X, axis=0))[:k].astype(float), '
+    '"covariances": np.array([np.diag(X.var(axis=0))] * k)}'
+)
+_DIAGONAL = "np.reshape({}, (k, -1, 1)) * np.eye(X.shape[1], dtype=bool)"
+_DEVIATIONS = _DIAGONAL.format("np.square({})")
 
 NAMES = Names(
     "gmm|gaussianmix|mixture(of)?gauss|^mog$|^em$|expectationmax",
@@ -270,18 +313,25 @@ NAMES = Names(
     },
     outputs={
         "weights": Output(
-            "(mixing|mixture|mix)?(weights?|coeff(icient)?s?|proportions?)|(pi|π|phi|prior|alpha|w)s?",
+            _WEIGHTS,
             usual="weights_",
             looks=lambda weights: abs(weights.sum() - 1) < 1e-3,
             by_shape=True,
+            misfit=lambda weights, found: float(np.ptp(weights) == 0),  # as they start
             firm=True,
         ),
-        "means": Output("(mean|mu|miu|μ|center|centroid)s?", usual="means_", by_shape=True, firm=True),
+        "means": Output(_MEANS, usual="means_", by_shape=True, misfit=off_the_means, firm=True),
         "covariances": Output(
-            "(cov|covar|covariance|sigma|\u03c3)s?(matrices)?",
+            _COVARIANCES,
             usual="covariances_",
             by_shape=True,
-            layouts={"d d k": "np.moveaxis({}, 2, 0)"},
+            misfit=_off_the_variance,
+            layouts={
+                "d d k": "np.moveaxis({}, 2, 0)",
+                "d d": "np.array([{}] * k)",
+                **dict.fromkeys(("k d", "k"), (_DIAGONAL, _DEVIATIONS)),
+                "d k": _DIAGONAL.format("np.transpose({})"),
+            },
             needed=True,
         ),
         "log_likelihood": LOG_LIKELIHOOD,
@@ -307,7 +357,9 @@ NAMES = Names(
     training=FITTING,
     declaring={"ridge": "ridge"},
     unlike=("weights", "responsibilities", "labels"),
-    doubt=_doubt,
+    given=_GIVEN,
+    own_start=_OWN_START,
+    kind=_kind,
 )
 
 

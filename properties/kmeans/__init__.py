@@ -52,9 +52,12 @@ from unsupcheck.properties.names import (
     RESTART_NAMES,
     STEP_NAMES,
     STEPS_TAKEN,
+    Given,
     Names,
     Output,
     are_centers,
+    off_the_means,
+    starting,
 )
 from unsupcheck.properties.probes import attempt, close, nearest, sample, step_count, timing
 
@@ -176,7 +179,7 @@ NAMES = Names(
     mentions="k.?means|centroids",
     other_models="kernel|fuzzy|soft|batch|bisect|spherical|cosine|online|constrained|balanced|median|medoid",
     arguments={
-        "init": "init|start|(init|initial|start|starting)?(centroids|centers|centres|means)(init)?",
+        "init": f"init|start|{starting('centroids|centers|centres|means')}",
         "k": CLUSTERS,
         **STEP_NAMES,
         "tol": STEP_NAMES["tol"] + "|eps|epsilon",
@@ -185,7 +188,7 @@ NAMES = Names(
     },
     outputs={
         "labels": LABELS,
-        "centers": Output(CENTERS, usual="cluster_centers_", by_shape=True, firm=True),
+        "centers": Output(CENTERS, usual="cluster_centers_", by_shape=True, misfit=off_the_means, firm=True),
         # A variable that is called error is as often how far the centers moved.
         "inertia": Output(
             "(total)?(inertia|sse|wcss|wss|distortion|cost|loss|objective|heterogeneity)|mse|j",
@@ -196,6 +199,7 @@ NAMES = Names(
         "predicted": PREDICTED,
         "distances": Output(methods="transform", other_sense=_encodes),
     },
+    given={"init": Given("", ["init", "init.T"])},
     promising={rf"{PLUS_PLUS}|\+\+|initpp|ppinit": {"seeding": "k-means++"}},
     by_metric={"cosine": {"distance": "cosine"}},
     unlike=("labels",),

@@ -6,7 +6,7 @@ import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle._inputs import Array
-from unsupcheck.oracle.linkage import FURTHER_METHODS, METHODS
+from unsupcheck.oracle.linkage import FURTHER_METHODS, METHODS, agglomerate, cut
 from unsupcheck.properties.auditing import Auditing, Sample
 from unsupcheck.properties.common import well_behaved
 from unsupcheck.properties.conventions import LABEL_BASE, Convention, declared
@@ -27,6 +27,18 @@ def _in_scipys_form(merges: Array) -> bool:
     return bool(merges[-1, 3] == m and merges[:, :2].max() == 2 * m - 3 and merges[:, :2].min() == 0)
 
 
+def _kind(values: Values, outputs: Values) -> str:
+    """The one method that gives this tree, or this cut."""
+
+    def gives(merges: Array) -> bool:
+        if "merges" in outputs:
+            return np.array_equal(np.sort(outputs["merges"][:, :2]), np.sort(merges[:, :2]))
+        return np.array_equal(first_seen(outputs["labels"]), first_seen(cut(merges, values["k"])))
+
+    found = [method for method in METHODS if gives(agglomerate(values["X"], method))]
+    return found[0] if len(found) == 1 else ""
+
+
 NAMES = Names(
     "linkage|agglomerative|aglomerative|hierarch|^hac$|^ahc$|agnes|hclust",
     mentions="linkage|agglomerative|hierarchical",
@@ -39,6 +51,7 @@ NAMES = Names(
     },
     outputs={"merges": Output(doubtful=".*", looks=_in_scipys_form, by_shape=True), "labels": LABELS},
     training=f"{FITTING} linkage",
+    kind=_kind,
 )
 
 

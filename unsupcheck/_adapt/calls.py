@@ -1,6 +1,6 @@
 """The calls that train the code or read its results, with each parameter's role taken from its name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +12,13 @@ from unsupcheck.properties.names import (
     CLUSTER_COUNT,
     DATA_NAMES,
     METRIC_NAMES,
-    RENUMBERING,
-    START,
     STOPPING,
     fits,
 )
 
+UNKNOWN = "..."  # what a required parameter gets while its role is open
 # Roles besides the contract's fields, with what a parameter in each role is given.
-_DERIVED = {
+DERIVED = {
     "X": DATA,
     "pairwise": "cdist(X, X)",
     "clusters": CLUSTER_COUNT,
@@ -30,8 +29,8 @@ _DERIVED = {
 }
 _COMMON = {
     "X": DATA_NAMES,
-    "columns": "(n|num)(features|feats|cols|columns|dims?)|dim|inputdim",
-    "rows": "(n|num)(samples|rows|points)",
+    "columns": "(n|num)(features|feats|cols|columns|dims?)|dims?|dimensions?|inputdim|d",
+    "rows": "(n|num)(samples|rows|points|data)",
     "quiet": "verbose|debug|(show|do)?(plot|draw|show|display|visuali[sz]e|animate)(s|ting|steps)?",
     "unused": "y",
 }
@@ -41,6 +40,8 @@ def role_of(function: Function, parameter: Parameter) -> str | None:
     patterns = {**function.names.arguments, **_COMMON}
     if str(parameter.default).isdigit():  # `centers=3` is a count, and no start
         patterns = {role: p for role, p in patterns.items() if not isinstance(function.form[role], Points)}
+    if function.most_k(2, 1) == 1 and parameter.name == "d":  # where k is a number of columns, d may be k
+        return None
     role = next((role for role, pattern in patterns.items() if fits(pattern, parameter.name)), None)
     helpful = parameter.required or (role == "quiet" and parameter.default in ("True", "1"))
     return role if helpful or role == "X" or role in function.form.inputs else None
@@ -64,25 +65,22 @@ def bind(
 ) -> Call:
     """A call in which each parameter gets what its name asks for.
 
-    Required parameters whose names say nothing take the `lacking` roles, in order. Failing that, k is the one
-    whose default is a small number, which the probes must then bear out.
+    Required parameters whose names say nothing take the `lacking` roles, in order.
     """
     free = [parameter for parameter in callee.parameters if parameter.name not in params]
     roles: dict[str, Parameter] = {}
     for parameter in sorted(free, key=lambda parameter: not parameter.required):
-        if role := role_of(function, parameter):
+        role = role_of(function, parameter)
+        if role and not (parameter.required and role in function.names.given):  # its form must be tried
             roles.setdefault(role, parameter)
     unknown = [parameter for parameter in free if parameter.required and parameter not in roles.values()]
     open_roles = [role for role in lacking if role not in roles and not (role == "X" and "pairwise" in roles)]
     if len(unknown) <= len(open_roles):
         roles, unknown = roles | dict(zip(open_roles, unknown)), []
-    counts = [p for p in free if p not in roles.values() and p.default in map(str, range(2, 11))]
-    if "k" in lacking and "k" not in roles and len(counts) == 1:
-        roles["k"] = counts[0]
-    derived = {name: name for name in function.arguments} | _DERIVED
+    derived = {name: name for name in function.arguments} | DERIVED
     arguments = {parameter.name: derived[role] for role, parameter in roles.items() if role in derived}
     arguments |= {p.name: repr(params[p.name]) for p in callee.parameters if p.name in params}
-    arguments |= {parameter.name: "..." for parameter in unknown}
+    arguments |= {parameter.name: UNKNOWN for parameter in unknown}
     for given in (p for p in callee.parameters if p.name in params):
         if (role := role_of(function, given)) in STOPPING and type(params[given.name]) in (int, float):
             roles.setdefault(role, given._replace(required=False, default=arguments[given.name]))
@@ -90,17 +88,13 @@ def bind(
 
 
 def unknown_in(call: Call) -> list[str]:
-    return [name for name, value in call.arguments.items() if value == "..."]
+    return [name for name, value in call.arguments.items() if value == UNKNOWN]
 
 
 def supplied_by(call: Call) -> set[str]:
     """The contract's inputs that this call is given."""
     values = set(call.arguments.values())
-    return {*values, *call.controls, *["X"] * bool(values & {DATA, _DERIVED["pairwise"]})}
-
-
-def _essential(function: Function) -> list[str]:
-    return [name for name, field in function.arguments.items() if not isinstance(field, Choice)]
+    return {*values, *call.controls, *["X"] * bool(values & {DATA, DERIVED["pairwise"]})}
 
 
 def training_methods(function: Function, target: Callee) -> list[Callee]:
@@ -109,11 +103,15 @@ def training_methods(function: Function, target: Callee) -> list[Callee]:
     return list(found.values())
 
 
-def first_call(function: Function, target: Callee, params: Mapping[str, Any], lacking: list[str]) -> Call:
+def _may_train(function: Function, target: Callee) -> Sequence[Callee]:
+    return training_methods(function, target) or target.methods
+
+
+def first_call(function: Function, target: Callee, params: Mapping[str, Any]) -> Call:
     """The call of the target itself. It gets each `--param` that no training method takes."""
     check_metric(target, params)
-    call = bind(function, target, "theirs", params, lacking)
-    named = {p.name for callee in (target, *training_methods(function, target)) for p in callee.parameters}
+    call = bind(function, target, "theirs", params, [])
+    named = {p.name for callee in (target, *_may_train(function, target)) for p in callee.parameters}
     for name in sorted(params.keys() - named) if not target.takes_any else ():
         if name not in function.form.inputs or not isinstance(function.form[name], Choice):
             raise UsageError(f"it has no parameter {name!r}. {suggestion(name, named, '')}".strip())
@@ -122,72 +120,6 @@ def first_call(function: Function, target: Callee, params: Mapping[str, Any], la
             raise UsageError(f"--param cannot fix {parameter.name}, because the checks choose k")
     extra = {name: repr(params[name]) for name in params.keys() - named if target.takes_any}
     return replace(call, arguments={**call.arguments, **dict(sorted(extra.items()))})
-
-
-def with_calls(reading: Reading, *calls: Call) -> Reading:
-    """Add the calls, with only the controls that they cannot do without."""
-    required = {
-        name: None for call in calls for name, p in call.controls.items() if p.required or name == "k"
-    }
-    counted = any(CLUSTER_COUNT in call.arguments.values() for call in calls)
-    before = (*reading.before, *[RENUMBERING] * counted)
-    return replace(
-        reading, calls=(*reading.calls, *calls), controls={**reading.controls, **required}, before=before
-    )
-
-
-def _complete(reading: Reading) -> Reading:
-    """The reading, if it passes every essential input and fills every parameter. Raises `Unclear`."""
-    name = reading.target.name
-    supplied = {given for call in reading.calls for given in supplied_by(call)}
-    supplied |= {"k"} if START in reading.controls else set()  # a start says how many there are
-    spoken = {"X": "the data", "k": "k"}
-    missing = [
-        spoken.get(role, f"the {role}") for role in _essential(reading.function) if role not in supplied
-    ]
-    for call in filter(unknown_in, reading.calls):
-        unknown, callee = unknown_in(call), call.callee.name
-        if missing and len(unknown) > len(missing):  # no plain value would do for those
-            question = f"Which of {', '.join(unknown)} does {callee} take as {' and '.join(missing)}?"
-            raise Unclear(
-                f"{question} Give each other one a value, as in --param {unknown[-1]}=VALUE.", reading
-            )
-        question = f"What should {callee} get for {unknown[0]}?"
-        raise Unclear(f"{question} A plain value can be given with --param {unknown[0]}=VALUE.", reading)
-    if missing:
-        raise Unclear(f"How is {name} given {missing[0]}?", reading)
-    return reading
-
-
-def ways_to_train(reading: Reading, params: Mapping[str, Any]) -> Iterator[Reading]:
-    """The likeliest first. Raises `Unclear` if there is none."""
-    function, target, essential = reading.function, reading.target, _essential(reading.function)
-    if not reading.has_model:
-        yield _complete(with_calls(reading, first_call(function, target, params, essential)))
-        return
-    doubts, methods = [], training_methods(function, target)
-    # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`.
-    pairs = [
-        [one, other]
-        for one in methods[:2]
-        for other in methods
-        if "k" in roles_in(function, other) - roles_in(function, one)
-    ]
-    orders = [*pairs, *([method] for method in methods), []]
-    for order in orders:
-        later = {role for method in order for role in roles_in(function, method)}
-        later |= {"X" for method in order for parameter in method.parameters if parameter.required}
-        calls = [first_call(function, target, params, [role for role in essential if role not in later])]
-        for method in order:
-            lacking = [role for role in essential if role not in supplied_by(calls[0])]
-            check_metric(method, params)
-            calls.append(bind(function, method, "model", params, lacking))
-        try:
-            yield _complete(with_calls(reading, *calls))
-        except Unclear as doubt:
-            doubts.append(doubt)
-    if len(doubts) == len(orders):
-        raise doubts[0]
 
 
 def readers(reading: Reading) -> list[Call]:

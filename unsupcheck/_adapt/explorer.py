@@ -17,8 +17,9 @@ from unsupcheck.properties.fields import Choice, Clusters, Field, Limit
 from unsupcheck.properties.function import Function
 
 _MOST_HANGS = 2
-_FEW_STEPS = 10
+_FEW_STEPS = 15
 _TRIES = 3  # a random start may empty a cluster
+_NOT_BY_CHANCE = ("TypeError", "AttributeError", "NameError")
 
 
 class Probe(NamedTuple):
@@ -31,7 +32,7 @@ class Probe(NamedTuple):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return self._asdict() | {"m-1": self.m - 1}
+        return self._asdict() | {"m-1": self.m - 1, "d+1": self.d + 1}
 
     def values(self, function: Function) -> Values:
         """k clear groups, off the origin."""
@@ -44,15 +45,20 @@ class Probe(NamedTuple):
         labels = {name: groups for name, field in function.arguments.items() if isinstance(field, Clusters)}
         return {"X": X, "k": self.k, **labels}
 
+    def unclustered(self) -> Any:
+        """Rows on which a fit takes many steps, and on which methods differ."""
+        return 4 * np.random.default_rng(0).uniform(size=(self.m, self.d))
+
 
 WIDE = (Probe(61, 5, 3, 7), Probe(47, 4, 2, 6))
 NARROW = (Probe(61, 2, 3, 7), Probe(47, 2, 4, 6))  # for code that takes two columns for granted
+SIZES = (WIDE, NARROW, (Probe(61, 3, 2, 7), Probe(47, 3, 4, 6)), (Probe(61, 2, 2, 7), Probe(47, 2, 2, 6)))
 
 
-def stand_in(field: Field, values: Values) -> Any:
+def stand_in(field: Field, values: Values, *, converging: bool = False) -> Any:
     if isinstance(field, Choice):
         return field.values[0]
-    if field.trial:
+    if field.trial and not (converging and isinstance(field, Limit)):
         return field.trial(values)
     value = field.default and field.default(values)
     return min(value or 1, _FEW_STEPS) if isinstance(field, Limit) else value
@@ -62,7 +68,7 @@ def arguments(reading: Reading, probe: Probe) -> Values:
     """The probe's values, and a stand-in for each control that the code cannot do without."""
     values = probe.values(reading.function)
     required = [name for name, default in reading.controls.items() if default is None and name not in values]
-    values |= {name: stand_in(reading.function.form[name], values) for name in required}
+    values |= {name: stand_in(reading.function.form[name], values, converging=True) for name in required}
     return reading.function.form.sent(values | dict(reading.fixed))
 
 
@@ -71,6 +77,14 @@ class Survey(NamedTuple):
     words: frozenset[str]  # in the whole script
     unset: dict[str, str]  # why each name of the script's top level may be missing
     versions: dict[str, str]
+    settings: dict[str, bool]  # the globals that may stand for an input, and whether each is set
+    supplied: list[str]  # the names that it uses and NumPy has dropped
+
+
+class Run(NamedTuple):
+    names: list[str]  # of the functions that ran
+    work: int  # a count of calls, which is 0 if the code raised
+    repeats: bool  # one of its own loops does the same again
 
 
 class Trial(NamedTuple):
@@ -114,26 +128,34 @@ class Explorer(closing[Any]):
 
     def survey(self) -> Survey:
         found = self._ask("survey")
-        callees = list(map(_callee, found["callees"]))
-        return Survey(callees, frozenset(found["words"]), found["unset"], found["versions"])
+        return Survey(**found | {"callees": list(map(_callee, found["callees"])), "words": frozenset(found["words"])})
 
     def describe(self, expression: str, **values: Any) -> Callee:
         return _callee(self._ask("describe", expression=expression, **values))
 
     def called(self, reading: Reading, values: Values) -> list[str]:
         """The names of the code's functions that run."""
-        return self._ask("called", code=_code(reading, values), **values)
+        return self.run(reading, values).names
+
+    def run(self, reading: Reading, values: Values) -> Run:
+        request = {"code": _code(reading, values), **values}
+        reply = self._call("called", request, seed=0, patience=3)  # it is slower when it is watched
+        return Run(*json.loads(reply.outputs["values"].tobytes())) if reply.status == "ok" else Run([], 0, False)
+
+    def _call(self, function: str, request: Values, seed: int, patience: float = 1) -> Reply:
+        timeout = patience * self.options.timeout
+        if self._hangs >= _MOST_HANGS:
+            return Reply("hung", message=f"no answer within {timeout:g} s")
+        reply = self._transport.call(function, request, seed=seed, timeout=timeout)
+        self._hangs += reply.status == "hung"
+        return reply
 
     def attempt(self, reading: Reading, expressions: Sequence[str], values: Values, seed: int = 0) -> Trial:
         """Run the reading, and then evaluate each expression."""
         request = {"code": _code(reading, values, expressions), "expressions": list(expressions), **values}
-        timeout = self.options.timeout
         for again in range(_TRIES):
-            if self._hangs >= _MOST_HANGS:
-                return Trial(Reply("hung", message=f"no answer within {timeout:g} s"), [])
-            reply = self._transport.call("trial", request, seed=seed * _TRIES + again, timeout=timeout)
-            self._hangs += reply.status == "hung"
-            if reply.status in ("ok", "declined", "crashed"):
+            reply = self._call("trial", request, seed * _TRIES + again)
+            if reply.status in ("ok", "declined", "crashed") or reply.message.startswith(_NOT_BY_CHANCE):
                 break
         found: list[Values] = [{} for _ in expressions]
         for key, array in reply.outputs.items():

@@ -85,7 +85,7 @@ def _use(reading: Reading, call: Call, names: list[str]) -> _Use | None:
         return _Use(call, names[0], "X", scores[0]) if scores and reading.form == FORMS[0] else None
     if answering := [name for name in names if fields[name].answers == NEW_ROWS]:
         return _Use(call, answering[0], NEW_ROWS, NEW_ROWS)
-    applies = any("d" in field.axes for field in fields.values()) and not plain(method).startswith("fit")
+    applies = any("d" in field.axes for field in fields.values())
     rows = NEW_ROWS if applies and fits(FOR_ANY_ROWS, method) else "X"
     return _Use(call, names[0], rows, rows)
 
@@ -174,8 +174,10 @@ def with_methods(explorer: Explorer, first: Reading, probe: Probe) -> Reading:
     reading, outputs, values = first, first.function.names.outputs, arguments(first, probe)
     values[NEW_ROWS] = values["X"][: probe.new] / 2
     trained = {call.callee.name for call in first.calls}
+    # The laws on sequences try a method such as `fit_predict` on a new object.
+    others = [m for m in first.target.methods if m.name not in trained and not m.name.startswith("fit_")]
     calls = [
-        bind(first.function, m, "model", {}, ["X"]) for m in first.target.methods if m.name not in trained
+        bind(first.function, m, "model", {}, ["X"]) for m in others
     ]
     for call in calls:
         method = call.callee.name

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from unsupcheck._adapt.derived import derived_of
-from unsupcheck._adapt.explorer import Trial, same
+from unsupcheck._adapt.explorer import Probe, Trial, same
 from unsupcheck._adapt.reading import Callee, Reading, Unclear
+from unsupcheck._messages import quote
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Numbers
 from unsupcheck.properties.names import NEW_ROWS, START, Output, fits, words_of
 
 _NOT_THE_RESULT = {START, "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
+_LAST = "{}[-1]"
 
 
 class Result(NamedTuple):
@@ -28,7 +31,9 @@ class Result(NamedTuple):
 
 def _name(expression: str, callee: Callee | None) -> str:
     """Its attribute or its key, or else what the callee calls it."""
-    bare = re.sub(r"^(?:(?:in_order|labels_of)\()+(.*?)\)*$", r"\1", expression)
+    bare = re.sub(r"^(?:(?:in_order|labels_of|labels_by_rows)\()+(.*?)(?:, X)?\)*$", r"\1", expression)
+    if column := re.match(r"\[(part.*?) for part in ", bare):
+        bare, callee = column[1], None
     if found := re.search(r'(?:\.(\w+)|\["(.*)"\])$', bare):
         return found[1] or found[2]
     index, names = re.search(r"\[(\d+)\]$", bare), callee.returns if callee else []
@@ -55,24 +60,38 @@ def layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
         yield " ".join(field.axes[::-1]), "np.transpose({})"
     if len(field.axes) == 1:
         yield from ((shape, "np.ravel({})") for shape in (f"{field.shape} 1", f"1 {field.shape}"))
-    yield from output.layouts.items()
+    for shape, codes in output.layouts.items():
+        yield from ((shape, code) for code in ((codes,) if isinstance(codes, str) else codes))
 
 
 def sized(shape: str, sizes: Mapping[str, int]) -> tuple[int, ...]:
     return tuple(int(sizes.get(axis, axis)) for axis in shape.split())
 
 
-def _conversion(
-    result: Result, field: Numbers, output: Output, sizes: Sequence[Mapping[str, int]]
-) -> str | None:
-    for shape, code in layouts(field, output):
-        if [value.shape for value in result.values] == [sized(shape, size) for size in sizes]:
-            return code
-    return "{}" if result.name == output.usual != "" else None
+def _conversions(result: Result, field: Numbers, output: Output, sizes: Sequence[Values]) -> list[str]:
+    """The codes that would bring it into the output's shape."""
+    ways = [("{}", [value.shape for value in result.values])]
+    if result.values[0].ndim > 1:
+        ways.append(("np.squeeze({})", [value.squeeze().shape for value in result.values]))
+    if output.misfit and result.values[0].ndim > 1:  # it may be kept for each step
+        ways.append((_LAST, [value.shape[1:] if len(value) else None for value in result.values]))
+    for inner, shapes in ways:
+        fitting = [code for shape, code in layouts(field, output) if shapes == [sized(shape, s) for s in sizes]]
+        if fitting:
+            return [code.format(inner) for code in fitting]
+    return ["{}"] * (result.name == output.usual != "")
 
 
-def _converted(code: str, value: Any) -> Any:
-    return eval(code.format("value"), {"np": np, "value": value.real})  # the code is our own
+def _converted(code: str, value: Any, known: Values) -> Any:
+    return eval(code.format("value"), {"np": np, "value": value.real, **known})  # the code is our own
+
+
+def misfit_of(output: Output, value: Any, known: Values) -> float:
+    """Infinite for what is no fit at all."""
+    with np.errstate(all="ignore"), suppress(ValueError, IndexError):  # it may have any shape
+        if np.isfinite(value).all():
+            return float(np.nan_to_num(output.misfit(value.real, known), nan=np.inf)) if output.misfit else 0
+    return np.inf if output.misfit else 0
 
 
 def _named(result: Result, output: Output) -> bool:
@@ -87,10 +106,16 @@ def _named(result: Result, output: Output) -> bool:
     return result.name == output.usual != "" or by_method or any(fits(p, n) for p in patterns for n in names)
 
 
-def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool) -> int | None:
-    """How likely the result is to be this output, from 0 (surely) to 4. None if it is not."""
-    if _NOT_THE_RESULT & set(words_of(result.name)):
-        return None
+class _Candidate(NamedTuple):
+    rank: float
+    misfit: float  # on the probe that it fits best, since a random start may go astray
+    result: Result
+    code: str
+    values: list[Any]
+
+
+def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool, near: bool) -> int | None:
+    """How likely the result is to be this output, from 0 (surely) to 5. None if it is not."""
     names = (result.name, result.method * (result.origin == "getter"))
     doubtful = result.origin != "computed" and any(name and fits(output.doubtful, name) for name in names)
     private = result.origin == "kept" and result.name.startswith("_")
@@ -99,42 +124,70 @@ def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool)
     if doubtful and looks:
         return 4 if private else 1
     taken = any(fits(other.names, result.name) for other in others if other is not output)
-    return 3 if output.by_shape and looks and result.origin == "returned" and not taken else None
-
-
-def _best(
-    name: str, reading: Reading, results: list[Result], sizes: Sequence[Values]
-) -> tuple[Result, str] | None:
-    outputs, ranked = reading.function.names.outputs, []
-    output, field = outputs[name], reading.function.outputs[name]
-    for result in results:
-        if code := _conversion(result, field, output, sizes):
-            values = [_converted(code, value) for value in result.values]
-            looks = not output.looks or all(not np.isfinite(v).all() or output.looks(v) for v in values)
-            if (rank := _rank(result, output, list(outputs.values()), looks)) is not None:
-                ranked.append(((rank, -values[0].size), result, code, values))
-    if not ranked:
+    if not (output.by_shape and looks) or (taken and not near):
         return None
-    (best, result, code, values), *rest = sorted(ranked, key=lambda entry: entry[0])
-    if other := next((r for rank, r, _, theirs in rest if rank == best and not same(values, theirs)), None):
-        raise Unclear(f"Which holds the {name}: {result.expression} or {other.expression}?", reading)
-    # Some releases of NumPy make all eigenvalues complex.
-    real = all(np.iscomplexobj(value) and not value.imag.any() for value in result.values)
-    return result, f"np.real_if_close({code})" if real else code
+    return 3 if result.origin == "returned" else 5 if near and result.origin != "computed" else None
 
 
-def match(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> dict[str, tuple[Result, str]]:
+def _candidate(name: str, reading: Reading, result: Result, known: Sequence[Values]) -> _Candidate | None:
+    outputs, field = reading.function.names.outputs, reading.function.outputs[name]
+    output, best = outputs[name], None
+    for code in _conversions(result, field, output, known):
+        values = [_converted(code, value, one) for value, one in zip(result.values, known)]
+        misfit = min(misfit_of(output, value, one) for value, one in zip(values, known))
+        if not best or misfit < min(best.misfit / 10, 1):
+            best = _Candidate(0, misfit, result, code, values)
+    if not best or reading.told.get(name) == result.expression:
+        return best and best._replace(rank=-1)
+    looks = not output.looks or all(not np.isfinite(v).all() or output.looks(v) for v in best.values)
+    near, history = bool(output.misfit) and best.misfit < 1, _LAST in best.code
+    aside = _NOT_THE_RESULT - ({"history", "hist"} if history else set())
+    rank = _rank(result, output, list(outputs.values()), looks, near)
+    if rank is None or aside & set(words_of(result.name)):
+        return None
+    reshaped = best.values[0].size != result.values[0].size
+    if output.misfit and reshaped and not (looks and (near or (rank != 3 and not history))):
+        return None  # far more things have these shapes
+    return best._replace(rank=rank + 6 * history + (reshaped or "labels_by_rows" in result.expression) / 2)
+
+
+def _best(name: str, reading: Reading, results: list[Result], known: Sequence[Values]) -> _Candidate | None:
+    found = [one for result in results if (one := _candidate(name, reading, result, known))]
+    if not found:
+        return None
+    best, *rest = sorted(found, key=lambda one: (one.rank, -one.values[0].size, round(one.misfit, 6)))
+    for other in rest:
+        alike = (other.rank, other.values[0].size) == (best.rank, best.values[0].size)
+        if alike and other.misfit <= 10 * best.misfit + 1e-3 and not same(best.values, other.values):
+            one, answer = best.result.expression, quote(f"{name}={best.result.expression}")
+            question = f"Which holds the {name}: {one} or {other.result.expression}?"
+            raise Unclear(f"{question} Say so as in --param {answer}.", reading)
+    return best
+
+
+def match(reading: Reading, results: list[Result], probes: Sequence[Probe]) -> dict[str, tuple[Result, str]]:
     """For each output that was found, the result and the code that converts it."""
-    settings = {parameter.name for parameter in reading.parameters}
+    function, settings = reading.function, {parameter.name for parameter in reading.parameters}
     results = [
         r for r in results if r.values[0].ndim or r.origin != "kept" or r.name.lstrip("_") not in settings
     ]
-    fields = reading.function.outputs
-    names = [
-        name for name in reading.function.names.outputs if fields[name].by_row or not fields[name].answers
-    ]
-    with np.errstate(all="ignore"):
-        return {name: best for name in names if (best := _best(name, reading, results, sizes))}
+    known, found = [probe.sizes | {"X": probe.values(function)["X"]} for probe in probes], {}
+    choice = function.form.choice and function.form.choice[0] in reading.controls.keys() - reading.fixed.keys()
+    for name, output in function.names.outputs.items():
+        field = function.outputs[name]
+        with np.errstate(all="ignore"):
+            best = _best(name, reading, results, known) if field.by_row or not field.answers else None
+        if not best:
+            continue
+        # Where a choice decides its shape, it is converted once that is known.
+        code = "{}" if choice and output.needed and best.result.values[0].ndim < len(field.axes) else best.code
+        # Some releases of NumPy make all eigenvalues complex.
+        real = all(np.iscomplexobj(value) and not value.imag.any() for value in best.result.values)
+        found[name] = best.result, f"np.real_if_close({code})" if real else code
+        if output.misfit:
+            known = [one | {name: value} for one, value in zip(known, best.values)]
+            results = [result for result in results if result is not best.result]
+    return found
 
 
 def misshapen(reading: Reading, results: list[Result], sizes: Sequence[Values]) -> Iterator[str]:
@@ -147,7 +200,7 @@ def misshapen(reading: Reading, results: list[Result], sizes: Sequence[Values]) 
         if not meant or aside or result.origin == "computed" or result.values[0].size < 2:
             continue
         returned = result.expression == "result" and fits(outputs[meant[0]].methods, result.method)
-        if returned or not any(_conversion(result, fields[n], o, sizes) for n, o in outputs.items()):
+        if returned or not any(_conversions(result, fields[n], o, sizes) for n, o in outputs.items()):
             wanted = fields[meant[0]].expected_shape(result.values[0], sizes[0])
             question = f"Where does {reading.target.name} leave the {meant[0]}?"
             source = result.method if returned else result.expression

@@ -2,32 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from unsupcheck._adapt import estimators
-from unsupcheck._adapt.calls import (
-    first_call,
-    readers,
-    role_of,
-    roles_in,
-    supplied_by,
-    ways_to_train,
-    with_calls,
-)
-from unsupcheck._adapt.explorer import NARROW, WIDE, Explorer, Probe, Survey, Trial, alike, arguments, same
+from unsupcheck._adapt.calls import first_call, readers, role_of, roles_in, supplied_by
+from unsupcheck._adapt.explorer import SIZES, Explorer, Probe, Survey, Trial, alike, arguments, same
 from unsupcheck._adapt.methods import with_methods
-from unsupcheck._adapt.outputs import Result, match, misshapen, results_of, unread
+from unsupcheck._adapt.outputs import Result, match, misfit_of, misshapen, results_of, unread
 from unsupcheck._adapt.reading import FORMS, Callee, Reading, Unclear
+from unsupcheck._adapt.training import asking_for, unsettled, ways_to_train, with_numbers
 from unsupcheck._adapt.variants import (
     in_its_words,
     with_choices,
     with_controls,
     with_first_choices,
+    with_its_kind,
     with_mentioned_choices,
 )
 from unsupcheck._messages import UsageError
@@ -35,17 +30,25 @@ from unsupcheck._subject import Reply
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import BARE, Function
-from unsupcheck.properties.names import OTHER_MODEL, START, fits, plain
+from unsupcheck.properties.names import OTHER_MODEL, START, STOPPING, fits, plain
 
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
 )
 _MOST_UNREAD = 8
+_MOST_TRIES = 120  # of one order of calls
+_MOST_RIVALS = 8  # further readings that are tried when the first is no fit of easy data
+_PATIENCE = 4  # the search ends after this many times the limit for one call
 
 
 class _WentWrong(Exception):
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
+
+
+def _may_replace(way: Reading, reading: Reading) -> bool:
+    """Another method that is right must not hide a faulty one, so the same training has to run."""
+    return reading.calls[-1].callee.name in {call.callee.name for call in way.calls}
 
 
 @dataclass(frozen=True)
@@ -55,40 +58,112 @@ class Reader:
     params: Mapping[str, Any]
     file: str  # its name, without folder or suffix
     chosen: bool  # the user said what it computes, with --as
-    pointed_at: bool  # and also named the class or function
+    names_it: bool  # the user named the class or function
 
-    def read(self, function: Function, target: Callee) -> Reading:
-        """The first way to call it whose results have an output's shape. Raises `Unclear`."""
-        start = self._start(function, target)
-        params = in_its_words(start, self.params)
-        if params != self.params:
-            return replace(self, params=params).read(function, target)
+    @property
+    def pointed_at(self) -> bool:
+        return self.chosen and self.names_it
+
+    def read(self, function: Function, target: Callee, *, guessed: bool = False) -> Reading:
+        """The likeliest way to call it that fits easy data, or else that gives an output's shape.
+
+        It is `guessed` if no name says that it is this function. Raises `Unclear`.
+        """
+        start = replace(self._start(function, target), guessed=guessed)
+        own = {p.name for callee in (target, *start.target.methods) for p in callee.parameters}
+        told = {name: text for name, text in self.params.items() if name in function.outputs.keys() - own}
+        params = in_its_words(start, {name: value for name, value in self.params.items() if name not in told})
+        return replace(self, params=params)._searched(replace(start, told=told))
+
+    def _searched(self, start: Reading) -> Reading:
         words = self.survey.words | start.target.words
-        ways = [with_first_choices(way, params, words, self.file) for way in ways_to_train(start, params)]
-        shapes = [WIDE, *[NARROW] * all(probe.k <= function.most_k(probe.m, probe.d) for probe in NARROW)]
-        problems, returned = [], []
-        for way, probes, form in product(ways, shapes, FORMS):
-            try:
-                reading = self._with_outputs(replace(way, form=form), probes)
-            except _WentWrong as problem:
-                problems.append(problem.reply)
+        orders = ways_to_train(start, self.params, self.survey)
+        orders = [[with_first_choices(way, self.params, words, self.file) for way in ways] for ways in orders]
+        best: tuple[Reading, Probe] | None = None
+        problems: list[tuple[Reading, Reply | Unclear]] = []
+        rivals = 0
+        for way, probes in self._tries(orders):
+            if best and (rivals >= _MOST_RIVALS or not _may_replace(way, best[0])):
                 continue
-            if self._says_enough(reading):
+            rivals += bool(best)
+            try:
+                reading = self._tried(way, probes)
+            except (_WentWrong, Unclear) as problem:
+                problems.append((way, problem.reply if isinstance(problem, _WentWrong) else problem))
+                continue
+            if self._fits_easy_data(reading, probes):
                 return self._finished(reading, probes[0])
-            returned.append(reading)
-        if returned and not (problems and returned[0].calls != ways[0].calls):
+            if not (best or way.guessed):
+                best = reading, probes[0]
+        if best:
+            return self._finished(*best)
+        first = orders[0][0]
+        names = [call.callee.name for call in first.calls]
+        alike = [problem for way, problem in problems if [call.callee.name for call in way.calls] == names]
+        if doubt := next((problem for problem in alike if isinstance(problem, Unclear)), None):
+            raise doubt
+        if first.guessed or not alike:
+            raise Unclear(f"How is the whole {start.function.name} run with {start.target.name}?", first)
+        if unsettled(first):
+            raise asking_for(first)
+        assert isinstance(alike[0], Reply)
+        return with_mentioned_choices(self._never_returning(first, alike[0]), words)
+
+    def _tries(self, orders: list[list[Reading]]) -> Iterator[tuple[Reading, Sequence[Probe]]]:
+        """Each way with each form and size of the data, the likeliest pairs first."""
+        function, end = orders[0][0].function, monotonic() + _PATIENCE * self.explorer.options.timeout
+        sizes = [pair for pair in SIZES if all(p.k <= function.most_k(p.m, p.d) for p in pair)]
+        for ways in orders:
+            pairs = product(enumerate(ways, 1), enumerate(product(sizes, FORMS), 3))
+            for (_, way), (_, (probes, form)) in sorted(pairs, key=lambda p: p[0][0] * p[1][0])[:_MOST_TRIES]:
+                if monotonic() < end:
+                    yield replace(way, form=form), probes
+
+    def _tried(self, way: Reading, probes: Sequence[Probe]) -> Reading:
+        """With its outputs. Raises `_WentWrong` or `Unclear`."""
+        function = way.function
+        if unsettled(way):
+            self._trials(way, [], probes)
+            way = with_numbers(self.explorer, way, probes[0])
+        reading = self._with_outputs(way, probes)
+        if not self._says_enough(reading, probes):
             wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
-            draft = replace(returned[0], outputs={})
-            question = draft.doubts[0] if draft.doubts else f"Where does {target.name} leave the {wanted}?"
-            raise Unclear(" ".join([question, *draft.notes]), draft)
-        return with_mentioned_choices(self._never_returning(ways[0], problems[0]), words)
+            question = next(iter(reading.doubts), f"Where does {way.target.name} leave the {wanted}?")
+            raise Unclear(" ".join([question, *reading.notes]), replace(reading, outputs={}))
+        starts = START in reading.controls or any(line.startswith("start =") for line in reading.before)
+        stops = any(name in call.controls for call in reading.calls for name in STOPPING)
+        doubted = (starts or way.guessed) and not (stops or self.pointed_at)
+        if doubted and STOPPING[0] in function.controls:
+            if not self.explorer.run(reading, arguments(reading, probes[0])).repeats:
+                raise Unclear(f"{way.target.name} seems to take only one step. What runs the whole fit?", way)
+        return reading
+
+    def _fits_easy_data(self, reading: Reading, probes: Sequence[Probe]) -> bool:
+        """Whether the outputs are near a fit of clear groups, from some start. Far less than the laws ask."""
+        outputs = reading.function.names.outputs
+        if any(output.needed and name not in reading.outputs for name, output in outputs.items()):
+            return False
+        if not any(outputs[name].misfit for name in reading.outputs) or reading.target.estimator:
+            return not reading.guessed or self._is_told_its_inputs(reading)
+        for seed, probe in product(range(2), probes):
+            values = arguments(reading, probe)
+            found = self.explorer.outputs(reading, values, seed)
+            if found and all(misfit_of(outputs[name], found[name], values | found) < 1 for name in found):
+                return True
+        return False
+
+    @staticmethod
+    def _is_told_its_inputs(reading: Reading) -> bool:
+        """For results that no misfit vouches for: a class or the function's parameters are named for it."""
+        roles = {role for call in reading.calls for role in roles_in(reading.function, call.callee)}
+        return reading.has_model or roles >= reading.function.arguments.keys()
 
     def _start(self, function: Function, target: Callee) -> Reading:
         """A function that takes k and no data builds a model, as a class does."""
         roles, required = roles_in(function, target), [p for p in target.parameters if p.required]
         if target.is_class or "k" not in roles or roles & {"X", "pairwise"} or len(required) > 1:
             return Reading(function, target, has_model=target.is_class)
-        call = first_call(function, target, self.params, [])
+        call = first_call(function, target, self.params)
         try:
             built = self.explorer.describe(call.text(dict.fromkeys(["k"]), "X"), k=2)
         except UsageError:
@@ -109,12 +184,12 @@ class Reader:
         sources: list[tuple[str, Callee | None]] = [("returned", reading.calls[-1].callee), ("kept", None)]
         sources += [("computed" if "X" in supplied_by(call) else "getter", call.callee) for call in calls]
         results = results_of(trials, sources)
-        found = match(reading, results, sizes)
+        found = match(reading, results, probes)
         later = match(
-            reading, results_of([t._replace(found=t.found[-1:]) for t in trials], sources[1:2]), sizes
+            reading, results_of([t._replace(found=t.found[-1:]) for t in trials], sources[1:2]), probes
         )
         if calls and self._retrained(reading, found, later, results):
-            return self._with_outputs(with_calls(reading, calls[0]), probes)
+            return self._with_outputs(replace(reading, calls=(*reading.calls, calls[0])), probes)
         order = sorted(
             found, key=lambda name: [r.expression for r in results].index(found[name][0].expression)
         )
@@ -144,15 +219,18 @@ class Reader:
             for name in parameters
         )
 
-    @staticmethod
-    def _says_enough(reading: Reading) -> bool:
+    def _says_enough(self, reading: Reading, probes: Sequence[Probe]) -> bool:
         """Whether the shapes show that the data was taken the right way round, and that k was taken as k."""
-        axes = {axis for name in reading.outputs for axis in reading.function.outputs[name].axes}
         function, calls = reading.function, reading.calls
-        guessed = "k" in function.arguments and not any(
-            "k" in roles_in(function, call.callee) for call in calls
-        )
-        return BARE in reading.outputs or (bool(axes & {"m", "m-1", "d"}) and ("k" in axes or not guessed))
+        axes = {axis for name in reading.outputs for axis in function.outputs[name].axes}
+        if BARE in reading.outputs or not axes & {"m", "m-1", "d"}:
+            return BARE in reading.outputs
+        if "k" not in (*function.arguments, *reading.controls) or any("k" in roles_in(function, c.callee) for c in calls):
+            return True
+        if "k" in axes:
+            return probes[0].k != probes[1].k or START in reading.controls
+        found = [self.explorer.outputs(reading, arguments(reading, probe)).values() for probe in probes]
+        return all(any(len(np.unique(a)) == probe.k for a in arrays) for probe, arrays in zip(probes, found))
 
     def _finished(self, reading: Reading, probe: Probe) -> Reading:
         names, values = reading.function.names, arguments(reading, probe)
@@ -170,8 +248,10 @@ class Reader:
         for name in (name for name, output in names.outputs.items() if output.needed and name not in outputs):
             draft = replace(reading, outputs={**reading.outputs, name: "..."})
             raise Unclear(f"Where does {reading.target.name} leave the {name}, and in what form?", draft)
-        if question := outputs and not reading.fixed and names.doubt(outputs):
-            raise Unclear(question, reading)
+        reading = with_its_kind(self.explorer, reading, probe)
+        if self.survey.supplied:
+            supplied = ", ".join(f"np.{name}" for name in self.survey.supplied)
+            reading = reading.noting(f"This NumPy has no {supplied}, so that was put back for the check.")
         if names.standardized:
             reading = self._by_its_units(reading, probe, outputs)
         reading = with_choices(self.explorer, with_controls(self.explorer, reading, probe), probe, words)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unsupcheck.properties.function import BARE, Function
 
 # How the data may be wanted. `{}` is the array with one row for each observation.
-FORMS = ("{}", "pd.DataFrame({})", "{}.tolist()", "{}.T")
+FORMS = ("{}", "pd.DataFrame({})", "{}.tolist()", "{}.T", "np.asmatrix({})")
 REUSE = "reuse"  # the parameter through which a sequence of calls gets at the model
 DATA = "<data>"  # stands for the rows in a call's arguments, until their form is known
 
@@ -35,6 +35,7 @@ class Callee(NamedTuple):
     declares: bool = False  # it has CONVENTIONS of its own
     words: frozenset[str] = frozenset()  # the names and short strings in its source
     methods: tuple["Callee", ...] = ()
+    words_for: Mapping[str, Sequence[str]] = {}  # those that each required parameter is compared with
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ class Reading:
     target: Callee
     calls: tuple[Call, ...] = ()
     has_model: bool = False  # the first call builds one
+    preparing: int = 0  # so many of the next calls only get the model ready for its training
+    guessed: bool = False  # no name says that these calls are the whole algorithm
     form: str = FORMS[0]
     controls: Mapping[str, str | None] = field(default_factory=dict)  # each one's default, if it has one
     fixed: Mapping[str, str] = field(default_factory=dict)  # the choices that leave only one value
     outputs: Mapping[str, str] = field(default_factory=dict)
+    told: Mapping[str, str] = field(default_factory=dict)  # the result that the user named for an output
     before: tuple[str, ...] = ()  # lines of code: before the calls,
     between: tuple[str, ...] = ()  # once the model is built,
     after: tuple[str, ...] = ()  # and once it is trained
@@ -93,6 +97,7 @@ class Reading:
         texts = list(map(self.text_of, self.calls))
         between = [line.replace(DATA, self.form.format("X")) for line in self.between]
         built = [f"model = {texts.pop(0)}", *between] if self.has_model and texts else []
+        built += [texts.pop(0) for _ in texts[: self.preparing]]
         if REUSE in self.controls and built:
             built.append(f"model = {REUSE}(model)")
         elif REUSE in self.controls:
@@ -100,13 +105,20 @@ class Reading:
         wanted = not self.outputs or any(re.search(r"\bresult\b", text) for text in self.outputs.values())
         if texts and wanted:
             texts[-1] = f"result = {texts[-1]}"
-        return [*self.before, *built, *texts, *self.after]
+        before = [line.replace(DATA, self.form.format("X")) for line in self.before]
+        return [*before, *built, *texts, *self.after]
 
     def noting(self, note: str) -> "Reading":
         return replace(self, notes=(*self.notes, note))
 
     def declaring(self, conventions: Mapping[str, object]) -> "Reading":
         return replace(self, conventions={**self.conventions, **conventions})
+
+    def giving(self, place: int, name: str, code: str) -> "Reading":
+        """With this argument in the call at that place."""
+        calls = list(self.calls)
+        calls[place] = replace(calls[place], arguments={**calls[place].arguments, name: code})
+        return replace(self, calls=tuple(calls))
 
     def taking(self, control: str, default: str | None = "None") -> "Reading":
         return replace(self, controls={**self.controls, control: default})
@@ -142,6 +154,16 @@ HELPERS = {
     rows = [row for group in groups for row in group]
     assert sorted(rows) == list(range(len(rows))), "each row must be in one group"
     return np.repeat(np.arange(len(groups)), list(map(len, groups)))[np.argsort(rows)]""",
+    "labels_by_rows": """def labels_by_rows(groups, X):
+    \"\"\"From the rows in each group.\"\"\"
+    places, labels = {}, np.full(len(X), -1)
+    for place, row in enumerate(X.tolist()):
+        places.setdefault(tuple(row), []).append(place)
+    for label, rows in groups.items() if isinstance(groups, dict) else enumerate(groups):
+        for row in rows:
+            labels[places[tuple(np.ravel(row).tolist())].pop()] = label
+    assert labels.min() >= 0, "each row must be in one group"
+    return labels""",
     "require": """def require(method, value, shape):
     \"\"\"What the method gave must be finite numbers in this shape.\"\"\"
     if value is None or np.shape(value) != shape:

@@ -5,27 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from unsupcheck import _messages
-from unsupcheck._adapt.calls import roles_in, training_methods
 from unsupcheck._adapt.explorer import Explorer, Survey
 from unsupcheck._adapt.reader import Reader
 from unsupcheck._adapt.reading import Callee, Reading, Suspect, Unclear
 from unsupcheck._adapt.variants import settings, with_variants
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import Source
-from unsupcheck._subject.sources import (
-    file_of,
-)
+from unsupcheck._subject.sources import file_of
 from unsupcheck._subject.worker.definitions import BROKEN
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.function import Function
-from unsupcheck.properties.names import plain, words_of
+from unsupcheck.properties.names import is_a_helper, plain, words_of
 
-# A name with one of these words is of a helper, or of a comparison with a library.
-_HELPERS = re.compile(
-    "plot.*|visuali.*|show|draw|display|animate|print|test.*|demo|main|example|elbow|compare|evaluate|accuracy"
-    "|load|save|init.*|step|update|assign.*|predict|inverse|reconstruct.*|skl.*|scikit|scipy|library|sample"
-    "|generate|cost|loss|inertia|error|distance|optimal|image|compress.*"
-)
+_MOST_UNNAMED = 6
 
 
 def _is_another_model(function: Function, name: str) -> bool:
@@ -49,24 +41,14 @@ def _is_mentioned(function: Function, text: str) -> bool:
     return found(function.names.mentions) and not found(function.names.other_models)
 
 
-def _takes_the_arguments(function: Function, callee: Callee) -> bool:
-    if callee.is_class:
-        return bool(training_methods(function, callee))
-    roles = roles_in(function, callee)
-    return roles >= function.arguments.keys() or ("X" in roles and len(callee.parameters) > 2)
-
-
 def _candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
-    """Where the function is `expected` to be there, a name need not say so."""
-    possible = [c for c in callees if not _is_another_model(function, c.name)]
-    possible = [c for c in possible if not any(map(_HELPERS.fullmatch, words_of(c.name)))]
+    """Where the function is `expected` to be there, a name need not say so. Callers come before their steps."""
+    possible = [c for c in callees if not (_is_another_model(function, c.name) or is_a_helper(c.name))]
     named = [callee for callee in possible if _is_one_of(function, callee)]
-    if named or not expected:
-        return named
-    fitting = [callee for callee in possible if _takes_the_arguments(function, callee)]
-    return [
-        one for one in fitting if not any(one.name in other.words for other in fitting if other is not one)
-    ]
+    others = [c for c in possible if expected and c not in named and not _named_functions(c)]
+    steps = {word for callee in others for word in callee.words - {callee.name}}
+    others = sorted(others, key=lambda callee: (callee.name in steps, -len(callee.words)))
+    return named + others[:_MOST_UNNAMED]
 
 
 class Nothing(Unclear):
@@ -89,21 +71,35 @@ def _naming(location: str, reading: Reading) -> str:
     return name if told else f"{name} --as {reading.function.name}"
 
 
-def _only_reading(reader: Reader, function: Function, targets: list[Callee], location: str) -> Reading:
-    readings, doubts = [], []
-    for target in [target for target in targets if plain(target.name) == plain(function.name)] or targets:
-        try:
-            readings.append(reader.read(function, target))
-        except Suspect:
-            raise
-        except Unclear as doubt:
-            doubts.append(doubt)
+def _readings(reader: Reader, function: Function, targets: list[Callee], location: str) -> list[Reading]:
+    """One, or else one for each value of the function's choice."""
+    exact = [target for target in targets if plain(target.name) == plain(function.name)]
+    named = [t for t in targets if t not in exact and (_is_one_of(function, t) or reader.names_it)]
+    readings, doubts = list[Reading](), []
+    for tier in (exact, named, [target for target in targets if target not in exact + named]):
+        for target in () if readings else tier:
+            try:
+                readings.append(reader.read(function, target, guessed=target not in exact + named))
+            except Suspect:
+                raise
+            except Unclear as doubt:
+                doubts += [doubt] * (target in exact + named)
     if not readings:
-        raise doubts[0]
-    if len(readings) > 1:
-        names = " or ".join(_naming(location, reading) for reading in readings)
-        raise Unclear(f"Which is the {function.name} to check: {names}?", readings[0])
-    return readings[0]
+        raise doubts[0] if doubts else _which_is_whole(function, location)
+    # Of two, the one that calls the other mostly adds restarts, a plot or a search for k.
+    names = {reading.target.name for reading in readings}
+    readings = [r for r in readings if not (names - {r.target.name}) & r.target.words] or readings
+    kinds = ["_".join(reading.fixed.values()) for reading in readings]
+    if len(readings) > 1 and not (all(kinds) and len(set(kinds)) == len(kinds)):
+        choices = " or ".join(_naming(location, reading) for reading in readings)
+        raise Unclear(f"Which is the {function.name} to check: {choices}?", readings[0])
+    return [replace(r, suffix=f"__{kind}" * (len(readings) > 1)) for r, kind in zip(readings, kinds)]
+
+
+def _which_is_whole(function: Function, location: str) -> Unclear:
+    advice = f"Name it as {_messages.quote(f'{location}:NAME')} --as {function.name}."
+    question = f"Which class or function is the whole {function.name}? {advice}"
+    return Unclear(question, Reading(function, Callee("")))
 
 
 def _expected(source: Source) -> list[Function]:
@@ -153,24 +149,21 @@ def readings_of(explorer: Explorer, survey: Survey, source: Source) -> tuple[lis
     (location, name), targets = source.parts, _targets(explorer, survey, source)
     if not targets:
         if not name and (expected := _expected(source)):
-            function = expected[0]
-            advice = f"Name it as {_messages.quote(f'{location}:NAME')} --as {function.name}."
-            draft = Reading(function, Callee(""))
-            raise Unclear(f"Which class or function is the whole {function.name}? {advice}", draft)
+            raise _which_is_whole(expected[0], location)
         if not (defined := name or ", ".join(callee.name for callee in survey.callees)):
             raise Nothing("It defines no class or function. Which of its lines should go into one?")
         advice = "Say so with --as FUNCTION" if name else f"Say so as in {location}:NAME --as FUNCTION"
         question = f"What does {name} compute" if name else f"Which of {defined} computes what"
         raise Unclear(f"{question}? {advice}, one of {', '.join(FUNCTIONS)}.")
     chosen = bool(source.function)
-    reader = Reader(explorer, survey, {}, Path(location).stem, chosen, chosen and bool(name))
+    reader = Reader(explorer, survey, {}, Path(location).stem, chosen, bool(name))
     readings, doubts = [], {}
     for function, callees in targets.items():
         try:
             found = []
             for suffix, params in settings(source).items():
-                reading = _only_reading(replace(reader, params=params), function, callees, location)
-                found += with_variants(explorer, replace(reading, suffix=suffix))
+                for reading in _readings(replace(reader, params=params), function, callees, location):
+                    found += with_variants(explorer, replace(reading, suffix=reading.suffix + suffix))
             readings += found
         except Suspect:
             raise

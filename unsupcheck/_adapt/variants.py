@@ -4,10 +4,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
-
-import numpy as np
 
 from unsupcheck._adapt.calls import role_of, training_methods
 from unsupcheck._adapt.explorer import WIDE, Explorer, Probe, alike, arguments, stand_in
@@ -16,7 +14,16 @@ from unsupcheck._messages import UsageError
 from unsupcheck._settings import Source
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Choice, Option, Points, Switch
-from unsupcheck.properties.names import FOREIGN_METRICS, METRIC_NAMES, PIECES, SPELLINGS, fits, plain
+from unsupcheck.properties.names import (
+    FOREIGN_METRICS,
+    METRIC_NAMES,
+    PIECES,
+    SPELLINGS,
+    START,
+    STOPPING,
+    fits,
+    plain,
+)
 from unsupcheck.properties.scores import METRIC
 
 # Controls, such as a start. Each is tried before it is relied on
@@ -28,7 +35,7 @@ _SLIPS = ("NameError", "UnboundLocalError", "IndexError", "ZeroDivisionError")
 def _heeds_a_start(explorer: Explorer, reading: Reading, values: Values, name: str) -> bool:
     """The result follows the start, and not the random generators."""
     first, *again = (explorer.outputs(reading, values, seed) for seed in range(3))
-    backwards = explorer.outputs(reading, values | {name: values[name][::-1]})
+    backwards = explorer.outputs(reading, values | {name: reading.function.form.reversed(values, "k")[name]})
     return all(alike(first, other) for other in again) and not alike(first, backwards)
 
 
@@ -56,6 +63,46 @@ def with_controls(explorer: Explorer, reading: Reading, probe: Probe) -> Reading
     for name, field in reading.function.controls.items():
         if name in offered and name not in reading.controls and not isinstance(field, Choice):
             reading = _with_control(explorer, reading, probe, name, offered[name])
+    return _with_unnamed_cap(explorer, _with_start_in_parts(explorer, reading, probe), probe)
+
+
+def _with_start_in_parts(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
+    """Where optional parameters take all the parts of a start."""
+    parts = {role: given for role, given in reading.function.names.given.items() if role != START}
+    if START not in reading.function.controls.keys() - reading.controls.keys():
+        return reading
+    using, found = reading.taking(START), set()
+    for place, call in enumerate(reading.calls):
+        for parameter, (role, given) in product(call.callee.parameters, parts.items()):
+            if parameter.default == "None" and fits(given.names, parameter.name):
+                using = using.giving(place, parameter.name, f"{START} and {given.codes[0]}")
+                found.add(role)
+    values = arguments(reading, probe)
+    values[START] = stand_in(reading.function.form[START], values)
+    return using if parts and found == parts.keys() and _heeds_a_start(explorer, using, values, START) else reading
+
+
+def _is_a_cap(explorer: Explorer, reading: Reading, probe: Probe) -> bool:
+    """Each further step takes work and moves the result. A further restart seldom does both."""
+    values = arguments(reading, probe) | {"X": probe.unclustered()}
+    calls = [values | {STOPPING[0]: steps} for steps in (1, 1, 2, 3, 4)]
+    first, *found = (explorer.outputs(reading, one) for one in calls)
+    if not (all(found) and alike(first, found[0])) or any(alike(*pair) for pair in pairwise(found)):
+        return False
+    return all(a < b for a, b in pairwise(explorer.run(reading, one).work for one in calls[1:]))
+
+
+def _with_unnamed_cap(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
+    cap, function = STOPPING[0], reading.function
+    if cap not in function.controls or any(cap in call.controls for call in reading.calls):
+        return reading
+    for place, call in enumerate(reading.calls):
+        for parameter in call.callee.parameters:
+            default = call.arguments.get(parameter.name, str(parameter.default))
+            if default.isdigit() and int(default) > 4 and not role_of(function, parameter):
+                using = reading.giving(place, parameter.name, cap).taking(cap, default)
+                if _is_a_cap(explorer, using, probe):
+                    return using
     return reading
 
 
@@ -145,9 +192,25 @@ def with_first_choices(
         meant = [value for value in field.values if value in plain(f"{reading.target.name}_{file}")]
     else:
         return reading
-    if len(meant) != 1:
+    if given and not meant:
         raise _which(reading, name, field)
-    return _fixing(reading, name, meant[0], field)
+    return _fixing(reading, name, meant[0], field) if len(meant) == 1 else reading
+
+
+def with_its_kind(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
+    """Where nothing says which value of the choice it computes, its results may."""
+    function = reading.function
+    if not function.form.choice or function.form.choice[0] in reading.controls:
+        return reading
+    (name, field), values = function.form.choice, arguments(reading, probe)
+    if name in function.arguments:  # all values give the same on clear groups
+        values["X"] = probe.unclustered()
+    outputs = explorer.outputs(reading, values)
+    if kind := outputs.keys() == reading.outputs.keys() and function.names.kind(values, outputs):
+        return _fixing(reading, name, kind, field).noting(f"By its results, its {name} is {kind}.")
+    if name in function.arguments:
+        raise _which(reading, name, field)
+    return reading
 
 
 def _outcome(explorer: Explorer, reading: Reading, values: Values, name: str, word: str) -> Values | str:
@@ -163,8 +226,7 @@ def _known(explorer: Explorer, reading: Reading, probe: Probe, name: str, field:
     Where any word gives a result, a value that gives the same one counts only if the code itself names it.
     """
     values = arguments(reading, probe)
-    unclustered = np.random.default_rng(0).uniform(size=(probe.m, probe.d))  # all methods find clear groups
-    values = reading.function.form.sent(values | {"X": unclustered})
+    values = reading.function.form.sent(values | {"X": probe.unclustered()})
     unknown, again = (_outcome(explorer, reading, values, name, _NO_VALUE) for _ in range(2))
 
     def is_known(value: str) -> bool:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import json
 import linecache
+import math
 import os
 import re
 import subprocess
@@ -12,10 +14,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib import machinery
-from importlib.util import decode_source
+from importlib.util import decode_source, find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .calling import Unusable, summary
 
@@ -81,6 +85,14 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 _PLOTTING = ("matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "IPython")
+_PASSING_ON = ("tqdm", "numba")  # a progress bar and a compiler change no result, so they may be missing
+# Names that NumPy has dropped, with what they stood for.
+_DROPPED = {
+    **{"int": int, "float": float, "bool": bool, "object": object, "float_": np.float64, "mat": np.asmatrix},
+    **{"Inf": np.inf, "infty": np.inf, "Infinity": np.inf, "NINF": -np.inf, "NaN": np.nan, "math": math},
+    **{"product": np.prod, "alltrue": np.all, "round_": np.round, "row_stack": np.vstack},
+}
+SUPPLIED: set[str] = set()  # those that have been put back
 # Calls that bring in the script's own data, or talk to its user.
 _FETCHES = re.compile(r"(load|read|fetch|make|download|imread|genfromtxt|url).*|open|input|parse_args", re.I)
 # Calls that change how the definitions behave. Code may rely on one, as on an error that ends its loop.
@@ -150,8 +162,7 @@ def lost_definitions(file: Path) -> dict[str, str]:
     Raises `Unusable` where an older value would be used in place of a broken cell's.
     """
     found, lost = _cells(file), {}
-    nodes = [node for cell in found for node in cell.statements]
-    read = {name for node in nodes if isinstance(node, _DEFINITIONS) for name in _globals_of(node)}
+    read = read_by_definitions(file)
     defined: set[str] = set()
     for cell in found:
         lost.update(dict.fromkeys([*cell.lost, *read.intersection(cell.lost_values)], cell.problem))
@@ -212,13 +223,32 @@ class _Nothing:
     def _same(self, *arguments: Any, **keywords: Any) -> _Nothing:
         return self
 
-    __getattr__ = __call__ = __getitem__ = __setitem__ = __enter__ = _same
+    __getattr__ = __call__ = __getitem__ = __setitem__ = __enter__ = __add__ = __radd__ = _same
 
     def __exit__(self, *error: object) -> None:
         pass
 
     def __iter__(self) -> Iterator[_Nothing]:
         return iter((self, self))  # a figure and its axes
+
+
+class _PassingOn(_Nothing):
+    """Stands in for tqdm or Numba: it gives back the loop or the function that it is given."""
+
+    def __call__(self, first: Any = None, *arguments: Any, **keywords: Any) -> Any:
+        return first if callable(first) or (isinstance(first, Iterable) and type(first) is not str) else self
+
+    def __getattr__(self, name: str) -> Any:
+        return range if name in ("trange", "prange") else self
+
+
+def _stand_in(node: ast.Import | ast.ImportFrom) -> dict[str, Any]:
+    """By name, for an import that no result rests on."""
+    origin = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+    if origin in _PLOTTING and "*" not in bound_by(node):
+        return dict.fromkeys(bound_by(node), _Nothing())
+    missing = origin in _PASSING_ON and not find_spec(origin)
+    return {name: getattr(_PassingOn(), name) for name in bound_by(node) if missing}
 
 
 class _Script:
@@ -236,6 +266,19 @@ class _Script:
         }
         self.unset.update(lost_definitions(file))
 
+    def _supply_dropped_names(self) -> None:
+        """So that code for an older NumPy is judged by its mathematics."""
+        nodes = [node for _, node in self.statements]
+        used = {_dotted(part) for node in nodes for part in ast.walk(node)}
+        starred = any(getattr(node, "module", "") == "numpy" and "*" in bound_by(node) for node in nodes)
+        for name, value in _DROPPED.items():
+            bare = starred and name in used and not hasattr(builtins, name)
+            if name not in vars(np) and (bare or used & {f"np.{name}", f"numpy.{name}"}):
+                setattr(np, name, value)
+                SUPPLIED.add(name)
+            if bare:
+                self.names.setdefault(name, value)
+
     def _wanted(self) -> list[ast.stmt]:
         """The definitions, and each assignment that they need or that calls nothing."""
         nodes = [node for _, node in self.statements]
@@ -252,6 +295,7 @@ class _Script:
 
     def define(self, *, lazily: bool) -> None:
         """`lazily` leaves out the imports that no definition needs, which are often the slowest."""
+        self._supply_dropped_names()
         wanted = self._wanted()
         needed = names_in(wanted) | {"*"}
         for file, node in self.statements:
@@ -269,11 +313,9 @@ class _Script:
         return self.names[name]
 
     def _run(self, file: str, node: ast.stmt) -> None:
-        if isinstance(node, _IMPORTS):
-            origin = getattr(node, "module", None) or node.names[0].name
-            if origin.partition(".")[0] in _PLOTTING and "*" not in bound_by(node):
-                self.names.update(dict.fromkeys(bound_by(node), _Nothing()))
-                return
+        if isinstance(node, _IMPORTS) and _stand_in(node):
+            self.names.update(_stand_in(node))
+            return
         future = [n for _, n in self.statements if getattr(n, "module", "") == "__future__"]
         try:
             exec(compile(ast.Module([*future, node], []), file, "exec", dont_inherit=True), self.names)
@@ -286,6 +328,11 @@ class _Script:
                     raise Unusable(f"{problem} ({file}, line {node.lineno})") from None
 
 
+def read_by_definitions(file: Path) -> set[str]:
+    """The global names that the file's functions and classes read."""
+    return {name for _, node in statements(file) if isinstance(node, _DEFINITIONS) for name in _globals_of(node)}
+
+
 def _globals_of(node: ast.AST) -> set[str]:
     """The names that it reads and does not set itself."""
     if isinstance(node, ast.ClassDef):
@@ -293,4 +340,5 @@ def _globals_of(node: ast.AST) -> set[str]:
     parts = list(ast.walk(node))
     own = {part.arg for part in parts if isinstance(part, ast.arg)}
     own |= {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    own -= {name for part in parts if isinstance(part, ast.Global) for name in part.names}
     return names_in([node]) - own

@@ -8,16 +8,18 @@ import inspect
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from .calling import INFERRED
-from .definitions import statements
-from .options import options_of, tree_of
+from .calling import INFERRED, is_installed, is_ours
+from .definitions import SUPPLIED, names_in, read_by_definitions, statements
+from .options import options_of, tree_of, words_for
 from .wire import as_array, as_bytes
 
 _MOST_ITEMS = 12  # of a tuple or a dict of results
@@ -46,6 +48,8 @@ class Explorer:
                 "callees": [_callee(name, value) for name, value in own.items()],
                 "words": _words_of(module),
                 "unset": vars(module).get("__unset__", {}),
+                "settings": _settings_of(module),
+                "supplied": sorted(SUPPLIED),
                 "versions": {package.__name__: str(version)} if version else {},
             }
         )
@@ -62,17 +66,48 @@ class Explorer:
             with suppress(Exception):
                 value = eval(compile(expression, INFERRED, "eval"), names)
                 if expression == "model" or value is not names.get("model"):
-                    found.update({f"{position} {e}": a for e, a in _arrays(expression, value, names, 2)})
+                    found.update({f"{position} {e}": a for e, a in _arrays(expression, value, names, 3)})
         return found
 
     def called(self, code: str, **values: Any) -> np.ndarray:
-        """The names of the Python functions that run when the code does, up to where it may raise."""
-        names, earlier = set(), sys.getprofile()
-        sys.setprofile(lambda frame, event, argument: names.add(frame.f_code.co_name))
+        """What runs when the code does, up to where it may raise."""
+        counts: Counter[CodeType] = Counter()
+        earlier, ended = sys.getprofile(), False
+
+        def count(frame: Any, event: str, argument: Any) -> None:
+            counts[frame.f_code] += 1
+
+        sys.setprofile(count)
         with suppress(Exception):
             exec(compile(code, INFERRED, "exec"), {**self._names, **values})
+            ended = True
         sys.setprofile(earlier)
-        return as_bytes(sorted(names))
+        own = [one for one in counts if not (is_installed(one.co_filename) or is_ours(one.co_filename))]
+        repeats = any(_repeats(node) for one in own for node in ast.walk(tree_of(one)))
+        return as_bytes([sorted({one.co_name for one in counts}), sum(counts.values()) * ended, repeats])
+
+
+def _repeats(loop: ast.AST) -> bool:
+    """Whether it is a loop that does the same again, and not one over the rows or the clusters."""
+    if not isinstance(loop, ast.For):
+        return isinstance(loop, ast.While)
+    parts = list(ast.walk(loop))
+    indices = names_in(p for p in parts if isinstance(p, ast.Subscript) and isinstance(p.ctx, ast.Load))
+    only_fills = len(loop.body) == 1 and "append" in _words([loop])
+    counts = re.search(r"range|\bcount\b", " ".join(_words([loop.iter])))
+    unused = not (names_in([loop.target]) & indices or only_fills)
+    return bool(counts) and (unused or any(isinstance(part, (ast.Break, ast.Return)) for part in parts))
+
+
+def _settings_of(module: Any) -> dict[str, bool]:
+    """The globals that a script's definitions read and that may stand for an input: is each one set?"""
+    names = vars(module)
+    read = read_by_definitions(Path(module.__file__)) if "__unset__" in names else ()
+    return {
+        name: name in names
+        for name in sorted(read)
+        if type(names.get(name)) is int or (name not in names and name in names["__unset__"])
+    }
 
 
 def _words(nodes: list[ast.AST]) -> list[str]:
@@ -137,6 +172,7 @@ def _signature(name: str, value: Any, skip: int) -> dict[str, Any]:
             if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
         ],
         "options": options_of(value),
+        "words_for": {p.name: words_for(value, p.name) for p in parameters if p.default is p.empty},
         "takes_any": any(p.kind is p.VAR_KEYWORD for p in parameters),
         "returns": [] if inspect.isclass(value) else _returned_names(tree_of(value)),
     }
@@ -176,30 +212,42 @@ def _public(owner: Any, private: bool = False) -> dict[str, Any]:
     return members
 
 
+def _columns(expression: str, records: list[Any]) -> dict[str, Any]:
+    """From a tuple, a dict or an object for each component, to a list for each of their fields."""
+    parts = [_parts("part", record) for record in records]
+    if len(parts) < 2 or any(one.keys() != parts[0].keys() for one in parts):
+        return {}
+    return {f"[{key} for part in {expression}]": [one[key] for one in parts] for key in parts[0]}
+
+
 def _parts(expression: str, value: Any) -> dict[str, Any]:
     if hasattr(value, "named_steps"):  # a pipeline
         return _parts(f"{expression}[-1]", value[-1])
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return {f"{expression}.{name}": item for name, item in zip(value._fields, value)}
     if isinstance(value, tuple) or (isinstance(value, list) and as_array(value).dtype == object):
-        return {f"{expression}[{index}]": item for index, item in enumerate(value[:_MOST_ITEMS])}
+        items = {f"{expression}[{index}]": item for index, item in enumerate(value[:_MOST_ITEMS])}
+        return (_columns(expression, value) if isinstance(value, list) else {}) or items
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         return {f"{expression}[{json.dumps(key)}]": value[key] for key in list(value)[:_MOST_ITEMS]}
-    if expression in ("model", "model[-1]", "result") and not isinstance(value, str):
+    of_a_script = "__unset__" in getattr(sys.modules.get(type(value).__module__), "__dict__", ())
+    if (of_a_script or expression in ("model", "model[-1]", "result")) and not isinstance(value, str):
         members = _public(value, private=True).items()
         return {f"{expression}.{name}": member for name, member in members if not callable(member)}
     return {}
 
 
 def _arrays(expression: str, value: Any, names: dict[str, Any], depth: int) -> Iterator[tuple[str, Any]]:
+    groups = {f"labels_by_rows({expression}, X)": (value, names["X"])}
     if isinstance(value, Mapping) and value and all(isinstance(key, (int, np.integer)) for key in value):
         expression, value = f"in_order({expression})", names["in_order"](value)
     array = as_array(value)
     if array.dtype != object and not isinstance(value, tuple) and expression != "model":
         yield from [(expression, array)] * (array.size <= _MOST_NUMBERS)
         return
-    with suppress(Exception):
-        yield f"labels_of({expression})", as_array(names["labels_of"](value))
-        return
+    for text, given in {f"labels_of({expression})": (value,), **groups}.items():
+        with suppress(Exception):
+            yield text, as_array(names[text.partition("(")[0]](*given))
+            return
     for part, item in _parts(expression, value).items() if depth and value is not None else ():
         yield from _arrays(part, item, names, depth - 1)

@@ -39,6 +39,11 @@ def options_of(target: Any) -> dict[str, list[Any]]:
     return found
 
 
+def words_for(target: Any, name: str) -> list[str]:
+    """Those that the parameter is compared with. The data and k, as most often, are spared the search."""
+    return [] if name in ("self", "X", "k") else list(_compared(target, name, _trees(target)))
+
+
 def with_members(function: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments, with an Enum's member in place of its name."""
     names = [name for name, value in arguments.items() if isinstance(value, str)]

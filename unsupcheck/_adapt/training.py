@@ -1,0 +1,226 @@
+"""Guesses at how the code is trained: which calls are made, and what each parameter gets.
+
+Names only order the guesses. `reader` tries them.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from unsupcheck._adapt.calls import (
+    DERIVED,
+    UNKNOWN,
+    bind,
+    check_metric,
+    first_call,
+    role_of,
+    roles_in,
+    supplied_by,
+    training_methods,
+    unknown_in,
+)
+from unsupcheck._adapt.explorer import Explorer, Probe, Survey, arguments
+from unsupcheck._adapt.reading import Call, Callee, Parameter, Reading, Unclear
+from unsupcheck.properties.fields import Choice
+from unsupcheck.properties.function import Function
+from unsupcheck.properties.names import (
+    CLUSTER_COUNT,
+    METRIC_NAMES,
+    RENUMBERING,
+    START,
+    fits,
+    is_a_helper,
+    plain,
+)
+
+# What a parameter gets until its meaning is known. It runs as a count, a tolerance, a flag or a size.
+_A_NUMBER = "np.shape(X)[1]"
+MANY, _TINY = "100", "1e-9"
+_EUCLIDEAN = "lambda a, b: np.linalg.norm(np.subtract(a, b))"
+_PREPARES = "init|setup|prepare|load|start|^set"
+_MOST_GUESSES = 200  # for one order of calls
+_MOST_UNNAMED = 4  # methods that are tried as the training
+
+
+class _Guess(NamedTuple):
+    cost: int  # it is tried after those that cost less
+    role: str  # no two parameters of a call have the same one
+    code: str
+
+
+def _essential(function: Function) -> list[str]:
+    return [name for name, field in function.arguments.items() if not isinstance(field, Choice)]
+
+
+def _guesses(reading: Reading, parameter: Parameter, lacking: Sequence[str]) -> list[_Guess]:
+    """For a required parameter whose role is not known."""
+    function, name = reading.function, parameter.name
+    counts = [w for w in sorted(reading.target.words) if fits(function.names.arguments.get("k", ""), w)]
+    found = [_Guess(0, role, DERIVED.get(role, role)) for role in lacking]
+    found += [_Guess(2, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"])]
+    if "k" in function.controls:
+        found.append(_Guess(1, "k", "k"))
+    if "k" in lacking and re.search("param|conf|opt|arg|setting", name):
+        found.append(_Guess(1, "k", f"dict.fromkeys({json.dumps(counts)}, k)"))
+    if fits(f"({METRIC_NAMES})(f|fn|fun|func|function)?", name):
+        found += [_Guess(0, "", '"euclidean"'), _Guess(0, "", _EUCLIDEAN)]
+    named = [role for role, given in function.names.given.items() if fits(given.names, name)]
+    for role, given in function.names.given.items():
+        cost = -4 if role in named or role == role_of(function, parameter) else 3 if named else 1
+        found += [_Guess(cost + min(place, 2), role, code) for place, code in enumerate(given.codes)]
+    return found
+
+
+def _with_inputs(reading: Reading, calls: Sequence[Call], roles: Sequence[str]) -> Reading:
+    """Add the calls, with only the controls that they cannot do without."""
+    function, before = reading.function, list(reading.before)
+    needed = [name for call in calls for name, p in call.controls.items() if p.required or name == "k"]
+    needed += [role for role in roles if role in function.controls]
+    codes = " ".join(code for call in calls for code in call.arguments.values())
+    parts = function.names.given.keys() - {START}
+    if function.names.own_start and parts & set(roles):
+        if parts <= set(roles):
+            needed.append(START)
+        else:  # the laws on a given start would not hold
+            before.append(f"start = {function.names.own_start}")
+            calls = [
+                replace(c, arguments={n: v.replace(f"{START}[", "start[") for n, v in c.arguments.items()})
+                for c in calls
+            ]
+    before += [RENUMBERING] * (CLUSTER_COUNT in codes)
+    controls = {**reading.controls, **dict.fromkeys(needed)}
+    return replace(reading, calls=tuple(calls), controls=controls, before=tuple(before))
+
+
+def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Reading, set[str]]:
+    """A script's code may read k, a size or the data from the top level. Also gives the roles so filled."""
+    words, filled = set(reading.target.words), set()
+    for _ in survey.callees:
+        words.update(*(callee.words for callee in survey.callees if callee.name in words))
+    for name in sorted(words & survey.settings.keys()):
+        is_set = survey.settings[name]
+        role = role_of(reading.function, Parameter(name, True, None, True))
+        if role in (*_essential(reading.function), "columns", "rows") and not (is_set and role in {*roles, "X"}):
+            line = f"theirs.{name} = {DERIVED.get(role, role)}"
+            reading, filled = replace(reading, before=(*reading.before, line)), {*filled, role}
+    return reading, filled
+
+
+def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading]:
+    """Each way to pass every essential input and to fill every parameter. Raises `Unclear` if there is none."""
+    function, supplied = reading.function, {role for call in calls for role in supplied_by(call)}
+    reading, filled = _with_globals(reading, supplied, survey)
+    lacking = [role for role in _essential(function) if role not in supplied | filled]
+    ways: list[tuple[int, list[Call], list[tuple[int, str]]]] = [(0, calls, [])]
+    for place, call in enumerate(calls):
+        for parameter in call.callee.parameters:
+            if parameter.name in unknown_in(call):
+                guesses = _guesses(reading, parameter, lacking)
+            elif "k" in lacking and parameter.default in ("None", *map(str, range(1, 21))):
+                free = parameter.name not in call.arguments and not role_of(function, parameter)
+                guesses = [_Guess(0, "", ""), *[_Guess(2, "k", "k")] * free]
+            else:
+                continue
+            ways = [
+                (cost + guess.cost, _giving(known, place, parameter.name, guess.code), [*roles, (place, guess.role)])
+                for cost, known, roles in ways
+                for guess in guesses
+                if not guess.role or ((place, guess.role) not in roles and guess.role not in supplied_by(call))
+            ]
+            ways = sorted(ways, key=lambda way: way[0])[:_MOST_GUESSES]
+    found = [_with_inputs(reading, known, [role for _, role in roles]) for _, known, roles in ways]
+    complete = []
+    for way, (_, _, roles) in zip(found, ways):
+        given = {role for _, role in roles}
+        if given & function.names.given.keys() and "k" in function.arguments:
+            given.add("k")  # a start says how many there are
+        if given >= set(lacking):
+            complete.append(way)
+    if not complete:
+        spoken = " and ".join({"X": "the data", "k": "k"}.get(role, f"the {role}") for role in lacking)
+        raise Unclear(f"How is {reading.target.name} given {spoken}?", _with_inputs(reading, calls, []))
+    return complete
+
+
+def _giving(calls: list[Call], place: int, name: str, code: str) -> list[Call]:
+    given = replace(calls[place], arguments={**calls[place].arguments, name: code}) if code else calls[place]
+    return [*calls[:place], given, *calls[place + 1 :]]
+
+
+def _orders(function: Function, target: Callee) -> Iterator[tuple[list[Callee], int, bool]]:
+    """The methods to call, how many of them only prepare, and whether no name vouches for them."""
+    named = training_methods(function, target)
+    for one in named[:2]:  # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`
+        later = [other for other in named if "k" in roles_in(function, other) - roles_in(function, one)]
+        yield from (([one, other], 0, False) for other in later)
+    steps = {word for method in target.methods for word in method.words - {method.name}}
+    preparing = [method for method in target.methods if re.search(_PREPARES, plain(method.name))]
+    others = [m for m in target.methods if m not in (*named, *preparing) and not is_a_helper(m.name)]
+    others = sorted(others, key=lambda method: (method.name in steps, -len(method.words)))[:_MOST_UNNAMED]
+    for method in (*named, *others):
+        yield [method], 0, method in others
+        unused = [one for one in preparing if one.name not in method.words]
+        firsts = [[one] for one in (*unused, *named[:1]) if one != method] + [unused] * (len(unused) > 1)
+        yield from (([*first, method], len(first), method in others) for first in firsts)
+    yield [], 0, True
+
+
+def ways_to_train(reading: Reading, params: Mapping[str, Any], survey: Survey) -> list[list[Reading]]:
+    """For each order of calls, the ways to fill them, the likeliest first. Raises `Unclear` if there is none."""
+    function, found, doubts = reading.function, [], []
+    first = first_call(function, reading.target, params)
+    for methods, preparing, guessed in _orders(function, reading.target) if reading.has_model else [([], 0, False)]:
+        calls = [first, *(bind(function, method, "model", params, []) for method in methods)]
+        try:
+            for method in methods:
+                check_metric(method, params)
+            way = replace(reading, preparing=preparing, guessed=guessed or reading.guessed)
+            found.append(_filled(way, calls, survey))
+        except Unclear as doubt:
+            doubts.append(doubt)
+    if doubts and not found:
+        raise doubts[0]
+    return found
+
+
+# Parameters whose names say nothing, and that take no array
+
+
+def unsettled(reading: Reading) -> list[tuple[int, str]]:
+    """Each one's name, after the place of its call."""
+    calls = enumerate(reading.calls)
+    return [(place, name) for place, call in calls for name, code in call.arguments.items() if code == _A_NUMBER]
+
+
+def _number(explorer: Explorer, reading: Reading, probe: Probe, place: int, name: str) -> str:
+    """Nothing, if it can do without. Else the value that makes it work longest, as a cap or a tolerance does."""
+    values = arguments(reading, probe) | {"X": probe.unclustered()}
+    if words := reading.calls[place].callee.words_for.get(name):
+        return next((json.dumps(word) for word in words if re.match("(?i)random|eucl|full", word)), "")
+    if explorer.attempt(reading.giving(place, name, "None"), [], values).ok:
+        return "None"
+    work = {
+        code: explorer.run(reading.giving(place, name, code), values).work
+        for code in (_TINY, MANY, DERIVED["rows"], DERIVED["columns"])
+    }
+    best = next(code for code in work if 2 * work[code] >= max(work.values()))
+    return best if min(work.values()) < 0.6 * work[best] else ""
+
+
+def asking_for(reading: Reading) -> Unclear:
+    for place, name in unsettled(reading)[::-1]:
+        reading = reading.giving(place, name, UNKNOWN)
+    question = f"What should {reading.calls[place].callee.name} get for {name}?"
+    return Unclear(f"{question} A plain value can be given with --param {name}=VALUE.", reading)
+
+
+def with_numbers(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
+    """A cap shows itself only once the tolerance is small, so each gets a second try. Raises `Unclear`."""
+    for _ in unsettled(reading)[:2]:
+        for place, name in unsettled(reading):
+            reading = reading.giving(place, name, _number(explorer, reading, probe, place, name) or _A_NUMBER)
+    if unsettled(reading):
+        raise asking_for(reading)
+    return reading
