@@ -191,7 +191,10 @@ LABELS = Output(
     looks=_few_whole_numbers,
     by_shape=True,
     misfit=_off_their_groups,
-    layouts={"m 2": "np.asarray({})[:, 0]", "m d+1": "np.asarray({})[:, -1]"},  # beside a distance, or the row
+    layouts={
+        "m 2": "np.asarray({})[:, 0]",
+        "m d+1": "np.asarray({})[:, -1]",
+    },  # beside a distance, or the row
     firm=True,
 )
 PREDICTED = Output(

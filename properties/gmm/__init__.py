@@ -320,13 +320,15 @@ NAMES = Names(
             misfit=lambda weights, found: float(np.ptp(weights) == 0),  # as they start
             firm=True,
         ),
-        "means": Output(_MEANS, usual="means_", by_shape=True, misfit=off_the_means, firm=True),
+        "means": Output(_MEANS, usual="means_", by_shape=True, misfit=off_the_means, needed=True, firm=True),
         "covariances": Output(
             _COVARIANCES,
             usual="covariances_",
+            looks=lambda S: S.ndim != 3 or np.tril(S, -1).any() == np.triu(S, 1).any(),  # no Cholesky factor
             by_shape=True,
             misfit=_off_the_variance,
             layouts={
+                "k d d": "np.linalg.inv({})",
                 "d d k": "np.moveaxis({}, 2, 0)",
                 "d d": "np.array([{}] * k)",
                 **dict.fromkeys(("k d", "k"), (_DIAGONAL, _DEVIATIONS)),

@@ -40,7 +40,7 @@ def _kind(values: Values, outputs: Values) -> str:
 
 
 NAMES = Names(
-    "linkage|agglomerative|aglomerative|hierarch|^hac$|^ahc$|agnes|hclust",
+    "linkage|agg?lo|hierarch|^hac$|^ahc$|agnes|hclust",
     mentions="linkage|agglomerative|hierarchical",
     other_models="divisive",
     arguments={

@@ -73,6 +73,8 @@ def bind(
         role = role_of(function, parameter)
         if role and not (parameter.required and role in function.names.given):  # its form must be tried
             roles.setdefault(role, parameter)
+    if "X" not in roles:  # then y is the data
+        roles.pop("unused", None)
     unknown = [parameter for parameter in free if parameter.required and parameter not in roles.values()]
     open_roles = [role for role in lacking if role not in roles and not (role == "X" and "pairwise" in roles)]
     if len(unknown) <= len(open_roles):

@@ -128,7 +128,9 @@ class Explorer(closing[Any]):
 
     def survey(self) -> Survey:
         found = self._ask("survey")
-        return Survey(**found | {"callees": list(map(_callee, found["callees"])), "words": frozenset(found["words"])})
+        return Survey(
+            **found | {"callees": list(map(_callee, found["callees"])), "words": frozenset(found["words"])}
+        )
 
     def describe(self, expression: str, **values: Any) -> Callee:
         return _callee(self._ask("describe", expression=expression, **values))
@@ -140,7 +142,9 @@ class Explorer(closing[Any]):
     def run(self, reading: Reading, values: Values) -> Run:
         request = {"code": _code(reading, values), **values}
         reply = self._call("called", request, seed=0, patience=3)  # it is slower when it is watched
-        return Run(*json.loads(reply.outputs["values"].tobytes())) if reply.status == "ok" else Run([], 0, False)
+        return (
+            Run(*json.loads(reply.outputs["values"].tobytes())) if reply.status == "ok" else Run([], 0, False)
+        )
 
     def _call(self, function: str, request: Values, seed: int, patience: float = 1) -> Reply:
         timeout = patience * self.options.timeout

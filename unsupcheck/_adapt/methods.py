@@ -176,9 +176,7 @@ def with_methods(explorer: Explorer, first: Reading, probe: Probe) -> Reading:
     trained = {call.callee.name for call in first.calls}
     # The laws on sequences try a method such as `fit_predict` on a new object.
     others = [m for m in first.target.methods if m.name not in trained and not m.name.startswith("fit_")]
-    calls = [
-        bind(first.function, m, "model", {}, ["X"]) for m in others
-    ]
+    calls = [bind(first.function, m, "model", {}, ["X"]) for m in others]
     for call in calls:
         method = call.callee.name
         names = [name for name, o in outputs.items() if fits(o.methods, method) or fits(o.undoing, method)]

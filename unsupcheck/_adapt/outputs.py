@@ -17,6 +17,7 @@ from unsupcheck.properties.names import NEW_ROWS, START, Output, fits, words_of
 
 _NOT_THE_RESULT = {START, "initial", "old", "prev", "previous", "history", "hist", "true", "cumulative"}
 _LAST = "{}[-1]"
+_FAR = 15  # a misfit past which a result is of another kind, and not just wrong
 
 
 class Result(NamedTuple):
@@ -76,7 +77,9 @@ def _conversions(result: Result, field: Numbers, output: Output, sizes: Sequence
     if output.misfit and result.values[0].ndim > 1:  # it may be kept for each step
         ways.append((_LAST, [value.shape[1:] if len(value) else None for value in result.values]))
     for inner, shapes in ways:
-        fitting = [code for shape, code in layouts(field, output) if shapes == [sized(shape, s) for s in sizes]]
+        fitting = [
+            code for shape, code in layouts(field, output) if shapes == [sized(shape, s) for s in sizes]
+        ]
         if fitting:
             return [code.format(inner) for code in fitting]
     return ["{}"] * (result.name == output.usual != "")
@@ -115,7 +118,7 @@ class _Candidate(NamedTuple):
 
 
 def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool, near: bool) -> int | None:
-    """How likely the result is to be this output, from 0 (surely) to 5. None if it is not."""
+    """How likely the result is to be this output, from 0 (surely) to 6. None if it is not."""
     names = (result.name, result.method * (result.origin == "getter"))
     doubtful = result.origin != "computed" and any(name and fits(output.doubtful, name) for name in names)
     private = result.origin == "kept" and result.name.startswith("_")
@@ -126,7 +129,9 @@ def _rank(result: Result, output: Output, others: Sequence[Output], looks: bool,
     taken = any(fits(other.names, result.name) for other in others if other is not output)
     if not (output.by_shape and looks) or (taken and not near):
         return None
-    return 3 if result.origin == "returned" else 5 if near and result.origin != "computed" else None
+    if result.origin == "computed":
+        return None
+    return 3 if result.origin == "returned" else 5 if near else 6 if output.needed else None
 
 
 def _candidate(name: str, reading: Reading, result: Result, known: Sequence[Values]) -> _Candidate | None:
@@ -146,9 +151,10 @@ def _candidate(name: str, reading: Reading, result: Result, known: Sequence[Valu
     if rank is None or aside & set(words_of(result.name)):
         return None
     reshaped = best.values[0].size != result.values[0].size
-    if output.misfit and reshaped and not (looks and (near or (rank != 3 and not history))):
+    named_or_close = not history and (rank not in (3, 6) or (output.needed and best.misfit < _FAR))
+    if output.misfit and reshaped and not (looks and (near or named_or_close)):
         return None  # far more things have these shapes
-    return best._replace(rank=rank + 6 * history + (reshaped or "labels_by_rows" in result.expression) / 2)
+    return best._replace(rank=rank + 7 * history + (reshaped or "labels_by_rows" in result.expression) / 2)
 
 
 def _best(name: str, reading: Reading, results: list[Result], known: Sequence[Values]) -> _Candidate | None:
@@ -156,9 +162,10 @@ def _best(name: str, reading: Reading, results: list[Result], known: Sequence[Va
     if not found:
         return None
     best, *rest = sorted(found, key=lambda one: (one.rank, -one.values[0].size, round(one.misfit, 6)))
+    digits = 2 if reading.inside else 9  # a loop's variables also hold the step before the last
     for other in rest:
         alike = (other.rank, other.values[0].size) == (best.rank, best.values[0].size)
-        if alike and other.misfit <= 10 * best.misfit + 1e-3 and not same(best.values, other.values):
+        if alike and other.misfit <= 10 * best.misfit + 1e-3 and not same(best.values, other.values, digits):
             one, answer = best.result.expression, quote(f"{name}={best.result.expression}")
             question = f"Which holds the {name}: {one} or {other.result.expression}?"
             raise Unclear(f"{question} Say so as in --param {answer}.", reading)
@@ -172,15 +179,20 @@ def match(reading: Reading, results: list[Result], probes: Sequence[Probe]) -> d
         r for r in results if r.values[0].ndim or r.origin != "kept" or r.name.lstrip("_") not in settings
     ]
     known, found = [probe.sizes | {"X": probe.values(function)["X"]} for probe in probes], {}
-    choice = function.form.choice and function.form.choice[0] in reading.controls.keys() - reading.fixed.keys()
+    choice = (
+        function.form.choice and function.form.choice[0] in reading.controls.keys() - reading.fixed.keys()
+    )
     for name, output in function.names.outputs.items():
         field = function.outputs[name]
+        sought = output.misfit if reading.inside else field.by_row or not field.answers
         with np.errstate(all="ignore"):
-            best = _best(name, reading, results, known) if field.by_row or not field.answers else None
+            best = _best(name, reading, results, known) if sought else None
         if not best:
             continue
         # Where a choice decides its shape, it is converted once that is known.
-        code = "{}" if choice and output.needed and best.result.values[0].ndim < len(field.axes) else best.code
+        code = (
+            "{}" if choice and output.needed and best.result.values[0].ndim < len(field.axes) else best.code
+        )
         # Some releases of NumPy make all eigenvalues complex.
         real = all(np.iscomplexobj(value) and not value.imag.any() for value in best.result.values)
         found[name] = best.result, f"np.real_if_close({code})" if real else code
@@ -220,7 +232,7 @@ def unread(reading: Reading, results: list[Result], read: list[Result], given: S
     known += [
         [np.asarray(values[name]) for values in given]
         for name, value in given[0].items()
-        if not isinstance(value, str)
+        if not isinstance(value, str | dict)
     ]
     return [
         result.expression

@@ -15,7 +15,7 @@ from unsupcheck._adapt.calls import first_call, readers, role_of, roles_in, supp
 from unsupcheck._adapt.explorer import SIZES, Explorer, Probe, Survey, Trial, alike, arguments, same
 from unsupcheck._adapt.methods import with_methods
 from unsupcheck._adapt.outputs import Result, match, misfit_of, misshapen, results_of, unread
-from unsupcheck._adapt.reading import FORMS, Callee, Reading, Unclear
+from unsupcheck._adapt.reading import FORMS, Call, Callee, Reading, Unclear
 from unsupcheck._adapt.training import asking_for, unsettled, ways_to_train, with_numbers
 from unsupcheck._adapt.variants import (
     in_its_words,
@@ -37,7 +37,8 @@ _PREPARES = re.compile(
 )
 _MOST_UNREAD = 8
 _MOST_TRIES = 120  # of one order of calls
-_MOST_RIVALS = 8  # further readings that are tried when the first is no fit of easy data
+_MOST_RIVALS = 8  # so many ways may run in the search for one that fits easy data
+_SAME_NUMBERS = FORMS[1:3]  # code that takes an array gives no other result with these
 _PATIENCE = 4  # the search ends after this many times the limit for one call
 
 
@@ -47,8 +48,23 @@ class _WentWrong(Exception):
 
 
 def _may_replace(way: Reading, reading: Reading) -> bool:
-    """Another method that is right must not hide a faulty one, so the same training has to run."""
-    return reading.calls[-1].callee.name in {call.callee.name for call in way.calls}
+    """Another method that is right must not hide a faulty one, so a named training has to run in it too."""
+    return reading.guessed or reading.calls[-1].callee.name in {call.callee.name for call in way.calls}
+
+
+def _may_be_faulty(reading: Reading, start: Reading) -> bool:
+    """Whether it is surely meant as the whole fit, although it is none on easy data."""
+    function = reading.function
+    if not reading.guessed:
+        return True
+    measured = sum(bool(function.names.outputs[name].misfit) for name in reading.outputs)
+    trains = len(reading.calls) > reading.has_model and STOPPING[0] in function.controls
+    return trains and measured > start.guessed and not _lacking(reading)
+
+
+def _lacking(reading: Reading) -> list[str]:
+    outputs = reading.function.names.outputs
+    return [name for name, output in outputs.items() if output.needed and name not in reading.outputs]
 
 
 @dataclass(frozen=True)
@@ -81,27 +97,33 @@ class Reader:
         orders = [[with_first_choices(way, self.params, words, self.file) for way in ways] for ways in orders]
         best: tuple[Reading, Probe] | None = None
         problems: list[tuple[Reading, Reply | Unclear]] = []
-        rivals = 0
+        ran: list[tuple[Call, ...]] = []  # the calls that have returned
         for way, probes in self._tries(orders):
-            if best and (rivals >= _MOST_RIVALS or not _may_replace(way, best[0])):
+            if best and (len(ran) > _MOST_RIVALS or not _may_replace(way, best[0])):
                 continue
-            rivals += bool(best)
+            if way.calls in ran and (way.form in _SAME_NUMBERS or probes not in SIZES[: 1 if best else 2]):
+                continue
             try:
                 reading = self._tried(way, probes)
-            except (_WentWrong, Unclear) as problem:
-                problems.append((way, problem.reply if isinstance(problem, _WentWrong) else problem))
+            except _WentWrong as problem:
+                problems.append((way, problem.reply))
+                continue
+            except Unclear as doubt:
+                problems.append((way, doubt))
+                ran.append(way.calls)
                 continue
             if self._fits_easy_data(reading, probes):
                 return self._finished(reading, probes[0])
-            if not (best or way.guessed):
+            ran.append(way.calls)
+            if not best and _may_be_faulty(reading, start):
                 best = reading, probes[0]
         if best:
             return self._finished(*best)
         first = orders[0][0]
         names = [call.callee.name for call in first.calls]
         alike = [problem for way, problem in problems if [call.callee.name for call in way.calls] == names]
-        if doubt := next((problem for problem in alike if isinstance(problem, Unclear)), None):
-            raise doubt
+        if question := next((problem for problem in alike if isinstance(problem, Unclear)), None):
+            raise question
         if first.guessed or not alike:
             raise Unclear(f"How is the whole {start.function.name} run with {start.target.name}?", first)
         if unsettled(first):
@@ -113,8 +135,9 @@ class Reader:
         """Each way with each form and size of the data, the likeliest pairs first."""
         function, end = orders[0][0].function, monotonic() + _PATIENCE * self.explorer.options.timeout
         sizes = [pair for pair in SIZES if all(p.k <= function.most_k(p.m, p.d) for p in pair)]
+        forms = FORMS if self.survey.words & {"mat", "matrix", "asmatrix"} else FORMS[:-1]
         for ways in orders:
-            pairs = product(enumerate(ways, 1), enumerate(product(sizes, FORMS), 3))
+            pairs = product(enumerate(ways, 1), enumerate(product(sizes, forms), 3))
             for (_, way), (_, (probes, form)) in sorted(pairs, key=lambda p: p[0][0] * p[1][0])[:_MOST_TRIES]:
                 if monotonic() < end:
                     yield replace(way, form=form), probes
@@ -126,6 +149,10 @@ class Reader:
             self._trials(way, [], probes)
             way = with_numbers(self.explorer, way, probes[0])
         reading = self._with_outputs(way, probes)
+        measured = any(output.misfit for output in function.names.outputs.values())
+        if measured and not way.has_model and (_lacking(reading) or not reading.outputs):
+            inside = self._with_outputs(replace(way, inside=True), probes)
+            reading = inside if inside.outputs and not _lacking(inside) else reading
         if not self._says_enough(reading, probes):
             wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
             question = next(iter(reading.doubts), f"Where does {way.target.name} leave the {wanted}?")
@@ -133,15 +160,18 @@ class Reader:
         starts = START in reading.controls or any(line.startswith("start =") for line in reading.before)
         stops = any(name in call.controls for call in reading.calls for name in STOPPING)
         doubted = (starts or way.guessed) and not (stops or self.pointed_at)
-        if doubted and STOPPING[0] in function.controls:
-            if not self.explorer.run(reading, arguments(reading, probes[0])).repeats:
-                raise Unclear(f"{way.target.name} seems to take only one step. What runs the whole fit?", way)
+        doubted = (doubted or reading.inside) and STOPPING[0] in function.controls
+        if (
+            doubted
+            and not self.explorer.run(replace(reading, inside=False), arguments(reading, probes[0])).repeats
+        ):
+            raise Unclear(f"{way.target.name} seems to take only one step. What runs the whole fit?", way)
         return reading
 
     def _fits_easy_data(self, reading: Reading, probes: Sequence[Probe]) -> bool:
         """Whether the outputs are near a fit of clear groups, from some start. Far less than the laws ask."""
         outputs = reading.function.names.outputs
-        if any(output.needed and name not in reading.outputs for name, output in outputs.items()):
+        if _lacking(reading):
             return False
         if not any(outputs[name].misfit for name in reading.outputs) or reading.target.estimator:
             return not reading.guessed or self._is_told_its_inputs(reading)
@@ -182,6 +212,7 @@ class Reader:
         calls, sizes = readers(reading), [probe.sizes for probe in probes]
         trials = self._trials(reading, ["result", "model", *map(reading.text_of, calls), "model"], probes)
         sources: list[tuple[str, Callee | None]] = [("returned", reading.calls[-1].callee), ("kept", None)]
+        sources[0] = sources[reading.inside]
         sources += [("computed" if "X" in supplied_by(call) else "getter", call.callee) for call in calls]
         results = results_of(trials, sources)
         found = match(reading, results, probes)
@@ -203,6 +234,8 @@ class Reader:
         left = unread(
             reading, results, [r for r, _ in found.values()], [arguments(reading, p) for p in probes]
         )
+        if reading.inside:
+            return reading.noting("It returns too little, so its local variables are read.")
         more = f" and {len(left) - _MOST_UNREAD} more" * (len(left) > _MOST_UNREAD)
         return reading.noting(f"Left unread: {', '.join(left[:_MOST_UNREAD])}{more}.") if left else reading
 
@@ -225,7 +258,9 @@ class Reader:
         axes = {axis for name in reading.outputs for axis in function.outputs[name].axes}
         if BARE in reading.outputs or not axes & {"m", "m-1", "d"}:
             return BARE in reading.outputs
-        if "k" not in (*function.arguments, *reading.controls) or any("k" in roles_in(function, c.callee) for c in calls):
+        if "k" not in (*function.arguments, *reading.controls) or any(
+            "k" in roles_in(function, c.callee) for c in calls
+        ):
             return True
         if "k" in axes:
             return probes[0].k != probes[1].k or START in reading.controls

@@ -65,6 +65,7 @@ class Reading:
     has_model: bool = False  # the first call builds one
     preparing: int = 0  # so many of the next calls only get the model ready for its training
     guessed: bool = False  # no name says that these calls are the whole algorithm
+    inside: bool = False  # the results are among the function's local variables
     form: str = FORMS[0]
     controls: Mapping[str, str | None] = field(default_factory=dict)  # each one's default, if it has one
     fixed: Mapping[str, str] = field(default_factory=dict)  # the choices that leave only one value
@@ -102,6 +103,8 @@ class Reading:
             built.append(f"model = {REUSE}(model)")
         elif REUSE in self.controls:
             texts[0] = self.calls[0].text(self.controls, self.form.format("X"), reused=True)
+        if self.inside:
+            texts[0] = re.sub(r"theirs\.\w+", r"variables_of(\g<0>)", texts[0], count=1)
         wanted = not self.outputs or any(re.search(r"\bresult\b", text) for text in self.outputs.values())
         if texts and wanted:
             texts[-1] = f"result = {texts[-1]}"
@@ -140,6 +143,7 @@ class Suspect(Unclear):
 
 # Each goes into a wrapper that uses its name.
 _IMPORTS = {
+    "sys": "import sys",
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "csr_matrix": "from scipy.sparse import csr_matrix",
@@ -164,6 +168,16 @@ HELPERS = {
             labels[places[tuple(np.ravel(row).tolist())].pop()] = label
     assert labels.min() >= 0, "each row must be in one group"
     return labels""",
+    "variables_of": """def variables_of(function):
+    \"\"\"The function, changed to return its local variables as they are at its end.\"\"\"
+
+    def call(*arguments, **keywords):
+        frames, earlier = [], sys.getprofile()
+        sys.setprofile(lambda frame, *_: (frames.append(frame), sys.setprofile(earlier)))
+        function(*arguments, **keywords)
+        return dict(frames[0].f_locals)
+
+    return call""",
     "require": """def require(method, value, shape):
     \"\"\"What the method gave must be finite numbers in this shape.\"\"\"
     if value is None or np.shape(value) != shape:

@@ -48,7 +48,7 @@ def _candidates(function: Function, callees: list[Callee], *, expected: bool) ->
     others = [c for c in possible if expected and c not in named and not _named_functions(c)]
     steps = {word for callee in others for word in callee.words - {callee.name}}
     others = sorted(others, key=lambda callee: (callee.name in steps, -len(callee.words)))
-    return named + others[:_MOST_UNNAMED]
+    return sorted(named, key=lambda callee: -len(callee.words)) + others[:_MOST_UNNAMED]
 
 
 class Nothing(Unclear):

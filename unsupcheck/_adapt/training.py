@@ -23,6 +23,7 @@ from unsupcheck._adapt.calls import (
 )
 from unsupcheck._adapt.explorer import Explorer, Probe, Survey, arguments
 from unsupcheck._adapt.reading import Call, Callee, Parameter, Reading, Unclear
+from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Choice
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import (
@@ -57,12 +58,13 @@ def _essential(function: Function) -> list[str]:
 def _guesses(reading: Reading, parameter: Parameter, lacking: Sequence[str]) -> list[_Guess]:
     """For a required parameter whose role is not known."""
     function, name = reading.function, parameter.name
-    counts = [w for w in sorted(reading.target.words) if fits(function.names.arguments.get("k", ""), w)]
     found = [_Guess(0, role, DERIVED.get(role, role)) for role in lacking]
     found += [_Guess(2, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"])]
     if "k" in function.controls:
         found.append(_Guess(1, "k", "k"))
     if "k" in lacking and re.search("param|conf|opt|arg|setting", name):
+        words = (word for word in sorted(reading.target.words) if re.match("[kK]$|n", word))
+        counts = [word for word in words if fits(function.names.arguments["k"], word)]
         found.append(_Guess(1, "k", f"dict.fromkeys({json.dumps(counts)}, k)"))
     if fits(f"({METRIC_NAMES})(f|fn|fun|func|function)?", name):
         found += [_Guess(0, "", '"euclidean"'), _Guess(0, "", _EUCLIDEAN)]
@@ -102,7 +104,9 @@ def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Re
     for name in sorted(words & survey.settings.keys()):
         is_set = survey.settings[name]
         role = role_of(reading.function, Parameter(name, True, None, True))
-        if role in (*_essential(reading.function), "columns", "rows") and not (is_set and role in {*roles, "X"}):
+        if role in (*_essential(reading.function), "columns", "rows") and not (
+            is_set and role in {*roles, "X"}
+        ):
             line = f"theirs.{name} = {DERIVED.get(role, role)}"
             reading, filled = replace(reading, before=(*reading.before, line)), {*filled, role}
     return reading, filled
@@ -124,10 +128,15 @@ def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading
             else:
                 continue
             ways = [
-                (cost + guess.cost, _giving(known, place, parameter.name, guess.code), [*roles, (place, guess.role)])
+                (
+                    cost + guess.cost,
+                    _giving(known, place, parameter.name, guess.code),
+                    [*roles, (place, guess.role)],
+                )
                 for cost, known, roles in ways
                 for guess in guesses
-                if not guess.role or ((place, guess.role) not in roles and guess.role not in supplied_by(call))
+                if not guess.role
+                or ((place, guess.role) not in roles and guess.role not in supplied_by(call))
             ]
             ways = sorted(ways, key=lambda way: way[0])[:_MOST_GUESSES]
     found = [_with_inputs(reading, known, [role for _, role in roles]) for _, known, roles in ways]
@@ -158,6 +167,10 @@ def _orders(function: Function, target: Callee) -> Iterator[tuple[list[Callee], 
     steps = {word for method in target.methods for word in method.words - {method.name}}
     preparing = [method for method in target.methods if re.search(_PREPARES, plain(method.name))]
     others = [m for m in target.methods if m not in (*named, *preparing) and not is_a_helper(m.name)]
+    rivals = "|".join({other.names.called for other in FUNCTIONS.values()} - {function.names.called})
+    others = [
+        method for method in others if not re.search(rivals, plain(method.name))
+    ]  # a k-means for a start
     others = sorted(others, key=lambda method: (method.name in steps, -len(method.words)))[:_MOST_UNNAMED]
     for method in (*named, *others):
         yield [method], 0, method in others
@@ -171,7 +184,9 @@ def ways_to_train(reading: Reading, params: Mapping[str, Any], survey: Survey) -
     """For each order of calls, the ways to fill them, the likeliest first. Raises `Unclear` if there is none."""
     function, found, doubts = reading.function, [], []
     first = first_call(function, reading.target, params)
-    for methods, preparing, guessed in _orders(function, reading.target) if reading.has_model else [([], 0, False)]:
+    for methods, preparing, guessed in (
+        _orders(function, reading.target) if reading.has_model else [([], 0, False)]
+    ):
         calls = [first, *(bind(function, method, "model", params, []) for method in methods)]
         try:
             for method in methods:
@@ -191,7 +206,9 @@ def ways_to_train(reading: Reading, params: Mapping[str, Any], survey: Survey) -
 def unsettled(reading: Reading) -> list[tuple[int, str]]:
     """Each one's name, after the place of its call."""
     calls = enumerate(reading.calls)
-    return [(place, name) for place, call in calls for name, code in call.arguments.items() if code == _A_NUMBER]
+    return [
+        (place, name) for place, call in calls for name, code in call.arguments.items() if code == _A_NUMBER
+    ]
 
 
 def _number(explorer: Explorer, reading: Reading, probe: Probe, place: int, name: str) -> str:

@@ -79,7 +79,11 @@ def _with_start_in_parts(explorer: Explorer, reading: Reading, probe: Probe) -> 
                 found.add(role)
     values = arguments(reading, probe)
     values[START] = stand_in(reading.function.form[START], values)
-    return using if parts and found == parts.keys() and _heeds_a_start(explorer, using, values, START) else reading
+    return (
+        using
+        if parts and found == parts.keys() and _heeds_a_start(explorer, using, values, START)
+        else reading
+    )
 
 
 def _is_a_cap(explorer: Explorer, reading: Reading, probe: Probe) -> bool:

@@ -330,7 +330,9 @@ class _Script:
 
 def read_by_definitions(file: Path) -> set[str]:
     """The global names that the file's functions and classes read."""
-    return {name for _, node in statements(file) if isinstance(node, _DEFINITIONS) for name in _globals_of(node)}
+    return {
+        name for _, node in statements(file) if isinstance(node, _DEFINITIONS) for name in _globals_of(node)
+    }
 
 
 def _globals_of(node: ast.AST) -> set[str]:

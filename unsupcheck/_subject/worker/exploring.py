@@ -22,7 +22,7 @@ from .definitions import SUPPLIED, names_in, read_by_definitions, statements
 from .options import options_of, tree_of, words_for
 from .wire import as_array, as_bytes
 
-_MOST_ITEMS = 12  # of a tuple or a dict of results
+_MOST_ITEMS = 40  # of a tuple or a dict of results
 _MOST_NUMBERS = 100_000  # in one result: the probes are small
 
 
@@ -31,7 +31,7 @@ class Explorer:
 
     def __init__(self, opening: str) -> None:
         """`opening` is the top of the wrapper, which makes the code available as `theirs`."""
-        self._names: dict[str, Any] = {"__file__": str(Path.cwd() / INFERRED)}
+        self._names: dict[str, Any] = {"__file__": str(Path.cwd() / INFERRED), "sys": sys}
         exec(compile(opening, INFERRED, "exec"), self._names)
 
     def survey(self) -> np.ndarray:
