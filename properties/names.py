@@ -66,7 +66,7 @@ class Output:
     doubtful: str = ""  # names that mean it only if the value `looks` like it
     looks: Callable[[Array], object] | None = None  # tells its kind from others, and never right from wrong
     by_shape: bool = False  # a returned value that `looks` like it needs no name
-    # How far it is from any fit of the probe's clear groups, given X and the earlier outputs. Near is under 1.
+    # How far it is from any fit of the probe's groups, given X and the earlier outputs. Near is under 1.
     misfit: Callable[[Array, Values], float] | None = None
     # Other shapes, with the code that converts each. Of several, a later one needs a far smaller misfit.
     layouts: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)

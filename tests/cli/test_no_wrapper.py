@@ -84,7 +84,7 @@ READINGS = {
         "    def fit(self, X): self.centers = X[:self.k]\n"
         "    def predict(self, X):\n        self.centers, z = _run(X, self.k)\n        return z",
         "result = model.predict(X)",
-        "def kmeans(X, k):",
+        "def kmeans(X, k, reuse=",
     ),
     "lists of rows": (
         "def k_means(X, k):\n    z = _run(X, k)[1]\n    return [np.flatnonzero(z == j) for j in range(k)]",
@@ -93,7 +93,7 @@ READINGS = {
     "data frame": ("def kmeans(df, k):\n    return _run(df.values, k)", "pd.DataFrame(X)"),
     "a start it needs": (
         "def lloyd(X, centers, n_iter):\n    return _steps(X, centers, n_iter)",
-        "(X, k, init, max_iter)",
+        "(X, k, max_iter, init, ",
     ),
     "features by samples": (
         "def PCA(A, dims):\n    return _axes(A.T, dims)[0].T",
@@ -118,16 +118,18 @@ READINGS = {
     ),
 }
 QUESTIONS = {
-    "Which holds the centers: result[0] or result[1]?": "def kmeans(X, k):\n    return _run(X, k)[0], X[:k]",
+    "Which holds the centers: result[0] or result[1]?": "def kmeans(X, k):\n"
+    "    C = _steps(X, X[:k], 9)[0]\n    return C, C[::-1]",
     "Which is the kmeans to check": "def kmeans_a(X, k): return _run(X, k)\n"
     "def kmeans_b(X, k): return _run(X, k)",
-    "What should kmeans get for mode?": "def kmeans(X, k, mode):\n    return _run(X, k)",
+    "What should kmeans get for mode?": "def kmeans(X, k, mode):\n"
+    "    return _run(X if mode == 'raw' else X / 2, k)",
     "Where does kmeans leave the labels": "def kmeans(data, k):\n    print(_run(data, k))",
     "How must kmeans be called?": "def kmeans(data, k):\n    return _run(data['height'], k)",
     "What is table?": "table = np.loadtxt('a.csv')\ndef kmeans(data, k):\n    return _run(table, k)",
     "Must the rows go through standardize first?": "def standardize(X): return X\n"
     "def PCA(Z, k):\n    return Z @ np.linalg.svd(Z)[2][:k].T",
-    "Which method is it": "def agglomerative(X, k):\n    return _run(X, k)[1]",
+    "Which method is it": "def agglomerative(X, k):\n    return np.arange(len(X)) % k",
 }
 
 
@@ -159,7 +161,7 @@ def test_a_draft_gives_no_verdict_until_it_is_answered():
     Path("theirs.py").write_text(STEPS + QUESTIONS["What should kmeans get for mode?"])
     assert cli("new", "--from", "theirs.py").refused("wrote only a draft")
     assert check(subject="theirs_subject.py", only=None).code == 2
-    assert check("--param", "mode=1", subject="theirs.py", only="kmeans.nearest-center").code == 0
+    assert check("--param", "mode=raw", subject="theirs.py", only="kmeans.nearest-center").code == 0
 
 
 def test_the_report_says_what_was_left_unread_and_unused():
@@ -213,7 +215,7 @@ def test_a_name_that_says_nothing_takes_as():
     code = "def solve(data, k):\n    return _run(data, k)\nprint(1)"
     with pytest.raises(UsageError, match="--as FUNCTION"):
         wrapper_for(code)
-    assert "theirs.solve(X, k=k)" in wrapper_for(code, function="kmeans").source.wrapper
+    assert "(theirs.solve)(X, k=k)" in wrapper_for(code, function="kmeans").source.wrapper
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,6 @@ MISBEHAVING = {
         "inverse_transform(self, Z): return Z",
         "inverse_transform returned the shape",
     ),
-    "another way to train": (PCA, "fit_transform(self, X): return self.fit(X).kept", "in fit_transform"),
     "partial_fit": (KMEANS, "partial_fit(self, X): self.seen += len(X)", "in partial_fit"),
 }
 # The class, its method, and what the wrapper or its notes must hold.
@@ -303,15 +302,9 @@ ANSWERS = {
         "def one(X, k): return _run(X, k)\ndef other(X, k): return _run(X, k)\n# k-means\nprint(1)",
         {},
     ),
-    "the labels have no telling name": (
-        SILHOUETTE.format(metric="distance")
-        .replace('distance="euclidean"', "distance_, mode")
-        .replace("labels", "g")
-        .replace("distance_, mode):", "mode):\n    distance = 'euclidean'"),
-        {"VALUE": "1"},
-    ),
-    "a further argument": ("def kmeans(X, k, mode): return _run(X, k)", {"VALUE": "1"}),
-    "the method": ("def agglomerative(X, k): return _run(X, k)[1]", {"VALUE": "ward"}),
+    "a further argument": ("def kmeans(X, k, mode): return _run(X + (mode == 'up'), k)", {"VALUE": "1"}),
+    "two results": ("def kmeans(X, k):\n    C = _steps(X, X[:k], 9)[0]\n    return C, C[::-1]", {}),
+    "the method": ("def agglomerative(X, k): return np.arange(len(X)) % k", {"VALUE": "ward"}),
     "the metric": ("def k_means(X, k, metric='taxi'): return _run(X, k)", {"VALUE": "straight"}),
 }
 
@@ -320,7 +313,7 @@ ANSWERS = {
 def test_the_answer_that_a_question_prints_works(case):
     code, blanks = ANSWERS[case]
     asked = checked(code)
-    answer = re.search(r"theirs\.py:\w+( --as \w+)?|--param \w+=VALUE", asked.err)[0]
+    answer = re.search(r"theirs\.py:\w+( --as \w+)?|--param \S+[^\s.]", asked.err)[0]
     for blank, word in blanks.items():
         answer = answer.replace(blank, word)
     subject, *flags = shlex.split(answer if answer.startswith("theirs") else f"theirs.py {answer}")

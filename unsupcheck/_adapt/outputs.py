@@ -66,7 +66,7 @@ def layouts(field: Numbers, output: Output) -> Iterator[tuple[str, str]]:
 
 
 def sized(shape: str, sizes: Mapping[str, int]) -> tuple[int, ...]:
-    return tuple(int(sizes.get(axis, axis)) for axis in shape.split())
+    return tuple(int(axis) if axis.isdigit() else sizes.get(axis, -1) for axis in shape.split())
 
 
 def _conversions(result: Result, field: Numbers, output: Output, sizes: Sequence[Values]) -> list[str]:

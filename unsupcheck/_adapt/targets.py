@@ -42,7 +42,7 @@ def _is_mentioned(function: Function, text: str) -> bool:
 
 
 def _candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
-    """Where the function is `expected` to be there, a name need not say so. Callers come before their steps."""
+    """Where the function is `expected` to be there, a name need not say so. Callers come first."""
     possible = [c for c in callees if not (_is_another_model(function, c.name) or is_a_helper(c.name))]
     named = [callee for callee in possible if _is_one_of(function, callee)]
     others = [c for c in possible if expected and c not in named and not _named_functions(c)]

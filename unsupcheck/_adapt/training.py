@@ -113,7 +113,7 @@ def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Re
 
 
 def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading]:
-    """Each way to pass every essential input and to fill every parameter. Raises `Unclear` if there is none."""
+    """Each way to pass every essential input and to fill every parameter. Raises `Unclear`."""
     function, supplied = reading.function, {role for call in calls for role in supplied_by(call)}
     reading, filled = _with_globals(reading, supplied, survey)
     lacking = [role for role in _essential(function) if role not in supplied | filled]
@@ -181,7 +181,7 @@ def _orders(function: Function, target: Callee) -> Iterator[tuple[list[Callee], 
 
 
 def ways_to_train(reading: Reading, params: Mapping[str, Any], survey: Survey) -> list[list[Reading]]:
-    """For each order of calls, the ways to fill them, the likeliest first. Raises `Unclear` if there is none."""
+    """For each order of calls, the ways to fill them, the likeliest first. Raises `Unclear`."""
     function, found, doubts = reading.function, [], []
     first = first_call(function, reading.target, params)
     for methods, preparing, guessed in (
@@ -212,7 +212,7 @@ def unsettled(reading: Reading) -> list[tuple[int, str]]:
 
 
 def _number(explorer: Explorer, reading: Reading, probe: Probe, place: int, name: str) -> str:
-    """Nothing, if it can do without. Else the value that makes it work longest, as a cap or a tolerance does."""
+    """None, if that will do. Else the value that makes it work longest, as a cap or a tolerance can."""
     values = arguments(reading, probe) | {"X": probe.unclustered()}
     if words := reading.calls[place].callee.words_for.get(name):
         return next((json.dumps(word) for word in words if re.match("(?i)random|eucl|full", word)), "")
