@@ -15,6 +15,7 @@ from unsupcheck._subject import Reply, connect
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Choice, Clusters, Field, Limit
 from unsupcheck.properties.function import Function
+from unsupcheck.properties.names import STOPPING
 
 _MOST_HANGS = 2
 _FEW_STEPS = 15
@@ -64,6 +65,18 @@ def stand_in(field: Field, values: Values, *, converging: bool = False) -> Any:
     return min(value or 1, _FEW_STEPS) if isinstance(field, Limit) else value
 
 
+def _in_few_steps(reading: Reading) -> Reading:
+    """With a low cap in place of the code's own. Hand-written code often takes all of a thousand steps."""
+    cap = STOPPING[0]
+    defaults = [str(call.controls[cap].default) for call in reading.calls if cap in call.controls]
+    high = any(default.isdigit() and int(default) > _FEW_STEPS for default in defaults)
+    return (
+        reading.taking(cap, str(_FEW_STEPS))
+        if high and reading.controls.get(cap, "") is not None
+        else reading
+    )
+
+
 def arguments(reading: Reading, probe: Probe) -> Values:
     """The probe's values, and a stand-in for each control that the code cannot do without."""
     values = probe.values(reading.function)
@@ -106,6 +119,7 @@ def _callee(fields: dict[str, Any]) -> Callee:
 
 
 def _code(reading: Reading, values: Values, expressions: Sequence[str] = ()) -> str:
+    reading = _in_few_steps(reading)
     defaults = [f"{name} = {default}" for name, default in reading.controls.items() if name not in values]
     code = "\n".join([*defaults, *reading.lines])
     return "\n".join([*imports_for("\n".join([code, *expressions])), code])
