@@ -11,7 +11,7 @@ import numpy as np
 
 from unsupcheck import _messages
 from unsupcheck._messages import aligned, printable
-from unsupcheck._run.verdict import Verdict
+from unsupcheck._run.verdict import Place, Verdict
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
 from unsupcheck.properties.evidence import LIMIT, Evidence
@@ -267,6 +267,12 @@ def _excuse(verdict: Verdict) -> list[str]:
     return [f"  If the method is {method} by design, add: {declaration}"]
 
 
+def place_lines(place: Place) -> list[str]:
+    parts = {"": place.text, "expected:": place.expected, "got:": place.actual, "mended by:": place.edit}
+    lines = [f"      {name:<11}{text}" if name else f"      {text}" for name, text in parts.items() if text]
+    return [f"  Look at {place.where}{':' if lines else '.'}", *lines]
+
+
 def replay_command(verdict: Verdict) -> str:
     return (
         f"unsupcheck replay {_messages.quote(verdict.replay)}{verdict.replay_flags}" if verdict.replay else ""
@@ -288,6 +294,8 @@ def failure_text(verdict: Verdict, others: Sequence[Verdict] = (), *, brief: boo
         lines += wrapped(f"Likely cause: {verdict.cause}") + [f" {advice}"] * bool(advice)
     elif verdict.status == "failed" and not brief:
         lines += wrapped(narrowed(verdict)) + _excuse(verdict)
+    if verdict.explanation.source:
+        lines += place_lines(verdict.explanation.source)
     if verdict.status == "failed" and verdict.edge and _on_purpose(verdict):
         lines += wrapped("If your code rejects this input on purpose, raise NotImplementedError instead.")
     if others:

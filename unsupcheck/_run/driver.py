@@ -27,8 +27,9 @@ from unsupcheck._run.explanation import advise, declaring_for
 from unsupcheck._run.jobs import Jobs, can_fork, spare_jobs
 from unsupcheck._run.judge import pin_of
 from unsupcheck._run.known import Known, known_for
+from unsupcheck._run.locating import Locator
 from unsupcheck._run.reach import Reach, lines_not_run
-from unsupcheck._run.results import Results
+from unsupcheck._run.results import Cause, Results
 from unsupcheck._run.saved import Saved, describe, path_for, read_case, replay_flags, same_origin, write_case
 from unsupcheck._run.subject import (
     Probed,
@@ -49,6 +50,9 @@ Progress = Callable[[str, int, int], None]  # what is being done, how much of it
 _CASE = 0.002  # seconds for a case, with the quickest of subjects
 _START = 0.1  # and for starting its worker
 _SHARED_DRAWS = 200
+_MOST_LOCATED = 3  # causes
+_LOCATING_SHARE = 0.8  # of the time that the check took
+_LEAST_LOCATING, _MOST_LOCATING = 1.5, 30.0  # seconds
 
 
 def _silent(description: str, done: int, total: int) -> None:
@@ -89,6 +93,7 @@ class Check:
         self.found: dict[str, Verdict] = {}  # by title
         self._jobs = Jobs(self.engine, lambda: self.engine, 1, fork=False)
         self._progress: Progress = _silent
+        self._located: list[float] = []  # the seconds spent on each cause
 
     def select(self) -> None:
         """Choose the variants, and plan their laws."""
@@ -219,6 +224,25 @@ class Check:
                 one.replay, one.replay_flags = path.as_posix(), replay_flags(self.origin)
             except UsageError as error:
                 self.report.warnings += [] if str(error) in self.report.warnings else [str(error)]
+
+    def locate(self, causes: list[Cause]) -> None:
+        """Look for the lines of the first few, in less time than their verdicts took."""
+        causes = causes[: _MOST_LOCATED - len(self._located)]
+        builtin = isinstance(self.subject, Source) and self.subject.builtin
+        for cause in causes if causes and not builtin and self.engine.hello().python else ():
+            first, started, spent = cause[0], perf_counter(), sum(self._located)
+            allowed = _LOCATING_SHARE * (started - self.options.started - spent)
+            left = min(min(max(allowed, _LEAST_LOCATING), _MOST_LOCATING) - spent, self.engine.end - time())
+            end = time() + left * (1 if cause is causes[-1] else 0.8)
+            self._progress("looking for the faulty line", len(self.found), len(self.report.planned))
+            for probed in self.probed.values():
+                if (probed.variant.function_name, probed.variant.label) == (first.function, first.variant):
+                    laws, transport = (
+                        probed.variant.laws(self.laws.values()),
+                        self.engine.connection.transport,
+                    )
+                    first.explain(source=Locator(transport, probed, laws, cause, self.options, end).place())
+            self._located.append(perf_counter() - started)
 
     def _goal(self, variant: Variant, experiment: Experiment) -> int:
         return self.options.goal(slow=variant.function.slow) * experiment.effort
@@ -378,9 +402,12 @@ class Check:
                 progress("probing conventions", 0, len(report.planned))
                 self.settle(self.chosen)
                 self.sweep(self.to_sweep)
+                report.laws = list(self.found.values())
+                report.put_in_order()
+                self.locate(report.causes)
             finally:
                 self._jobs.close()
-                report.laws = list(self.found.values())
+                report.laws = report.laws or list(self.found.values())
             report.complete = True
         except UsageError as error:
             self.stopped_by = error
@@ -414,7 +441,9 @@ class Check:
             if debug:  # the probes' calls are made in the worker, so that pdb stops at this case alone
                 task = task._replace(probed=replace(task.probed, fatal=None), plan=OneCase(saved.case))
                 return Engine(InProcess(module, debug=True), self.options).run(task)[0][0]
-            return engine.run(task)[0][0]
+            verdict, self.probed[task.probed.variant.key] = engine.run(task)[0][0], task.probed
+            self.locate([[verdict]] * (verdict.status == "failed"))
+            return verdict
 
 
 def with_table(settings: Settings) -> Settings:

@@ -246,13 +246,20 @@ class Place:
     """Where in the subject's source a fault lies."""
 
     file: str
-    line: int
+    line: int  # 0 where only the function is known
     function: str
     text: str = ""  # of that line
     expected: str = ""  # the value there, as it should be
     actual: str = ""
     edit: str = ""  # the line after a single edit that mends every failing case
     around: Sequence[tuple[int, str]] = ()  # the lines near it, with their numbers
+    cell: int = 0  # of a notebook, counting its code cells from 1. The lines are then those of the cell
+
+    @property
+    def where(self) -> str:
+        parts = {"code cell": self.cell, "line": self.line}
+        numbers = [f"{name} {number}" for name, number in parts.items() if number]
+        return ", ".join([self.file, *numbers, f"in {self.function}"])
 
     def to_json(self) -> dict[str, Any]:
         return {name: value or None for name, value in vars(self).items() if name != "around"}

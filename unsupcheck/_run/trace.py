@@ -1,0 +1,200 @@
+"""The values that one call worked out, and the first of them that departs from the oracle's.
+
+A statement is cleared if it gave a right value, or if a right value was worked out from what it gave. The
+suspects are the other statements that led to the wrong output.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck._run.edits import Variables
+from unsupcheck._run.listing import Listing, Site
+from unsupcheck.oracle._inputs import Array
+from unsupcheck.properties.intermediates import Intermediates
+
+_CLOSE = 1e-4  # relative. It allows for float32, and for a small ridge or guard
+_FEW = 4  # numbers, fewer of which could be that close by chance
+
+
+@dataclass(eq=False)
+class Event:
+    """One run of one statement."""
+
+    site: Site
+    frame: int
+    sources: set["Event"] = field(repr=False)  # those that gave the values which it read
+    values: list[Array] = field(default_factory=list)  # several for a tuple or a dict
+
+
+def _events(listing: Listing, entries: list[Any]) -> Iterator[Event]:
+    """As they ended, from the worker's notes of each beginning and each end."""
+    writers, running = dict[tuple[int, str], Event](), dict[int, Event]()
+
+    def key(frame: int, name: str) -> tuple[int, str]:
+        return -1 if name.startswith("self.") else frame, name
+
+    for index, (number, detail) in enumerate(entries):
+        if isinstance(detail, int):
+            site, caller = listing.sites[number], next(reversed(running.values()), None)
+            read = {writers.get(key(detail, name)) for name in site.reads}
+            given = caller.sources if caller and None in read else set()  # what nothing wrote is a parameter
+            running[index] = Event(site, detail, {*filter(None, read), *given})
+        elif number in running:
+            while next(reversed(running)) != number:  # an exception ended these
+                running.popitem()
+            event = running.pop(number)
+            event.values = [] if isinstance(event.site.node, ast.For) else list(map(np.array, detail))
+            writers |= {key(event.frame, name): event for name in event.site.writes}
+            if running and isinstance(event.site.node, ast.Return):
+                next(reversed(running.values())).sources.add(event)
+            yield event
+
+
+def _sites_behind(events: Iterable[Event]) -> set[Site]:
+    found, waiting = set[Event](), list(events)
+    while waiting:
+        if (event := waiting.pop()) not in found:
+            found.add(event)
+            waiting += event.sources
+    return {event.site for event in found}
+
+
+def _flat(arrays: Iterable[Any]) -> Array:
+    return np.concatenate([[], *map(np.ravel, arrays)])
+
+
+def _forms(value: Any) -> list[Array]:
+    """Those in which code may hold it. Signs are not compared."""
+    value = np.abs(np.asarray(value, float))
+    return [value, value**2, value**0.5, value / 2, 1 / value, value**-0.5, np.log(value), np.log(value) / 2]
+
+
+@dataclass(eq=False)
+class Series:
+    """What one statement gave each time that it ran. One that gives a tuple has a series for each item."""
+
+    site: Site
+    events: list[Event] = field(default_factory=list)
+    values: list[Array] = field(default_factory=list)
+    computes: bool = False  # it gave new fractions. Other statements count, copy, select or set a constant
+
+    @cached_property
+    def _sorted(self) -> tuple[Array, Any]:
+        """Its numbers without their signs, and the first event that gave each."""
+        numbers, first = np.unique(np.abs(_flat(self.values)), return_index=True)
+        return numbers, np.repeat(np.arange(len(self.values)), [value.size for value in self.values])[first]
+
+    def holding(self, least: Array, most: Array) -> list[Event]:
+        """The first events that gave a number in each of these ranges. None, unless each has one."""
+        numbers, owners = self._sorted
+        low, high = numbers.searchsorted(least), numbers.searchsorted(most, "right")
+        return [self.events[owners[a:b].min()] for a, b in zip(low, high)] if (low < high).all() else []
+
+    def in_place_of(self, value: Any) -> Array | None:
+        """Its first numbers, if it gave as many as this value has, whole or in pieces."""
+        size, first, numbers = np.size(value), self.values[0], _flat(self.values)
+        if size == first.size:
+            return first
+        fits = size % first.size == 0 and len(numbers) % size == 0
+        return numbers[:size].reshape(-1, *first.shape) if fits else None
+
+    def picking(self, value: Array) -> list[Event]:
+        """The first events, if they gave these numbers in this order. Labels may count from 1."""
+        given = self.in_place_of(value)
+        for order in (value, value.T, value + 1) if given is not None else ():
+            if np.allclose(np.abs(given).ravel(), np.abs(order).ravel(), _CLOSE, _CLOSE / 50):
+                return self.events[: value.size // self.values[0].size]
+        return []
+
+
+Holders = dict[Series, list[Event]]
+
+
+class Departure(NamedTuple):
+    site: Site
+    actual: Any = None
+    expected: Any = None  # the value that it seems to stand for
+
+
+class Trace:
+    def __init__(self, listing: Listing, notes: dict[str, Any], given: Iterable[Array]) -> None:
+        """`given` are the arrays among the call's arguments."""
+        variables = notes.get("variables", {})
+        self.variables: dict[Site, Variables] = {listing.sites[int(n)]: own for n, own in variables.items()}
+        self.events = list(_events(listing, notes.get("entries", [])))
+        self.seen = [value for event in self.events for value in event.values]
+        series, known = dict[tuple[Site, int], Series](), set(np.abs(_flat(given)).tolist())
+        for event in self.events:
+            for place, value in enumerate(event.values):
+                one = series.setdefault((event.site, place), Series(event.site))
+                one.events.append(event)
+                one.values.append(value)
+                new = {number for number in np.abs(value * 1.0).ravel().tolist() if number % 1 > 0} - known
+                one.computes |= bool(new and event.sources)
+                known |= new
+        self.series = list(series.values())
+
+    def values_of(self, site: Site) -> list[Array]:
+        return [value for event in self.events if event.site is site for value in event.values]
+
+    def _holding(self, value: Array, close: float = _CLOSE) -> Holders:
+        """The series that gave all these numbers, in whatever order and pieces."""
+        wanted = np.unique(np.abs(value[np.isfinite(value) & (value != 0)]))
+        if len(wanted) < _FEW and not (wanted % 1).any():
+            return {}
+        slack = (close if len(wanted) >= _FEW else close / 20) * (wanted + wanted[-1] / 50)
+        least, most = wanted - slack, wanted + slack
+        return {series: events for series in self.series if (events := series.holding(least, most))}
+
+    def _right(self, value: Any) -> Holders:
+        found = defaultdict[Series, list[Event]](list)
+        for series, events in (pair for form in _forms(value) for pair in self._holding(form).items()):
+            found[series] += events
+        return found
+
+    def _picking(self, value: Array) -> Holders:
+        return {series: events for series in self.series if (events := series.picking(value))}
+
+    def _holders(self, known: Intermediates) -> list[Holders]:
+        return [
+            *map(self._right, known.main),
+            *map(self._picking, known.picked),
+            *map(self._right, known.others),
+        ]
+
+    def first_undefined(self) -> list[Departure]:
+        """Where the first NaN came from."""
+        found = (Departure(e.site, value) for e in self.events for value in e.values if np.isnan(value).any())
+        return [one for one in found if "nan" not in ast.unparse(one.site.node)][:1]
+
+    def suspects(self, readings: Iterable[Intermediates], got: Any) -> list[Departure]:
+        """In the order in which they ran, under the reading that fits best. `got` is the wrong output."""
+        matches = ((known, self._holders(known)) for known in readings)
+        known, holders = max(matches, key=lambda match: sum(map(bool, match[1])))
+        missing = [value for value, found in zip(known.main, holders) if not found]
+        unpicked = [value for value, found in zip(known.picked, holders[len(known.main) :]) if not found]
+        right = {series for found in holders for series in found}
+        # One right item of a tuple says nothing of what led to the others.
+        cleared = _sites_behind(
+            e for found in holders for own in found.values() for e in own if len(e.values) == 1
+        )
+        wrong = self._holding(np.asarray(got, float), 1e-12)
+        leading = _sites_behind(event for events in wrong.values() for event in events)
+        suspects = dict[Site, Departure]()
+        for series in self.series:
+            site, first = series.site, series.values[0]
+            if series in right or site in cleared or (leading and site not in leading):
+                continue
+            alike = [value for value in unpicked if value.dtype.kind == first.dtype.kind]
+            for expected in (*missing, *alike) if series.computes else alike:
+                if (actual := series.in_place_of(expected)) is not None and np.ptp(actual) > 0:
+                    suspects.setdefault(site, Departure(site, actual, expected))
+            if series.computes:
+                suspects.setdefault(site, Departure(site, first))
+        return list(suspects.values())
