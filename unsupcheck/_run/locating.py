@@ -1,9 +1,10 @@
 """From a cause to the line of a Python subject that it lies in. This never changes a verdict.
 
 The best evidence is a single edit that mends the failing cases and breaks no other. Next comes the author's
-last line in a traceback, or the statement at which the traces of several failing cases depart from the oracle.
+last line in a traceback, or the statement at which the traces of a few failing cases depart from the oracle.
 """
 
+import ast
 import json
 import re
 import time
@@ -124,7 +125,9 @@ class Locator:
             site = None if self.failure.kind in _DEATHS else self.listing.site_at(file, int(line))
             if site or not is_installed(file):
                 lines = self._ask("_source", file=file)
-                return place_at(file, lines, int(line), site.function if site else function)
+                # A `raise` only reports what went wrong before it, or rejects the input on purpose.
+                reports = site and isinstance(site.node, ast.Raise | ast.Assert)
+                return place_at(file, lines, 0 if reports else int(line), site.function if site else function)
         return None
 
     def _cases(self, law: Law, count: int) -> Iterator[Case]:
@@ -166,7 +169,7 @@ class Locator:
 
     @cached_property
     def suspects(self) -> list[list[Departure]]:
-        """For each of a few cases. Whole numbers and few rows make values equal by chance, so they come last."""
+        """For each of a few cases. Whole numbers and few rows come last, as they match by chance."""
         small = [
             failure for failure in self.failing if len(failure.case.X) <= SMALL and failure.case.X.ndim == 2
         ]
@@ -257,9 +260,8 @@ class Locator:
             listing = Listing(routines)
             same = listing.sites[self.listing.sites.index(site)]
             after, before = self._trace(listing, self.failure.case)[0], self.trace[0]
-            for expected, actual in zip(
-                map(_written, after.values_of(same)), map(_written, before.values_of(site))
-            ):
+            pairs = zip(after.values_of(same), before.values_of(site))
+            for expected, actual in (map(_written, pair) for pair in pairs):
                 if expected != actual:
                     return replace(place, expected=expected, actual=actual)
         return place
