@@ -23,6 +23,7 @@ class Intermediates:
     others: Sequence[Any] = ()  # what some code does
     # What is picked from other values, so that only its order shows whether it is right.
     picked: Sequence[Any] = ()
+    start: Any = None  # of a loop. However the code comes by it, that is no fault
 
 
 def intermediates_of(function: Function) -> Callable[[Values, list[Array]], Iterable[Intermediates]]:

@@ -70,4 +70,4 @@ def intermediates(arguments: Values, seen: list[Array]) -> Iterator[Intermediate
         return
     for start in _starts(arguments, seen):
         first, second = _e_step(X, start), _m_step(X, gmm.e_step(X, start), *how)
-        yield Intermediates([*first.main, *second.main], [*first.others, *second.others])
+        yield Intermediates([*first.main, *second.main], [*first.others, *second.others], start=start.means)

@@ -43,4 +43,6 @@ def intermediates(arguments: Values, seen: list[Array]) -> Iterator[Intermediate
         sums, means = _update(X, labels, len(start), weights)
         end = kmeans.lloyd(X, start, max_iter=arguments.get("max_iter", 300), weights=weights)
         others = [start, (X**2).sum(axis=1), sums, *_around(X, start, labels), *_around(X, moved, labels)]
-        yield Intermediates([distances, means], [*others, *_around(X, end.centers, end.labels)], [labels])
+        yield Intermediates(
+            [distances, means], [*others, *_around(X, end.centers, end.labels)], [labels], start
+        )

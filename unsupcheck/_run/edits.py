@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from unsupcheck._run.listing import Site, expression_field, variable
+from unsupcheck._run.listing import Site, variable
 
 Variables = dict[str, tuple[list[int], str]]  # the shape and the kind of dtype of each
 Change = tuple[int, str]  # a rank, and an expression's new text
@@ -212,15 +212,14 @@ class _Editor:
 
 def edits_of(site: Site, variables: Variables) -> list[Edit]:
     """`variables` are those that held numbers when the statement ran."""
-    editor, node, held_in = _Editor(site, variables), site.node, expression_field(site.node)
+    editor, node, own = _Editor(site, variables), site.node, site.expression
     found = [*editor.edits(node, editor.of_a_statement(node)), *editor.moved_out(node)]
     # What a call that stands alone does, such as to print or to write a file, is no arithmetic.
-    if held_in and (site.writes or not isinstance(node, ast.Expr)):
-        own = getattr(node, held_in)
-        indexes = [target for target in getattr(node, "targets", ()) if isinstance(target, ast.Subscript)]
+    if own and (site.writes or not isinstance(node, ast.Expr)):
+        indexes = [target for target in site.targets if isinstance(target, ast.Subscript)]
         for part in (part for top in (own, *indexes) for part in _parts(top)):
             found += editor.edits(part, editor.of_an_expression(part))
-        found += editor.edits(own, editor.of_a_result(own)) if held_in == "value" else ()
+        found += editor.edits(own, editor.of_a_result(own)) if hasattr(node, "value") else ()
     return list({edit[2:]: edit for edit in sorted(found, key=lambda edit: -edit.rank)}.values())
 
 

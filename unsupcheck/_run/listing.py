@@ -1,9 +1,9 @@
 """The subject's source, as far as one case runs it: its functions, their statements, and places in them."""
 
 import ast
-import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,7 @@ _AROUND = 3  # lines on each side
 _CELL = re.compile(r"(.*\.ipynb), code cell (\d+)", re.IGNORECASE)
 _ADDING = ("append", "extend", "add", "insert")
 Rewrite = tuple[str, int, str, str]  # a function's file, first line, name and new text
+Insertion = tuple[int, int, str]  # a line, a column and a text
 
 
 def place_at(file: str, lines: Sequence[str], line: int, function: str) -> Place:
@@ -52,13 +53,6 @@ def _adds(node: ast.stmt) -> bool:
     return isinstance(call, ast.Call) and getattr(call.func, "attr", "") in _ADDING and bool(call.args)
 
 
-def expression_field(node: ast.stmt) -> str:
-    """The field that holds what the statement itself works out, if there is one."""
-    if isinstance(node, ast.If | ast.While):
-        return "test"
-    return "iter" if isinstance(node, ast.For) else "value" * bool(getattr(node, "value", None))
-
-
 @dataclass(eq=False)
 class Site:
     """One statement. Of a loop or a branch, that is its head."""
@@ -68,23 +62,42 @@ class Site:
     function: str  # the innermost one
     branch: "Site | None"  # the `if` that it depends on
 
+    @property
+    def expression(self) -> Any:
+        """What it works out itself, if anything."""
+        if isinstance(self.node, ast.If | ast.While):
+            return self.node.test
+        return self.node.iter if isinstance(self.node, ast.For) else getattr(self.node, "value", None)
+
+    @property
+    def targets(self) -> list[ast.expr]:
+        if _adds(self.node):
+            return [self.node.value.func.value]
+        return [self.node.target] if hasattr(self.node, "target") else getattr(self.node, "targets", [])
+
     @cached_property
     def writes(self) -> set[str]:
-        node = self.node
-        if isinstance(node, ast.If):
-            return {f"if {node.lineno}"}
-        targets = [node.value.func.value] if _adds(node) else getattr(node, "targets", [])
-        return {
-            name for target in [*targets, getattr(node, "target", ast.Pass())] for name in _stored(target)
-        }
+        if isinstance(self.node, ast.If):
+            return {f"if {self.node.lineno}"}
+        return {name for target in self.targets for name in _stored(target)}
 
     @cached_property
     def reads(self) -> set[str]:
-        node, held_in = self.node, expression_field(self.node)
-        targets = [*getattr(node, "targets", []), *([node.target] if isinstance(node, ast.AugAssign) else [])]
-        in_part = [t for t in targets if isinstance(t, ast.Subscript) or isinstance(node, ast.AugAssign)]
-        own = _variables(*([getattr(node, held_in)] if held_in else []), *in_part)
-        return own | (self.branch.writes if self.branch else set())
+        in_part = [
+            target for target in self.targets if not variable(target) and not isinstance(target, ast.Tuple)
+        ]
+        updated = self.targets if isinstance(self.node, ast.AugAssign) else in_part
+        return _variables(*filter(None, [self.expression]), *updated) | (
+            self.branch.writes if self.branch else set()
+        )
+
+    def noting(self, number: int) -> Iterator[Insertion]:
+        """What to insert so that the worker notes its value. After `+=`, that is also the sum."""
+        node, opening = self.node, f"({END}({BEGIN}({number}), ("
+        if own := node.value.args[-1] if _adds(node) else self.expression:
+            yield from ((own.lineno, own.col_offset, opening), (own.end_lineno, own.end_col_offset, ")))"))
+        if isinstance(node, ast.AugAssign):
+            yield node.end_lineno, node.end_col_offset, f"; {opening}{ast.unparse(node.target)})))"
 
     def place(self, line: int) -> Place:
         return place_at(self.routine.file, self.routine.lines, line, self.function)
@@ -103,45 +116,24 @@ class Routine:
     def first(self) -> int:
         return min(node.lineno for node in (self.node, *self.node.decorator_list))
 
-    def _rewrite(self, text: str) -> Rewrite:
-        # The class keeps `super()` and private names working.
-        head = f"class {self.owner or '_'}:\n" if text[0].isspace() else ""
-        return self.file, self.first, self.node.name, head + text
+    def _rewrite(self, lines: Sequence[str]) -> Rewrite:
+        """Each line keeps its number. The class keeps `super()` and private names working."""
+        head = f"class {self.owner or '_'}:" if self.node.col_offset else ""
+        own = lines[self.node.lineno - 1 : self.node.end_lineno]
+        return self.file, self.first, self.node.name, head + "\n" * (self.node.lineno - 1) + "\n".join(own)
 
     def with_line(self, number: int, line: str) -> Rewrite:
-        numbers = range(self.node.lineno, (self.node.end_lineno or 0) + 1)
-        return self._rewrite("\n".join(line if n == number else self.lines[n - 1] for n in numbers))
+        return self._rewrite([*self.lines[: number - 1], line, *self.lines[number:]])
 
-    def noting(self, numbers: dict[tuple[int, int], int]) -> Rewrite:
-        """With a note of the value of each statement that has a number, by its line and column."""
-        node = _Noting(numbers).visit(copy.deepcopy(self.node))
-        if self.owner:
-            node = ast.ClassDef(self.owner, [], [], [node], [])
-        return self.file, self.first, self.node.name, ast.unparse(node)
+    def with_insertions(self, insertions: Iterable[Insertion]) -> Rewrite:
+        lines = [line.encode() for line in self.lines]  # Python counts columns in bytes
+        for number, column, text in sorted(insertions, key=lambda one: one[:2])[::-1]:
+            lines[number - 1] = lines[number - 1][:column] + text.encode() + lines[number - 1][column:]
+        return self._rewrite([line.decode() for line in lines])
 
     def edited(self, number: int, line: str) -> "Routine":
         lines = [*self.lines[: number - 1], line, *self.lines[number:]]
         return next(r for r in routines(self.file, lines) if r.first == self.first)
-
-
-class _Noting(ast.NodeTransformer):
-    def __init__(self, numbers: dict[tuple[int, int], int]) -> None:
-        self.numbers = numbers
-
-    def visit(self, node: Any) -> Any:
-        self.generic_visit(node)
-        number = self.numbers.get((node.lineno, node.col_offset)) if isinstance(node, ast.stmt) else None
-        if number is None or not (held_in := expression_field(node)):
-            return node
-
-        def noted(value: ast.expr) -> ast.Call:
-            return ast.Call(ast.Name(END), [ast.Call(ast.Name(BEGIN), [ast.Constant(number)], []), value], [])
-
-        if _adds(node):
-            node.value.args[-1] = noted(node.value.args[-1])
-            return node
-        setattr(node, held_in, noted(getattr(node, held_in)))
-        return [node, ast.Expr(noted(node.target))] if isinstance(node, ast.AugAssign) else node
 
 
 def routines(file: str, lines: Sequence[str]) -> Iterator[Routine]:
@@ -183,10 +175,10 @@ class Listing:
     @cached_property
     def noting(self) -> list[Rewrite]:
         """All its functions, rewritten to note the value of each statement under its place in `sites`."""
-        numbers: dict[Routine, dict[tuple[int, int], int]] = {routine: {} for routine in self.routines}
+        notes = defaultdict(list)
         for number, site in enumerate(self.sites):
-            numbers[site.routine][site.node.lineno, site.node.col_offset] = number
-        return [routine.noting(own) for routine, own in numbers.items()]
+            notes[site.routine] += site.noting(number)
+        return [routine.with_insertions(own) for routine, own in notes.items()]
 
     def site_at(self, file: str, line: int) -> Site | None:
         own = (site for site in reversed(self.sites) if site.routine.file == file)

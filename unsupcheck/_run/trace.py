@@ -125,8 +125,8 @@ class Departure(NamedTuple):
 class Trace:
     def __init__(self, listing: Listing, notes: dict[str, Any], given: Iterable[Array]) -> None:
         """`given` are the arrays among the call's arguments."""
-        variables = notes.get("variables", {})
-        self.variables: dict[Site, Variables] = {listing.sites[int(n)]: own for n, own in variables.items()}
+        self._scopes = {listing.sites[int(number)]: own for number, own in notes.get("scopes", {}).items()}
+        self.variables: dict[Site, Variables] = {site: own["variables"] for site, own in self._scopes.items()}
         self.events = list(_events(listing, notes.get("entries", [])))
         self.seen = [value for event in self.events for value in event.values]
         series, known = dict[tuple[Site, int], Series](), set(np.abs(_flat(given)).tolist())
@@ -168,6 +168,11 @@ class Trace:
             *map(self._right, known.others),
         ]
 
+    def _before(self, start: Any) -> list[Site]:
+        """The statements that ran before any variable held the start. They only chose one, if anything."""
+        holds = [np.isclose(scope["sums"], np.sum(start), 1e-6, 0).any() for scope in self._scopes.values()]
+        return list(self._scopes)[: holds.index(True)] if any(holds) else []
+
     def first_undefined(self) -> list[Departure]:
         """Where the first NaN came from."""
         found = (Departure(e.site, value) for e in self.events for value in e.values if np.isnan(value).any())
@@ -184,6 +189,7 @@ class Trace:
         cleared = _sites_behind(
             e for found in holders for own in found.values() for e in own if len(e.values) == 1
         )
+        cleared.update(self._before(known.start) if known.start is not None else ())
         wrong = self._holding(np.asarray(got, float), 1e-12)
         leading = _sites_behind(event for events in wrong.values() for event in events)
         suspects = dict[Site, Departure]()

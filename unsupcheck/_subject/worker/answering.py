@@ -67,7 +67,7 @@ class Answering:
         return as_bytes([line.rstrip("\r\n") for line in linecache.getlines(file)])
 
     def _notes(self) -> np.ndarray:
-        return as_bytes({"entries": self.rewriter.notes.entries, "variables": self.rewriter.notes.variables})
+        return as_bytes({"entries": self.rewriter.notes.entries, "scopes": self.rewriter.notes.scopes})
 
     def _ask(self, name: str, arguments: dict[str, Any] | None = None) -> Any:
         return answer_of(self.model, name, arguments)

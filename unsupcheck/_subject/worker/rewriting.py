@@ -37,13 +37,18 @@ def _parts(value: Any) -> list[np.ndarray]:
         return []
 
 
-def _variables(frame: FrameType) -> dict[str, Any]:
-    """The shape and the kind of each that holds numbers."""
+def _scope(frame: FrameType) -> dict[str, Any]:
+    """The shape and the kind of each variable that holds numbers, and their sum to recognize them by."""
     names = dict(frame.f_locals)
     attributes = getattr(names.pop("self", None), "__dict__", {})
     names.update({f"self.{name}": value for name, value in attributes.items()})
     parts = {name: _parts(value) for name, value in names.items()}
-    return {name: [one[0].shape, one[0].dtype.kind] for name, one in parts.items() if len(one) == 1}
+    return {
+        "variables": {
+            name: [one[0].shape, one[0].dtype.kind] for name, one in parts.items() if len(one) == 1
+        },
+        "sums": [sum(sum(part.ravel().tolist()) for part in one) for one in parts.values()],
+    }
 
 
 class Notes:
@@ -51,7 +56,7 @@ class Notes:
 
     def __init__(self) -> None:
         self.entries: list[Any] = []
-        self.variables: dict[int, dict[str, Any]] = {}  # where each statement first began
+        self.scopes: dict[int, dict[str, Any]] = {}  # where each statement first began
         self._frames: dict[FrameType, int] = {}
         self._room = _MOST_IN_ALL
 
@@ -59,8 +64,8 @@ class Notes:
         if len(self.entries) >= _MOST_ENTRIES or self._room < 0:
             return None
         frame = sys._getframe(1)
-        if site not in self.variables:
-            self.variables[site] = _variables(frame)
+        if site not in self.scopes:
+            self.scopes[site] = _scope(frame)
         self.entries.append([site, self._frames.setdefault(frame, len(self._frames))])
         return len(self.entries) - 1
 
