@@ -25,6 +25,10 @@ class Intermediates:
     picked: Sequence[Any] = ()
     start: Any = None  # of a loop. However the code comes by it, that is no fault
 
+    @property
+    def expected(self) -> list[Any]:
+        return [*self.main, *self.picked]
+
 
 def intermediates_of(function: Function) -> Callable[[Values, list[Array]], Iterable[Intermediates]]:
     """A step has those of its whole."""

@@ -158,14 +158,20 @@ class Locator:
     def trace(self) -> tuple[Trace, Values]:
         return self._trace(self.listing, self.failure.case)
 
-    def _suspects(self, failure: Failure) -> list[Departure]:
-        trace, arguments = self.trace if failure is self.failure else self._trace(self.listing, failure.case)
-        if not failure.evidence:
-            return trace.first_undefined() if "NaN" in failure.message else []
-        got, readings = failure.evidence[0].got, list[Intermediates]()
+    def _known(self, trace: Trace, arguments: Values) -> Intermediates | None:
+        readings = list[Intermediates]()
         with suppress(*UNDECIDABLE, KeyError):  # a call may leave out what the oracle needs
             readings += intermediates_of(self.subject.function)(arguments, trace.seen)
-        return trace.suspects(readings, got) if readings and np.asarray(got).dtype.kind in "fiu" else []
+        return trace.reading(readings) if len(readings) > 1 else next(iter(readings), None)
+
+    def _suspects(self, failure: Failure) -> list[Departure]:
+        got = np.asarray(failure.evidence[0].got if failure.evidence else "")
+        if got.dtype.kind not in "fiu" and "NaN" not in failure.message:
+            return []
+        trace, arguments = self.trace if failure is self.failure else self._trace(self.listing, failure.case)
+        if not failure.evidence:
+            return trace.first_undefined()
+        return trace.suspects(known, got) if (known := self._known(trace, arguments)) else []
 
     @cached_property
     def suspects(self) -> list[list[Departure]]:
@@ -182,13 +188,14 @@ class Locator:
         sites = {found[0].site for found in telling}
         if 2 * len(telling) <= len(self.suspects) or len({site.function for site in sites}) > 1:
             return None
-        site, sure = telling[0][0].site, sum(len(f) == 1 or f[0].expected is not None for f in telling)
+        site, sure = telling[0][0].site, sum(len(f) == 1 or f[0].stands_for is not None for f in telling)
         if len(sites) > 1 or 2 * sure <= len(telling):
             return site.place(0)
         # The values must be those of the case that the report shows.
-        shown = next((one for one in self._suspects(self.failure) if one.site is site), Departure(site))
-        values = {"expected": _written(shown.expected), "actual": _written(shown.actual)}
-        return replace(site.place(site.node.lineno), **values)
+        departure = max((found[0] for found in telling), key=lambda one: one.stands_for is not None)
+        expected, actual = map(_written, self.trace[0].sides(departure, self._known(*self.trace)))
+        sides = {"expected": expected, "actual": actual} if expected != actual else {}
+        return replace(site.place(site.node.lineno), **sides)
 
     def _edits(self) -> list[Edit]:
         """The likeliest first: the usual slips, in the statements that are suspected most."""

@@ -80,6 +80,7 @@ class Series:
     """What one statement gave each time that it ran. One that gives a tuple has a series for each item."""
 
     site: Site
+    item: int
     events: list[Event] = field(default_factory=list)
     values: list[Array] = field(default_factory=list)
     computes: bool = False  # it gave new fractions. Other statements count, copy, select or set a constant
@@ -104,6 +105,10 @@ class Series:
         fits = size % first.size == 0 and len(numbers) % size == 0
         return numbers[:size].reshape(-1, *first.shape) if fits else None
 
+    def could_be(self, value: Any) -> bool:
+        given = self.in_place_of(value)
+        return given is not None and np.ptp(given * 1.0) > 0
+
     def picking(self, value: Array) -> list[Event]:
         """The first events, if they gave these numbers in this order. Labels may count from 1."""
         given = self.in_place_of(value)
@@ -118,8 +123,8 @@ Holders = dict[Series, list[Event]]
 
 class Departure(NamedTuple):
     site: Site
-    actual: Any = None
-    expected: Any = None  # the value that it seems to stand for
+    item: int = 0  # of the tuple that it gives
+    stands_for: int | None = None  # the place of the value that it has the size of, in `Intermediates.expected`
 
 
 class Trace:
@@ -132,7 +137,7 @@ class Trace:
         series, known = dict[tuple[Site, int], Series](), set(np.abs(_flat(given)).tolist())
         for event in self.events:
             for place, value in enumerate(event.values):
-                one = series.setdefault((event.site, place), Series(event.site))
+                one = series.setdefault((event.site, place), Series(event.site, place))
                 one.events.append(event)
                 one.values.append(value)
                 new = {number for number in np.abs(value * 1.0).ravel().tolist() if number % 1 > 0} - known
@@ -174,33 +179,51 @@ class Trace:
         return list(self._scopes)[: holds.index(True)] if any(holds) else []
 
     def first_undefined(self) -> list[Departure]:
-        """Where the first NaN came from."""
-        found = (Departure(e.site, value) for e in self.events for value in e.values if np.isnan(value).any())
-        return [one for one in found if "nan" not in ast.unparse(one.site.node)][:1]
+        """Where the last NaN came from. Code may make others, and mask them."""
+        holding = [e for e in self.events if any(np.isnan(value).any() for value in e.values)]
+        behind = _sites_behind(holding[-1:])
+        made = (e for e in holding if e.site in behind and "nan" not in ast.unparse(e.site.node))
+        return [Departure(event.site) for event in made][:1]
 
-    def suspects(self, readings: Iterable[Intermediates], got: Any) -> list[Departure]:
-        """In the order in which they ran, under the reading that fits best. `got` is the wrong output."""
-        matches = ((known, self._holders(known)) for known in readings)
-        known, holders = max(matches, key=lambda match: sum(map(bool, match[1])))
-        missing = [value for value, found in zip(known.main, holders) if not found]
-        unpicked = [value for value, found in zip(known.picked, holders[len(known.main) :]) if not found]
+    def reading(self, readings: Iterable[Intermediates]) -> Intermediates:
+        """The one with the most values in the trace."""
+        return max(readings, key=lambda known: sum(map(bool, self._holders(known))))
+
+    def suspects(self, known: Intermediates, got: Any) -> list[Departure]:
+        """In the order in which they ran. `got` is the wrong output."""
+        holders = self._holders(known)
+        missing = {place: value for place, value in enumerate(known.expected) if not holders[place]}
         right = {series for found in holders for series in found}
         # One right item of a tuple says nothing of what led to the others.
-        cleared = _sites_behind(
-            e for found in holders for own in found.values() for e in own if len(e.values) == 1
-        )
+        events = (event for found in holders for own in found.values() for event in own)
+        cleared = _sites_behind(event for event in events if len(event.values) == 1)
         cleared.update(self._before(known.start) if known.start is not None else ())
         wrong = self._holding(np.asarray(got, float), 1e-12)
-        leading = _sites_behind(event for events in wrong.values() for event in events)
+        leading = _sites_behind(event for own in wrong.values() for event in own)
         suspects = dict[Site, Departure]()
         for series in self.series:
-            site, first = series.site, series.values[0]
-            if series in right or site in cleared or (leading and site not in leading):
+            if series in right or series.site in cleared or (leading and series.site not in leading):
                 continue
-            alike = [value for value in unpicked if value.dtype.kind == first.dtype.kind]
-            for expected in (*missing, *alike) if series.computes else alike:
-                if (actual := series.in_place_of(expected)) is not None and np.ptp(actual) > 0:
-                    suspects.setdefault(site, Departure(site, actual, expected))
-            if series.computes:
-                suspects.setdefault(site, Departure(site, first))
+            kind = series.values[0].dtype.kind
+            fitting = [
+                place
+                for place, value in missing.items()
+                if (series.computes if place < len(known.main) else value.dtype.kind == kind)
+                and series.could_be(value)
+            ]
+            if fitting or series.computes:
+                suspects.setdefault(series.site, Departure(series.site, series.item, *fitting[:1]))
         return list(suspects.values())
+
+    def sides(self, departure: Departure, known: Intermediates | None) -> tuple[Array | None, Array | None]:
+        """What was expected there, in the form and the layout that come closest, and what it gave."""
+        series = next((one for one in self.series if (one.site, one.item) == departure[:2]), None)
+        if not (series and known) or departure.stands_for is None:
+            return None, series and series.values[0]
+        value = np.asarray(known.expected[departure.stands_for])
+        if (actual := series.in_place_of(value)) is None:
+            return None, series.values[0]
+        forms = (value, value**0.5, np.log(value)) if departure.stands_for < len(known.main) else (value,)
+        each = [laid.reshape(actual.shape) for form in forms for laid in (form, form.T)]
+        errors = [np.abs(one - actual).sum() for one in each]
+        return each[np.nan_to_num(errors, nan=np.inf).argmin()], actual
