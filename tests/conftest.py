@@ -14,7 +14,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path_hooks", list(sys.path_hooks))
     handler = signal.getsignal(signal.SIGTERM)
     with mock.patch.dict(os.environ):
-        for name in ("CI", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS"):
+        for name in ("CI", "GITHUB_ACTIONS", "GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS"):
             os.environ.pop(name, None)
         yield tmp_path
     signal.signal(signal.SIGTERM, handler)

@@ -84,7 +84,7 @@ def test_a_stale_variable_is_replaced():
 
 
 def test_a_missing_centering_is_added():
-    source = source_of(PCA.replace("X - X.mean(axis=0)", "X"), only="pca.variances")
+    source = source_of(PCA.replace("X - X.mean(axis=0)", "X"), only="pca.eigenvectors")
     assert source["line"] == 5 and "X.mean(axis=0)" in source["edit"]
 
 
@@ -154,7 +154,9 @@ def test_each_report_has_the_line():
     result = check("--csv", "grades.csv", subject="a,b.py")
     (row,) = csv.DictReader(Path("grades.csv").read_text().splitlines())
     assert (row["file"], row["line"]) == ("a,b.py", "14") and row["text"].startswith(HALVED)
-    (annotation,) = [line for line in result.out.splitlines() if line.lstrip().startswith("::")]
+    (annotation,) = [
+        line for line in (result.out + result.err).splitlines() if line.lstrip().startswith("::")
+    ]
     assert annotation.startswith(f"::error file=a%2Cb.py,line=14,title={LAW}::") and "100%250A" in annotation
     assert "a,b.py, line 14, in silhouette" in cli("replay", CASE).out
 

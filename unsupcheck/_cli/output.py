@@ -82,6 +82,9 @@ def _write(reports: list[Results], wanted: Reports, table: str | None = None) ->
 
         for page in overview_pages(reports, path) if table else [(path, check_page(reports[0]))]:
             write_text(*page, REPORT)
+    for report in reports if os.environ.get("GITHUB_ACTIONS") else ():
+        for command in summaries.annotations(report):
+            print(command, file=sys.stderr, flush=True)  # a report may be meant for stdout
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
         if table:
             summaries.append_summary(file, summaries.table_summary(summaries.tally(reports), table))

@@ -77,6 +77,7 @@ class Suite:
             )
             with self._working():
                 self.check.keep(shown)
+                self.check.locate([[shown]] if shown.status == "failed" else [])
         return self._verdicts[name]
 
     def _new_misbehavior(self, verdict: Verdict) -> Verdict | None:
@@ -114,6 +115,7 @@ class Suite:
             found = self.check.sweep([variant])
             for verdict in found:
                 self.check.keep(verdict)
+            self.check.locate([[verdict] for verdict in found if verdict.status == "failed"])
         return found
 
     def regressions(self) -> list[str]:

@@ -1,7 +1,8 @@
-"""Reports in brief: as JUnit XML, as a GitHub step summary, and as a table of many subjects."""
+"""Reports in brief: as JUnit XML, for GitHub Actions, and as a table of many subjects."""
 
 import csv
 import io
+import os
 import re
 import textwrap
 from collections import Counter
@@ -12,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree as ET
 
-from unsupcheck._messages import CONCLUSIONS, UsageError, printable
-from unsupcheck._report.failure import failure_text, fragility, replay_command, summary
+from unsupcheck._messages import CONCLUSIONS, UsageError, printable, relative
+from unsupcheck._report.failure import failure_text, fragility, place_lines, replay_command, summary
 from unsupcheck._report.text import conclusion, report_text
 from unsupcheck._run.results import GRADES, Results, counted
-from unsupcheck._run.verdict import Verdict
+from unsupcheck._run.verdict import Place, Verdict
 
 # JUnit XML, with only the elements that GitHub, GitLab and Jenkins all read
 
@@ -96,6 +97,24 @@ def step_summary(report: Results) -> str:
     return "\n\n".join(blocks)
 
 
+def _escaped(text: str, special: str) -> str:
+    return re.sub(f"[%\n{special}]", lambda found: f"%{ord(found[0]):02X}", printable(text))
+
+
+def annotations(report: Results) -> Iterator[str]:
+    """The commands that make GitHub show each cause at its line. It knows no lines in a notebook."""
+    for first, *_ in report.causes:
+        if place := first.explanation.source:
+            file = relative(Path(place.file), Path(os.environ.get("GITHUB_WORKSPACE", ".")))
+            where = {"file": file, "line": 0 if place.cell else place.line, "title": first.title}
+            fields = ",".join(
+                f"{name}={_escaped(str(value), ':,')}" for name, value in where.items() if value
+            )
+            message = "\n".join([summary(first), *(line.strip() for line in place_lines(place))])
+            level = "error" if first.fails(report.options) else "warning"
+            yield f"::{level} {fields}::{_escaped(message, '')}"
+
+
 def table_summary(conclusion: str, table: str) -> str:
     return f"### unsupcheck {conclusion}\n\n{_fenced(table)}"
 
@@ -120,22 +139,39 @@ class Row(NamedTuple):
     functions: str
     law: str
     replay: str
+    file: str
+    line: str
+    text: str
+    edit: str
 
 
 def row_of(report: Results) -> Row:
     known = [verdict for verdict in report.laws if verdict.status == "known"]
     gaps = [f"gap: {gap}" for several in report.failing_gaps.values() for gap in several]
-    law = replay = ""
+    law, replay, place = "", "", Place("", 0, "")
     if report.causes:
         first = report.causes[0][0]
         cause, law, replay = summary(first), first.title, replay_command(first)
+        place = first.explanation.source or place
     else:
         causes = [report.error, *report.regressions, *(f"known: {v.reason}" for v in known), *gaps]
         cause = next(filter(None, causes), "").partition("\n")[0]
         for opening in (f"cannot tell how to check {report.subject}. ", f"cannot load {report.subject}: "):
             cause = cause.removeprefix(opening)
     functions = " ".join(dict.fromkeys(verdict.function for verdict in report.laws))
-    cells = report.subject, report.grade, cause, functions, law, replay
+    line = f"code cell {place.cell}, line " * bool(place.cell) + str(place.line) if place.line else ""
+    cells = (
+        report.subject,
+        report.grade,
+        cause,
+        functions,
+        law,
+        replay,
+        place.file,
+        line,
+        place.text,
+        place.edit,
+    )
     return Row(*(printable(cell).replace("\n", r"\n") for cell in cells))
 
 

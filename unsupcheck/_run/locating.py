@@ -8,6 +8,7 @@ import ast
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,13 +21,13 @@ import numpy as np
 from unsupcheck._messages import UsageError
 from unsupcheck._run.cases import Cases
 from unsupcheck._run.edits import Edit, edits_of
-from unsupcheck._run.judge import examine, judge, observe
+from unsupcheck._run.judge import judge, observe
 from unsupcheck._run.listing import Listing, Rewrite, place_at
-from unsupcheck._run.subject import Connection, LiveSubject, OutOfTime, Probed
+from unsupcheck._run.subject import Connection, LiveSubject, OutOfTime, Probed, probe
 from unsupcheck._run.trace import Departure, Trace
 from unsupcheck._run.verdict import Failure, Place, Verdict
 from unsupcheck._settings import Options
-from unsupcheck._subject import InProcess, Transport
+from unsupcheck._subject import Hello, InProcess, Reply, Transport
 from unsupcheck._subject.worker.answering import REWRITING
 from unsupcheck._subject.worker.calling import is_installed
 from unsupcheck.fixtures.case import SMALL, Case, Values
@@ -39,6 +40,7 @@ _TRACED = 3  # of them
 _FEWEST_MENDED = 3  # with fewer, an edit may mend them by chance
 _CASES, _CASES_OF_OTHER_EXPERIMENTS = 50, 4  # that an edit must not break
 _FIRST_SUSPECTS = 3
+_LAST_RANK = 4  # of an edit, where one in a statement that is not suspected counts two more
 _FRAME = re.compile(r'^File "(.*)", line (\d+),? in (\S+)$', re.MULTILINE)
 _DEATHS = ("crashed", "hung", "exhausted")
 
@@ -46,23 +48,34 @@ _DEATHS = ("crashed", "hung", "exhausted")
 def _written(value: Any) -> str:
     if value is None:
         return ""
-    as_text = {"float_kind": lambda number: f"{number:.6g}", "int_kind": str, "bool": str}
-    return " ".join(
-        np.array2string(value, separator=", ", formatter=as_text, threshold=24, edgeitems=2).split()
-    )
+    as_text: Any = {"float_kind": lambda number: f"{number:.6g}", "int_kind": str, "bool": str}
+    text = np.array2string(value, separator=", ", formatter=as_text, threshold=24, edgeitems=2)
+    return " ".join(text.split())
 
 
-@dataclass(frozen=True)
-class _Rewritten(LiveSubject):
+@dataclass
+class _Rewritten(Transport):
     """Each call carries its rewrites, so that none outlasts it."""
 
-    rewrites: Sequence[Rewrite] = ()
+    worker: Transport
+    rewrites: Sequence[Rewrite]
     seconds: float = 0.0  # of processor time for a call, or 0 for no limit
-    calls: list[Values] = field(default_factory=list)  # their arguments
+    last: Values = field(default_factory=dict)  # the arguments of the last call
 
-    def _sent(self, arguments: Values) -> Values:
-        self.calls[:] = [arguments]
-        return super()._sent(arguments) | {REWRITING: {"functions": self.rewrites, "seconds": self.seconds}}
+    @property
+    def hello(self) -> Hello:
+        return self.worker.hello
+
+    def call(self, function: str, arguments: Values, *, seed: int, timeout: float) -> Reply:
+        self.last, rewriting = arguments, {"functions": self.rewrites, "seconds": self.seconds}
+        timeout = min(timeout, 1 + 10 * self.seconds) if self.seconds else timeout
+        return self.worker.call(function, arguments | {REWRITING: rewriting}, seed=seed, timeout=timeout)
+
+    def restart(self) -> None:
+        self.worker.restart()
+
+    def close(self) -> None:
+        pass
 
 
 @dataclass
@@ -78,8 +91,7 @@ class Locator:
         first = self.cause[0]
         assert first.failure
         self.failure, self.law = first.failure, next(law for law in self.laws if law.id == first.id)
-        self.connection = Connection(self.transport, self.options.timeout, deadline=self.end, end=self.end)
-        self.subject = LiveSubject(self.probed, self.connection)
+        self.subject = self._through(self.transport)
 
     def place(self) -> Place | None:
         found = None
@@ -91,32 +103,56 @@ class Locator:
 
     def _places(self) -> Iterator[Place | None]:
         """On ever better evidence."""
-        yield (crash := self._from_the_traceback())
-        if self.failure.kind not in _DEATHS and self.listing.sites:
-            yield crash or self._from_the_traces()
-            # Edited code may crash or spoil the caller's objects, so it needs a process of its own.
-            if not isinstance(self.transport, InProcess):
-                yield self._from_an_edit()
+        yield (found := self._from_the_traceback())
+        if self.failure.kind in _DEATHS or not self.listing.sites:
+            return
+        yield (found := found or self._from_the_traces())
+        # An edge case mostly needs a branch of its own. Edited code may crash, so it needs a worker.
+        if not (found and found.line and self.failure.edge) and not isinstance(self.transport, InProcess):
+            yield self._from_an_edit()
+
+    # Calls, each within the time that is left.
+
+    def _through(self, transport: Transport) -> LiveSubject:
+        connection = Connection(transport, self.options.timeout, deadline=self.end, end=self.end)
+        return LiveSubject(self.probed, connection)
 
     def _ask(self, request: str, **arguments: Any) -> Any:
-        if (left := self.end - time.time()) <= 0:
-            raise OutOfTime
-        reply = self.transport.call(request, arguments, seed=0, timeout=left + 0.1)
-        return json.loads(reply.outputs["values"].tobytes()) if reply.outputs else {}
+        reply = self.transport.call(request, arguments, seed=0, timeout=self.options.timeout)
+        return json.loads(reply.outputs["values"].tobytes())
 
-    def _observe(self, subject: LiveSubject, law: Law, case: Case) -> Any:
-        if isinstance(observed := observe(subject, law.on, case), OutOfTime):
+    def _observe(self, subject: LiveSubject, case: Case, law: Law | None = None) -> Any:
+        if isinstance(observed := observe(subject, (law or self.law).on, case), OutOfTime):
             raise observed
         return observed
 
+    def _cases(self, law: Law, count: int) -> Iterator[Case]:
+        cases = Cases(self.probed, law.on, self.options)
+        return islice(cases.generated(), 1 if law.on.repeated else min(count, cases.goal))
+
+    def _is_alike(self, failure: Failure) -> bool:
+        return (failure.kind, failure.symptom) == (self.failure.kind, self.failure.symptom)
+
+    @cached_property
+    def failing(self) -> list[Failure]:
+        """The shrunk case, and the first others that fail in the same way."""
+        found, stop = [self.failure], time.time() + (self.end - time.time()) / 4
+        for case in self._cases(self.law, _CASES):
+            if len(found) > _FAILING or time.time() > stop:
+                break
+            failure = judge(self.law, case, self._observe(self.subject, case)).failure
+            found += (
+                [failure] if failure and self._is_alike(failure) and failure.edge <= self.failure.edge else []
+            )
+        return found
+
     @cached_property
     def listing(self) -> Listing:
-        self._ask("_start_watching")
+        self.transport.call("_start_watching", {}, seed=0, timeout=self.options.timeout)
         try:
-            self._observe(self.subject, self.law, self.failure.case)
+            self._observe(self.subject, self.failure.case)
         finally:
-            reply = self.transport.call("_stop_watching", {}, seed=0, timeout=self.options.timeout)
-        ran = json.loads(reply.outputs["values"].tobytes())["ran"] if reply.outputs else {}
+            ran = self._ask("_stop_watching")["ran"]
         return Listing.of({file: self._ask("_source", file=file) for file in ran if ran[file]}, ran)
 
     def _from_the_traceback(self) -> Place | None:
@@ -130,29 +166,14 @@ class Locator:
                 return place_at(file, lines, 0 if reports else int(line), site.function if site else function)
         return None
 
-    def _cases(self, law: Law, count: int) -> Iterator[Case]:
-        cases = Cases(self.probed, law.on, self.options)
-        return islice(cases.generated(), 1 if law.on.repeated else min(count, cases.goal))
-
-    @cached_property
-    def failing(self) -> list[Failure]:
-        """The shrunk case, and the first others that fail in the same way."""
-        found, stop = [self.failure], time.time() + (self.end - time.time()) / 4
-        for case in self._cases(self.law, _CASES):
-            if len(found) > _FAILING or time.time() > stop:
-                break
-            failure = judge(self.law, case, self._observe(self.subject, self.law, case)).failure
-            if failure and (failure.kind, failure.symptom) == (self.failure.kind, self.failure.symptom):
-                found += [failure] * (self.failure.edge or not failure.edge)
-        return found
+    # The traces.
 
     def _trace(self, listing: Listing, case: Case) -> tuple[Trace, Values]:
         """Of the experiment's last call, with its arguments."""
-        subject = _Rewritten(self.probed, self.connection, rewrites=listing.noting)
-        self._observe(subject, self.law, case)
-        (arguments,) = subject.calls
-        given = [value for value in arguments.values() if isinstance(value, np.ndarray)]
-        return Trace(listing, self._ask("_notes"), given), arguments
+        noting = _Rewritten(self.transport, listing.noting)
+        self._observe(self._through(noting), case)
+        given = [value for value in noting.last.values() if isinstance(value, np.ndarray)]
+        return Trace(listing, self._ask("_notes"), given), noting.last
 
     @cached_property
     def trace(self) -> tuple[Trace, Values]:
@@ -176,84 +197,90 @@ class Locator:
     @cached_property
     def suspects(self) -> list[list[Departure]]:
         """For each of a few cases. Whole numbers and few rows come last, as they match by chance."""
-        small = [
-            failure for failure in self.failing if len(failure.case.X) <= SMALL and failure.case.X.ndim == 2
-        ]
+        small = [one for one in self.failing if len(one.case.X) <= SMALL and one.case.X.ndim == 2]
         small.sort(key=lambda f: (f.edge, not (f.case.X % 1).any(), len(f.case.X) < 6, f.case.X.size))
         return [self._suspects(failure) for failure in small[:_TRACED]]
 
     def _from_the_traces(self) -> Place | None:
         """A line, if most cases depart at it, and it stands for a known value or is the only suspect."""
         telling = [found for found in self.suspects if found]
-        sites = {found[0].site for found in telling}
-        if 2 * len(telling) <= len(self.suspects) or len({site.function for site in sites}) > 1:
-            return None
-        site, sure = telling[0][0].site, sum(len(f) == 1 or f[0].stands_for is not None for f in telling)
-        if len(sites) > 1 or 2 * sure <= len(telling):
-            return site.place(0)
-        # The values must be those of the case that the report shows.
-        departure = max((found[0] for found in telling), key=lambda one: one.stands_for is not None)
-        expected, actual = map(_written, self.trace[0].sides(departure, self._known(*self.trace)))
-        sides = {"expected": expected, "actual": actual} if expected != actual else {}
-        return replace(site.place(site.node.lineno), **sides)
+        for site, count in Counter(found[0].site for found in telling).most_common(1):
+            sure = [
+                f[0] for f in telling if f[0].site is site and (len(f) == 1 or f[0].stands_for is not None)
+            ]
+            if 2 * len(sure) > len(self.suspects):
+                # The values must be those of the case that the report shows.
+                expected, actual = map(_written, self.trace[0].sides(sure[0], self._known(*self.trace)))
+                place = site.place(site.node.lineno)
+                return replace(place, expected=expected, actual=actual) if expected != actual else place
+            if 2 * count > len(self.suspects) and all(f[0].site.function == site.function for f in telling):
+                return site.place(0)
+        return None
+
+    # The edits.
 
     def _edits(self) -> list[Edit]:
         """The likeliest first: the usual slips, in the statements that are suspected most."""
         first = [one.site for found in self.suspects for one in found[:_FIRST_SUSPECTS]]
         later = [one.site for found in self.suspects for one in found]
-        trace = self.trace[0]
-        ran = [*trace.variables, *(site for site in self.listing.sites if site not in trace.variables)]
-        order = list(dict.fromkeys([*first, *later, *ran]))
-        edits = [edit for site in order for edit in edits_of(site, trace.variables.get(site, {}))]
-        return sorted(edits, key=lambda edit: edit.rank + (edit.site not in first) + (edit.site not in later))
+        variables = self.trace[0].variables
 
-    def _mends(self, edited: _Rewritten) -> bool:
+        def rank(edit: Edit) -> int:
+            return edit.rank + (edit.site not in first) + (edit.site not in later) if later else edit.rank
+
+        order = dict.fromkeys([*first, *later, *variables, *self.listing.sites])
+        edits = (edit for site in order for edit in edits_of(site, variables.get(site, {})))
+        return sorted((edit for edit in edits if rank(edit) <= _LAST_RANK), key=rank)
+
+    def _mends(self, rewrite: Rewrite, seconds: float) -> bool:
         """To leave a case undecided is not to mend it."""
         undecided = 0
         for count, failure in enumerate(self.failing):
-            outcome = judge(self.law, failure.case, self._observe(edited, self.law, failure.case))
+            edited = self._through(_Rewritten(self.transport, [rewrite], seconds + bool(count)))
+            outcome = judge(self.law, failure.case, self._observe(edited, failure.case))
             undecided += not outcome.trials
             if (outcome.failure and not outcome.failure.fragile) or 2 * undecided > count:
                 return False
-            edited = replace(edited, seconds=max(edited.seconds, 1))
         return True
 
-    def _breaks(self, edited: _Rewritten) -> bool:
-        """Whether a law of the cause is still broken, or another one is on a case where it held."""
+    def _failures(self, edited: LiveSubject) -> Iterator[tuple[Law, Failure]]:
+        """On the cases of the cause's experiment and of a plain call, and on a few of each other one."""
         groups = by_experiment(law for law in self.laws if not law.lacks(self.probed.traits))
-        mended = {verdict.id for verdict in self.cause if verdict.failure and verdict.failure.evidence}
         for laws in sorted(groups, key=lambda laws: self.law not in laws):
             main = self.law in laws or laws[0].on is self.subject.function.single
-            count = _CASES if main else _CASES_OF_OTHER_EXPERIMENTS
-            for case in self._cases(laws[0], count) if main or not laws[0].on.repeated else ():
-                observed = self._observe(edited, laws[0], case)
-                for law in laws:
-                    failure = judge(law, case, observed).failure
-                    if not failure or failure.fragile or failure.edge > self.failure.edge:
-                        continue
-                    if law.id in mended and failure.evidence:
-                        return True
-                    if (before := examine(self.subject, law, case)).trials and not before.failure:
-                        return True
-        return False
+            cases = self._cases(laws[0], _CASES if main else _CASES_OF_OTHER_EXPERIMENTS)
+            for case in cases if main or not laws[0].on.repeated else ():
+                observed = self._observe(edited, case, laws[0])
+                found = ((law, judge(law, case, observed).failure) for law in laws)
+                yield from (
+                    (law, f) for law, f in found if f and not f.fragile and f.edge <= self.failure.edge
+                )
+
+    def _breaks(self, rewrite: Rewrite) -> bool:
+        """Whether the cause is still there, or the edit brings a failure that no other fault accounts for."""
+        connection = self._through(_Rewritten(self.transport, [rewrite])).connection
+        edited = LiveSubject(
+            probe(connection, self.probed.variant), connection
+        )  # the fault may have misled these
+        mended, uncovered, broken_anyway = {verdict.id for verdict in self.cause}, set[str](), set[str]()
+        for law, failure in self._failures(edited):
+            before = judge(law, failure.case, self._observe(self.subject, failure.case, law))
+            if (law.id in mended and self._is_alike(failure)) or (before.trials and not before.failure):
+                return True
+            alike = before.failure and before.failure.kind == failure.kind
+            (broken_anyway if alike else uncovered).add(f"{law.id} {failure.kind}")
+        return bool(uncovered - broken_anyway)
 
     def _from_an_edit(self) -> Place | None:
-        suspected = {one.site for found in self.suspects for one in found[:1]}
+        suspected = {found[0].site for found in self.suspects if found}
         broken = max(len(self.failing), sum(verdict.broken for verdict in self.cause))
         enough = broken >= _FEWEST_MENDED or self.law.on.repeated
-        edits, before = (
-            [edit for edit in self._edits() if enough or edit.site in suspected],
-            self.connection.seconds,
-        )
-        self._observe(self.subject, self.law, self.failure.case)
-        seconds = 0.03 + 10 * (self.connection.seconds - before)
-        for edit in edits:
-            rewrites = [edit.site.routine.with_line(edit.line, edit.text)]
-            edited = _Rewritten(
-                self.probed, self.connection, 1 + 10 * seconds, rewrites=rewrites, seconds=seconds
-            )
-            with suppress(UsageError):
-                if self._mends(edited) and not self._breaks(replace(edited, seconds=0)):
+        timed = self._through(self.transport)
+        self._observe(timed, self.failure.case)
+        for edit in (edit for edit in self._edits() if enough or edit.site in suspected):
+            rewrite = edit.site.routine.with_line(edit.line, edit.text)
+            with suppress(UsageError):  # edited code may break the contract
+                if self._mends(rewrite, 0.03 + 10 * timed.connection.seconds) and not self._breaks(rewrite):
                     return self._place_of(edit)
         return None
 
@@ -262,13 +289,15 @@ class Locator:
         site, place = edit.site, edit.site.place(edit.line)
         moved = edit.text.strip() == place.text
         place = replace(place, edit=edit.text.strip() + "  # after the loop, not in it" * moved)
-        routines = [r.edited(edit.line, edit.text) if r is site.routine else r for r in self.listing.routines]
+        edited = site.routine.edited(edit.line, edit.text)
+        listing = Listing([edited if one is site.routine else one for one in self.listing.routines])
         with suppress(OutOfTime):
-            listing = Listing(routines)
-            same = listing.sites[self.listing.sites.index(site)]
-            after, before = self._trace(listing, self.failure.case)[0], self.trace[0]
-            pairs = zip(after.values_of(same), before.values_of(site))
-            for expected, actual in (map(_written, pair) for pair in pairs):
+            after = self._trace(listing, self.failure.case)[0].values_of(
+                listing.sites[self.listing.sites.index(site)]
+            )
+            for expected, actual in (
+                map(_written, pair) for pair in zip(after, self.trace[0].values_of(site))
+            ):
                 if expected != actual:
                     return replace(place, expected=expected, actual=actual)
         return place

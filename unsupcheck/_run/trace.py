@@ -20,6 +20,7 @@ from unsupcheck.properties.intermediates import Intermediates
 
 _CLOSE = 1e-4  # relative. It allows for float32, and for a small ridge or guard
 _FEW = 4  # numbers, fewer of which could be that close by chance
+_CLOSER = 5  # times: how much better its root or logarithm must fit, for a value to be shown in that form
 
 
 @dataclass(eq=False)
@@ -102,7 +103,8 @@ class Series:
         size, first, numbers = np.size(value), self.values[0], _flat(self.values)
         if size == first.size:
             return first
-        fits = size % first.size == 0 and len(numbers) % size == 0
+        # Any number of single numbers could be cut to size.
+        fits = size % first.size == 0 and len(numbers) >= size and (first.size > 1 or not len(numbers) % size)
         return numbers[:size].reshape(-1, *first.shape) if fits else None
 
     def could_be(self, value: Any) -> bool:
@@ -124,7 +126,7 @@ Holders = dict[Series, list[Event]]
 class Departure(NamedTuple):
     site: Site
     item: int = 0  # of the tuple that it gives
-    stands_for: int | None = None  # the place of the value that it has the size of, in `Intermediates.expected`
+    stands_for: int | None = None  # the place in `Intermediates.expected` of a value of its size
 
 
 class Trace:
@@ -225,5 +227,5 @@ class Trace:
             return None, series.values[0]
         forms = (value, value**0.5, np.log(value)) if departure.stands_for < len(known.main) else (value,)
         each = [laid.reshape(actual.shape) for form in forms for laid in (form, form.T)]
-        errors = [np.abs(one - actual).sum() for one in each]
+        errors = [np.abs(one - actual).sum() * (1 if n < 2 else _CLOSER) for n, one in enumerate(each)]
         return each[np.nan_to_num(errors, nan=np.inf).argmin()], actual
