@@ -163,7 +163,7 @@ class Trace:
         found = defaultdict[Series, list[Event]](list)
         for series, events in (pair for form in _forms(value) for pair in self._holding(form).items()):
             found[series] += events
-        return found
+        return {series: found[series] for series in self.series if series in found}
 
     def _picking(self, value: Array) -> Holders:
         return {series: events for series in self.series if (events := series.picking(value))}
@@ -196,8 +196,9 @@ class Trace:
         holders = self._holders(known)
         missing = {place: value for place, value in enumerate(known.expected) if not holders[place]}
         right = {series for found in holders for series in found}
-        # One right item of a tuple says nothing of what led to the others.
-        events = (event for found in holders for own in found.values() for event in own)
+        # A later copy, or one right item of a tuple, says nothing of what else led to it.
+        firsts = (pair for found in holders[: len(known.expected)] for pair in enumerate(found.items()))
+        events = (e for place, (series, own) in firsts if series.computes or not place for e in own)
         cleared = _sites_behind(event for event in events if len(event.values) == 1)
         cleared.update(self._before(known.start) if known.start is not None else ())
         wrong = self._holding(np.asarray(got, float), 1e-12)
