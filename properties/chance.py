@@ -3,9 +3,9 @@
 That can happen on any data, and is still an edge case. A wrong value is never put down to it.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
@@ -21,7 +21,7 @@ UNLUCKY_START = (
 )
 _STARTS, _STARTS_IF_LARGE = 30, 8
 _REACH = 38  # standard deviations, past which a normal density underflows
-_MOST_HANGS = 3  # for each costs the timeout
+_DEATHS, _MOST_DEATHS = ("hung", "crashed", "exhausted"), 3  # each costs a new process
 # Rows, columns and k. One cluster cannot empty, and two on evenly spread rows hardly ever do.
 _SAFE = ((3, 2, 1), (SMALL, 3, 2))
 
@@ -30,30 +30,37 @@ _SAFE = ((3, 2, 1), (SMALL, 3, 2))
 class Chance:
     """What has been learned of one subject's ways of going wrong."""
 
+    subject: Subject
     sample: Values  # an ordinary call
-    # Whether each way has shown only where a cluster may empty. If not, it is a fault of its own.
-    confined: dict[str, bool] = field(default_factory=dict)
+    spared: dict[str, bool]  # whether the safe calls are spared each way. It is the same in every experiment
+    faults: set[str] = field(default_factory=set)  # the ways that some call has shown to need no bad luck
 
-    def explains(self, subject: Subject, problem: Misbehaved) -> bool:
-        fit, how = problem.fit, problem.how
+    def explains(self, problem: Misbehaved) -> bool:
+        subject, fit, how = self.subject, problem.fit, problem.how
         if not (fit and "init" in subject.form.inputs and Clusters in map(type, fit.fields.values())):
             return False
         if "init" in fit:  # the oracle can follow a given start
             return bool(fit.excuse()) or loses_a_row(fit.arguments)
-        if not self.confined.get(how, True):
+        if how not in self.spared:
+            self.spared[how] = self._spares_safe_calls(how)
+        if how in self.faults or not self.spared[how]:
             return False
         values = problem.call.values
         waits_on_nan = how == "hung" and fit.undefined()  # which may be so from every start
-        unlucky = waits_on_nan or _start_decides(subject, values, how) or _out_of_reach(subject, values, fit)
-        self.confined[how] = unlucky and (how in self.confined or self._spares_safe_calls(subject, how))
-        return self.confined[how]
+        if not (waits_on_nan or _start_decides(subject, values, how) or _out_of_reach(subject, values, fit)):
+            self.faults.add(how)
+        return how not in self.faults
 
-    def _spares_safe_calls(self, subject: Subject, how: str) -> bool:
+    def _spares_safe_calls(self, how: str) -> bool:
         """An index drawn past the last row depends on the seed too, but needs no empty cluster."""
         rng, plain = np.random.default_rng(0), without(self.sample, "X_new")
         calls = (plain | {"X": rng.uniform(0, 10, (m, d)), "k": k} for m, d, k in _SAFE * _STARTS)
-        alike = (seed for seed, values in enumerate(calls) if _ending(subject, values, seed) == how)
-        return len([*islice(alike, 2)]) < 2
+        seen = Counter[str]()
+        for ending in _endings(self.subject, calls):
+            seen[ending] += 1
+            if seen[how] > 1:
+                return False
+        return seen["right"] >= _STARTS // 2
 
 
 def _start_decides(subject: Subject, values: Values, how: str) -> bool:
@@ -67,7 +74,7 @@ def _start_decides(subject: Subject, values: Values, how: str) -> bool:
             seen.add(ending)
             if {how, "right"} <= seen:
                 return True
-        if "right" in seen or how == "hung":
+        if "right" in seen or how in _DEATHS:
             return False
         k, seen = k * 3 // 4, set()
     return False
@@ -84,19 +91,21 @@ def _out_of_reach(subject: Subject, values: Values, fit: Observation) -> bool:
 
 def _from_other_starts(subject: Subject, values: Values) -> Iterator[str]:
     """The rows are shuffled too, for code that starts from its first rows or sets its own seed."""
-    m, hangs = len(values["X"]), 0
-    for seed in range(1, 1 + (_STARTS if m <= SMALL else _STARTS_IF_LARGE)):
-        shuffled = subject.form.keeping(values, "m", np.random.default_rng(seed).permutation(m))
-        yield (ending := _ending(subject, shuffled, seed))
-        if (hangs := hangs + (ending == "hung")) == _MOST_HANGS:
-            return
+    rng, m = np.random.default_rng(0), len(values["X"])
+    orders = (rng.permutation(m) for _ in range(_STARTS if m <= SMALL else _STARTS_IF_LARGE))
+    return _endings(subject, (subject.form.keeping(values, "m", order) for order in orders))
 
 
-def _ending(subject: Subject, values: Values, seed: int) -> str:
-    try:
-        subject(values, seed=seed, entropy=seed)
-    except Misbehaved as problem:
-        return problem.how
-    except UNDECIDABLE:
-        return "undecided"
-    return "right"
+def _endings(subject: Subject, calls: Iterable[Values]) -> Iterator[str]:
+    """How each goes, with a seed of its own."""
+    deaths = 0
+    for seed, values in enumerate(calls, 1):
+        try:
+            subject(values, seed=seed, entropy=seed)
+            yield "right"
+        except UNDECIDABLE:
+            yield "undecided"
+        except Misbehaved as problem:
+            yield problem.how
+            if (deaths := deaths + (problem.how in _DEATHS)) == _MOST_DEATHS:
+                return

@@ -15,6 +15,7 @@ from unsupcheck.properties.quantity import Allowance, Quantity, quantity
 T = TypeVar("T")
 LIMIT = 30.0  # the engine's limit on a ratio; laws use it only to tell what rounding could have done
 FALSE_ALARM = 1e-9  # of one statistical case
+NO_ANSWER = "it returned None"
 
 
 class Undecided(Exception):

@@ -13,10 +13,12 @@ from unsupcheck.properties.common import same_output
 from unsupcheck.properties.conventions import Trait
 from unsupcheck.properties.evidence import (
     LIMIT,
+    NO_ANSWER,
     UNDECIDABLE,
     Evidence,
     Findings,
     Misbehaved,
+    Undecided,
     either,
     exactly,
     worst,
@@ -119,6 +121,8 @@ def sequences_of_calls(seen: Used) -> Findings:
     words = used.arguments[CALLS].split()
     before, after = words[: words.index(LAST_FIT)], words[words.index(LAST_FIT) :]
     script, in_another_form = used.script, bool({*FORMS} & {*words}) and "may differ" in used.extras
+    if error and str(error) == NO_ANSWER and {"list", "frame"} & {*words}:
+        raise Undecided("it refuses input that is no array, by returning None")
     if error:
         failed = exactly("the last call", str(error).partition("\n")[0], "an answer", holds=False)
         # Nothing says that one object must take data of another width, or input in another form.

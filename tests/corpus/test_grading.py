@@ -1,10 +1,15 @@
 """An empty cluster or an overwritten input is an edge case, and no other fault can pass for one."""
 
+from pathlib import Path
+
 import pytest
 
 import unsupcheck
 from tests.corpus.running import module_from
 
+pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+
+_MAIN_LAWS = "kmeans.valid-outputs", "kmeans.nearest-center", "kmeans.fixed-point"
 KMEANS = """\
 import numpy as np
 
@@ -25,7 +30,7 @@ _ROWS, _MEAN = "X[rng.choice(len(X), k, replace=False)]", "X[labels == j].mean(a
 IN_THE_BOX = _ROWS, "rng.uniform(X.min(axis=0), X.max(axis=0), (k, X.shape[1]))"
 WITH_REPLACEMENT = "replace=False", "replace=True"
 HANDLED = "for j in range(k)", "for j in set(labels)"
-CITY_BLOCK = "((X[:, None] - centers) ** 2)", "abs(X[:, None] - centers)"
+DIVIDING = _MEAN, "X[labels == j].sum(axis=0) * (1 / int((labels == j).sum()))"
 NO_COPY = "np.array(X, ", "np.asarray(X, "
 
 
@@ -33,24 +38,19 @@ def finally_(line):
     return "    return", f"    {line}\n    return"
 
 
-def checked(
-    *edits,
-    text=KMEANS,
-    only=("kmeans.valid-outputs", "kmeans.nearest-center", "kmeans.fixed-point"),
-    **options,
-):
+def edited(text, *edits):
     for old, new in edits:
         assert text.count(old) == 1, old
         text = text.replace(old, new)
-    return unsupcheck.check(module_from(text), only=only, profile="quick", **options)
+    return text
+
+
+def checked(*edits, text=KMEANS, only=_MAIN_LAWS, **options):
+    return unsupcheck.check(module_from(edited(text, *edits)), only=only, profile="quick", **options)
 
 
 def opening(report):
     return [(cause[0].id.partition(".")[2], cause[0].edge, cause[0].mistake) for cause in report.causes]
-
-
-pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
-DIVIDING = _MEAN, "X[labels == j].sum(axis=0) * (1 / int((labels == j).sum()))"
 
 
 @pytest.mark.parametrize(
@@ -166,3 +166,17 @@ def test_two_mistakes_that_break_one_law_are_both_named():
     edits = *STARTED, RIDGE, about_old_means, ("r.mean(axis=0)", "weights")
     hint = checked(*edits, text=MIXTURE, only="gmm.one-step").causes[0][0].hint
     assert "weights are never updated" in hint and "Also, " in hint and "mean" in hint
+
+
+def test_code_may_turn_down_a_list_by_returning_none():
+    guard = "    rng =", "    if not isinstance(X, np.ndarray): return None\n    rng ="
+    returning = '{"labels": labels, "centers": centers}', "centers, labels"
+    Path("own.py").write_text(edited(KMEANS, HANDLED, guard, returning))
+    report = unsupcheck.check("own.py:kmeans", function="kmeans", only="kmeans.sequences", profile="quick")
+    assert report.counts == {"passed": 1}
+
+
+def test_a_refusal_by_none_survives_a_wrapper_that_transposes_it():
+    refusal = finally_("if k > 2: return {'means': np.transpose(None)}")
+    (law,) = checked(refusal, ("200", "10"), text=MIXTURE, only="gmm.valid-outputs").laws
+    assert law.status == "passed" and law.refused

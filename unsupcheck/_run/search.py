@@ -112,7 +112,8 @@ class _Searching:
 
     def __post_init__(self) -> None:
         self.explainer, self.goal = Explainer(self.subject, self.cases), self.cases.goal
-        self.chance = Chance(self.subject.function.samples()[0])
+        spared = self.subject.connection.spared.setdefault(self.subject.variant.key, {})
+        self.chance = Chance(self.subject, self.subject.function.samples()[0], spared)
         valid = self.subject.function.valid_outputs
         own = next((tally for tally in self.laws if tally.law.id == valid.id), None)
         # What takes the calls that go wrong. Without it, they break every law that was waiting.
@@ -277,7 +278,7 @@ class _Searching:
         self.out_of_time |= isinstance(observed, OutOfTime)
         if isinstance(observed, Misbehaved) and _region(case) in ("ordinary", "large"):
             with np.errstate(all="ignore"):
-                observed.unlucky = self.chance.explains(subject.on(case), observed)
+                observed.unlucky = self.chance.explains(observed)
         if isinstance(observed, Misbehaved) and observed.kind in _MOST_DEATHS:
             self.deaths[_region(case)].append(observed.kind)
         return observed

@@ -21,7 +21,15 @@ from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.conventions import Facts
-from unsupcheck.properties.evidence import UNDECIDABLE, Declined, Misbehaved, Refused, Undecided, WrongType
+from unsupcheck.properties.evidence import (
+    NO_ANSWER,
+    UNDECIDABLE,
+    Declined,
+    Misbehaved,
+    Refused,
+    Undecided,
+    WrongType,
+)
 from unsupcheck.properties.fields import Form
 from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.function import BARE, Function
@@ -343,6 +351,8 @@ class Connection:
     # The variants whose failure a fresh process repeated, and each variant's first reply that was not valid.
     stateless: set[str] = dataclasses.field(default_factory=set)
     garbled: dict[str, str] = dataclasses.field(default_factory=dict)
+    # By variant and way of going wrong: whether calls on which no cluster can empty are spared it.
+    spared: dict[str, dict[str, bool]] = dataclasses.field(default_factory=dict)
     deadline: float = math.inf  # by time.time(), after which no call begins
     end: float = math.inf  # and after which none is waited for
 
@@ -458,7 +468,7 @@ class LiveSubject(BoundSubject):
 def _no_answer(fit: Observation) -> Exception:
     """None is how some code refuses."""
     if not (excuse := fit.excuse()):
-        return Misbehaved("invalid", "it returned None")
+        return Misbehaved("invalid", NO_ANSWER)
     refusal = Refused(excuse)
     refusal.how = "returned None"
     return refusal

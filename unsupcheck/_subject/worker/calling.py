@@ -173,7 +173,7 @@ def _identical(original: np.ndarray, copy: np.ndarray) -> bool:
 
 def _outputs(result: Any) -> dict[str, np.ndarray]:
     named = result if isinstance(result, Mapping) else {"values": result}
-    outputs = {str(name): as_array(value) for name, value in named.items() if value is not None}
+    outputs = {str(name): as_array(value) for name, value in named.items() if not _is_none(value)}
     if sum(array.nbytes for array in outputs.values()) > _MAX_OUTPUT_BYTES:
         raise MemoryError(f"the outputs exceed {_MAX_OUTPUT_BYTES // 2**20} MiB")
     return outputs
@@ -183,3 +183,8 @@ def _status(error: BaseException) -> str:
     if isinstance(error, NotImplementedError) and raised_by_the_subject(error):
         return "declined"
     return "exhausted" if isinstance(error, MemoryError) else "raised"
+
+
+def _is_none(value: Any) -> bool:
+    """A wrapper that transposes None leaves it inside an array."""
+    return value is None or (isinstance(value, np.ndarray) and not value.ndim and value.item() is None)
