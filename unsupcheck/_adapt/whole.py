@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from unsupcheck._adapt.explorer import NARROW, WIDE, Explorer, arguments
 from unsupcheck._adapt.reading import REUSE, Call, Reading
+from unsupcheck._adapt.starts import with_start_and_seed
 from unsupcheck._subject.worker.estimators import ESTIMATORS
 from unsupcheck.properties.options import allows_overwriting
 
@@ -77,6 +78,7 @@ def with_options_and_state(explorer: Explorer, reading: Reading) -> Reading:
     of_an_enum = any(str(default).startswith("theirs.") for default in wider.controls.values())
     if wider.options and (not of_an_enum or _runs(explorer, wider)):  # the module may not export the Enum
         reading = _with_conventions(_keeping_the_rows(wider))
+    reading = with_start_and_seed(explorer, reading)
     trained = len(reading.calls) > reading.has_model
     return reading.taking(REUSE, "lambda model: model") if trained else reading
 
