@@ -79,9 +79,8 @@ def _like(old: Any, new: Any) -> Any:
     return cast.view(type(old)) if isinstance(old, np.ndarray) else cast[()]
 
 
-def _write(frame: FrameType, holder: str, new: np.ndarray) -> None:
+def _write(scope: dict[str, Any], holder: str, new: np.ndarray) -> None:
     """It binds a new object, since the old one may be a view of the data."""
-    scope = frame.f_locals
     if holder.endswith(".T"):
         holder, new = holder[:-2], new.T
     for index, part in enumerate(new) if EACH in holder else [(0, new)]:
@@ -92,7 +91,7 @@ def _write(frame: FrameType, holder: str, new: np.ndarray) -> None:
 
 
 class _Steering:
-    def __init__(self, function: str, before: str, write: Callable[[FrameType], None]) -> None:
+    def __init__(self, function: str, before: str, write: Callable[[dict[str, Any]], None]) -> None:
         self.function, self.before, self.write = function, before, write
         self.arrivals, self.written, self.problem = 0, 0, "this call took another way to its start"
         self.earlier = sys.gettrace()
@@ -122,7 +121,7 @@ class _Steering:
     def _arrive(self, frame: FrameType) -> None:
         self.arrivals += 1
         try:
-            self.write(frame)
+            self.write(frame.f_locals)  # Python takes over what a tracer changes there
             self.written += 1
         except Exception as error:  # raised from here, it would look like the code's own
             self.problem = str(error)
@@ -154,9 +153,9 @@ def steered(
     own.update({"n_init": 1} if "n_init" in own else {})
     in_a_sequence = "reuse" in own and own["reuse"] is not known["reuse"].default  # it fits several times
 
-    def write(frame: FrameType) -> None:
+    def write(scope: dict[str, Any]) -> None:
         for part, holder in holders.items():
-            _write(frame, holder, np.asarray(start[part], dtype=float))
+            _write(scope, holder, np.asarray(start[part], dtype=float))
 
     steering = _Steering(function, before, write)
     on_nan: Any = {} if in_a_sequence or np.geterr()["invalid"] == "raise" else {"invalid": "call"}
@@ -227,14 +226,13 @@ def places(call: Callable[[], Any], start: Any) -> np.ndarray:
     parts = start if isinstance(start, dict) else {"init": start}
     own = OwnCode()
     arrivals: Counter[tuple[CodeType, int]] = Counter()
-    found: dict[tuple[bytes, ...], dict[int, tuple[CodeType, int, dict[str, str]]]] = {}
+    found: dict[tuple[bytes, ...], dict[tuple[int, tuple[str, ...]], tuple[CodeType, int]]] = {}
 
     def look(frame: FrameType) -> None:
         depth, each = len(inspect.stack(0)), [_holders(frame, part) for part in parts.values()]
         for chosen in product(*(holders.items() for holders in each)):
             names, numbers = zip(*chosen)
-            place = frame.f_code, frame.f_lineno, dict(zip(parts, names))
-            found.setdefault(numbers, {}).setdefault(depth, place)
+            found.setdefault(numbers, {}).setdefault((depth, names), (frame.f_code, frame.f_lineno))
 
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
         last = 0
@@ -253,11 +251,11 @@ def places(call: Callable[[], Any], start: Any) -> np.ndarray:
 
     with tracing(trace):
         call()
-    ordered = (by_depth[depth] for by_depth in found.values() for depth in sorted(by_depth))
+    ordered = ((*alike[key], key[1]) for alike in found.values() for key in sorted(alike))
     return as_bytes(
         [
-            {"function": code.co_name, "before": _text_of(code, line), **holders}
-            for code, line, holders in ordered
+            {"function": code.co_name, "before": _text_of(code, line), **dict(zip(parts, names))}
+            for code, line, names in ordered
             if arrivals[code, line] == 1 and _text_of(code, line)
         ]
     )
