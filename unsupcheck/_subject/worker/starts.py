@@ -10,6 +10,8 @@ from __future__ import annotations
 import dis
 import inspect
 import linecache
+import pickle
+import random
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -44,10 +46,15 @@ def _line_of(code: CodeType, text: str) -> int:
     )
 
 
-@lru_cache(maxsize=None)
-def _is_in_a_loop(code: CodeType, offset: int) -> bool:
-    jumps = (step for step in dis.get_instructions(code) if step.opcode in (*dis.hasjrel, *dis.hasjabs))
-    return any(step.argval < offset < step.offset for step in jumps)
+def _generators(scope: dict[str, Any]) -> list[Any]:
+    """The global ones, and those in the scope or on an object there."""
+    values = [*scope.values(), *getattr(scope.get("self"), "__dict__", {}).values()]
+    own = [
+        value
+        for value in values
+        if type(value) in (np.random.Generator, np.random.RandomState, random.Random)
+    ]
+    return [np.random.rand.__self__, random.random.__self__, *own]  # type: ignore[attr-defined]
 
 
 def _numbers_of(value: Any) -> np.ndarray:
@@ -91,9 +98,11 @@ def _write(scope: dict[str, Any], holder: str, new: np.ndarray) -> None:
 
 
 class _Steering:
-    def __init__(self, function: str, before: str, write: Callable[[dict[str, Any]], None]) -> None:
-        self.function, self.before, self.write = function, before, write
-        self.arrivals, self.written, self.problem = 0, 0, "this call took another way to its start"
+    def __init__(self, function: str, before: str, writes: dict[str, Any], once: bool) -> None:
+        self.function, self.before, self.writes, self.once = function, before, writes, once
+        self.problem = "this call took another way to its start"
+        self.generators: list[Any] = []
+        self.states = b""  # of the generators, once the start is written
         self.earlier = sys.gettrace()
         # Whoever traces this call as well goes on doing so. A compiled tracer would put itself in our place.
         self.other = self.earlier if inspect.isroutine(self.earlier) else None
@@ -101,30 +110,29 @@ class _Steering:
     def trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         other = self.other and self.other(frame, event, argument)
         line = frame.f_code.co_name == self.function and _line_of(frame.f_code, self.before)
-        if not line:
-            return other
-        last = 0
 
         def follow(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal last, other
+            nonlocal other
             other = other and other(frame, event, argument)
-            if event == "line":
-                arrived, last = last < line == frame.f_lineno, frame.f_lineno
-                if arrived:
-                    self._arrive(frame)
-                    # Only a restart can bring it back here, so without one its loop runs at full speed.
-                    frame.f_trace_lines = bool(other) or _is_in_a_loop(frame.f_code, frame.f_lasti)
-            return follow
+            if event != "line" or frame.f_lineno != line:
+                return follow
+            self._arrive(frame.f_locals)  # Python takes over what a tracer changes there
+            frame.f_trace = other or None
+            return other or None
 
-        return follow
+        return follow if line else other
 
-    def _arrive(self, frame: FrameType) -> None:
-        self.arrivals += 1
+    def _arrive(self, scope: dict[str, Any]) -> None:
+        if self.once:
+            sys.settrace(self.earlier)
         try:
-            self.write(frame.f_locals)  # Python takes over what a tracer changes there
-            self.written += 1
+            for holder, new in self.writes.items():
+                _write(scope, holder, np.asarray(new, dtype=float))
         except Exception as error:  # raised from here, it would look like the code's own
             self.problem = str(error)
+        else:
+            self.generators = _generators(scope)
+            self.states = pickle.dumps(self.generators)
 
 
 def _stop(*_: Any) -> None:
@@ -144,8 +152,8 @@ def steered(
 ) -> dict[str, Any]:
     """Call the wrapper without `init`, and put that into the holders before that line of that function.
 
-    It declines unless that happened exactly once. It also declines a call that then goes wrong: the code never
-    promised to cope with a start that it would not choose, and the calls from its own start judge that.
+    It declines unless the result comes from that start alone. It also declines a call that goes wrong: the
+    code never promised to cope with a start that it would not choose, and its own starts are judged anyway.
     """
     known = inspect.signature(wrapper).parameters
     start = arguments["init"] if isinstance(arguments["init"], dict) else {"init": arguments["init"]}
@@ -153,11 +161,8 @@ def steered(
     own.update({"n_init": 1} if "n_init" in own else {})
     in_a_sequence = "reuse" in own and own["reuse"] is not known["reuse"].default  # it fits several times
 
-    def write(scope: dict[str, Any]) -> None:
-        for part, holder in holders.items():
-            _write(scope, holder, np.asarray(start[part], dtype=float))
-
-    steering = _Steering(function, before, write)
+    writes = {holder: start[part] for part, holder in holders.items()}
+    steering = _Steering(function, before, writes, once=not in_a_sequence)
     on_nan: Any = {} if in_a_sequence or np.geterr()["invalid"] == "raise" else {"invalid": "call"}
     sys.settrace(steering.trace)
     try:
@@ -171,10 +176,10 @@ def steered(
         raise NotImplementedError("it went wrong from a start that it did not choose") from error
     finally:
         sys.settrace(steering.earlier)
-    if not steering.written:
+    if not steering.states:
         raise NotImplementedError(f"the start could not be given: {steering.problem}")
-    if steering.arrivals > 1 and not in_a_sequence:
-        raise NotImplementedError("the start could not be given: it started again")
+    if steering.once and steering.states != pickle.dumps(steering.generators):
+        raise NotImplementedError("it drew random numbers after its start, so it may have started again")
     return outputs
 
 
@@ -230,9 +235,10 @@ def places(call: Callable[[], Any], start: Any) -> np.ndarray:
 
     def look(frame: FrameType) -> None:
         depth, each = len(inspect.stack(0)), [_holders(frame, part) for part in parts.values()]
+        drawn = pickle.dumps(_generators(frame.f_locals))
         for chosen in product(*(holders.items() for holders in each)):
             names, numbers = zip(*chosen)
-            found.setdefault(numbers, {}).setdefault((depth, names), (frame.f_code, frame.f_lineno))
+            found.setdefault((*numbers, drawn), {}).setdefault((depth, names), (frame.f_code, frame.f_lineno))
 
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
         last = 0
