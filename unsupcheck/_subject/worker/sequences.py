@@ -225,6 +225,8 @@ class Sequence:
             result = usual.on(twin)
         restore()
         returned = self._made(other or self.training, in_form=True)
+        if self.form and isinstance(returned, tuple) and all(part is None for part in returned):
+            raise TypeError("it returned None for each result")  # which is how some code refuses
         if not other:
             return returned
         if other.method != "fit":

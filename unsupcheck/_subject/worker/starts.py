@@ -27,6 +27,7 @@ from .watching import OwnCode, tracing
 from .wire import as_bytes
 
 EACH = "[each]"
+_FARTHEST = 30  # standard deviations: a density there is 1e-196 of its peak
 _DEPTH = 4  # as in self.clusters[each].normal.mean
 
 
@@ -143,6 +144,13 @@ def _is_finite(outputs: dict[str, Any]) -> bool:
     return all(np.isfinite(_numbers_of(value)).all() for value in outputs.values() if value is not None)
 
 
+def _underflows(X: np.ndarray, start: dict[str, Any]) -> bool:
+    """Whether a mixture leaves some row almost no density. The starts that code chooses are far broader."""
+    offsets = np.swapaxes(X - np.asarray(start["means"])[:, None], 1, 2)
+    squares = (offsets * (np.linalg.pinv(start["covariances"]) @ offsets)).sum(axis=1)
+    return bool(squares.min(axis=0).max() > _FARTHEST**2)
+
+
 def steered(
     wrapper: Callable[..., dict[str, Any]],
     arguments: dict[str, Any],
@@ -161,6 +169,8 @@ def steered(
     own.update({"n_init": 1} if "n_init" in own else {})
     in_a_sequence = "reuse" in own and own["reuse"] is not known["reuse"].default  # it fits several times
 
+    if "covariances" in start and _underflows(arguments["X"], start):
+        raise NotImplementedError("the start is too narrow for code that never chooses such a one")
     writes = {holder: start[part] for part, holder in holders.items()}
     steering = _Steering(function, before, writes, once=not in_a_sequence)
     on_nan: Any = {} if in_a_sequence or np.geterr()["invalid"] == "raise" else {"invalid": "call"}
