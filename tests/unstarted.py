@@ -60,7 +60,8 @@ def run_kmeans(points, k, max_iter=300):
     for _ in range(max_iter):
         groups = {j: [] for j in centers}
         for point in points:
-            groups[min(centers, key=lambda j: sum((a - b) ** 2 for a, b in zip(point, centers[j])))].append(point)
+            squares = {j: sum((a - b) ** 2 for a, b in zip(point, centers[j])) for j in centers}
+            groups[min(squares, key=squares.get)].append(point)
         before = dict(centers)
         for j, group in groups.items():
             if group:

@@ -142,7 +142,7 @@ def _steerings(fit: _Wrapper) -> Iterator[Reading]:
         steering = f"return starts.steered({fit.reading.name}, locals(), {words})"
         function, before, *holders = place.values()
         names = ", ".join(holder.partition(" = ")[0] for holder in holders)
-        note = f"It takes no start, so a law that needs one writes it into {names}, before `{before}` in {function}."
+        note = f"A law that needs a start writes it into {names}, before `{before}` in {function}."
         yield _taking(fit.reading, START, "from unsupcheck import starts", steering).noting(note)
 
 

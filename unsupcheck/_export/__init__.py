@@ -82,7 +82,7 @@ def _text(name: str, law: Law, body: list[str], code: Reach) -> str:
     used = "\n".join([*code.top, test, *code.helpers])
     imports = [line for use, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){re.escape(use)}", used)]
     helpers = [
-        "# What follows only sets the estimator's parameters, and reads its attributes.",
+        "# What follows only sets the model's parameters or its start, and reads its attributes.",
         *code.helpers,
     ]
     text = f"{TEST_OPENING} {law.id}" + "\nfrom __future__ import annotations" * bool(code.helpers)
@@ -145,7 +145,8 @@ def export(check: Check, saved: Saved, path: Path) -> Exported:
                 f"for _ in range({_TRIES}):  # it does not fail every time",
                 *(f"    {x}" for x in body),
             ]
-        code = reach(source, probed.variant.name, path.resolve().parent)
+        steering = any(re.search(r"\binit\b", line) for line in body)
+        code = reach(source, probed.variant.name, path.resolve().parent, steering=steering)
         text = _text(name, law, body, code)
         ending = _ending(subject.replies[-1].problem)
         _require_failing(text, name, source, path, ending, options.start_timeout + 3 * options.timeout)

@@ -10,7 +10,7 @@ from unsupcheck import _messages
 from unsupcheck._export.tracing import Untraceable, is_name
 from unsupcheck._settings import BUILTIN_FOLDER, Source
 from unsupcheck._subject.sources import file_of, is_script
-from unsupcheck._subject.worker import estimators
+from unsupcheck._subject.worker import estimators, starts
 from unsupcheck._subject.worker.definitions import bound_by, names_in
 
 _DEFINITIONS = '''\
@@ -84,10 +84,18 @@ def _needed(nodes: list[ast.stmt], names: Iterable[str]) -> list[ast.stmt]:
 
 
 class _Plainer(ast.NodeTransformer):
-    """Without annotations, which would drag in more, and with plain names for what `estimators` has."""
+    """Without annotations, which would drag in more, and with plain names for what is borrowed from us."""
 
-    def __init__(self) -> None:
-        self.borrowed: set[str] = set()  # from `estimators`
+    def __init__(self, *, steering: bool = False) -> None:
+        self.steering = steering  # whether the test gives a start
+        self.borrowed: set[str] = set()
+        self.steers = False
+
+    def visit_If(self, node: ast.If) -> ast.AST | None:
+        if not (_from_us(node.body[0]) and bound_by(node.body[0]) == {"starts"}):
+            return self.generic_visit(node)
+        self.steers |= self.steering
+        return self.generic_visit(ast.If(node.test, node.body[1:], [])) if self.steering else None
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         return ast.arg(node.arg)
@@ -97,7 +105,7 @@ class _Plainer(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if getattr(node.value, "id", "") != "estimators":
+        if getattr(node.value, "id", "") not in ("estimators", "starts"):
             return self.generic_visit(node)
         self.borrowed.add(node.attr)
         return ast.Name(node.attr, ast.Load())
@@ -112,6 +120,12 @@ def _borrowed(names: set[str], function: str) -> list[ast.stmt]:
             if table.keys[place].value in others:
                 table.values[place] = ast.Constant(None)
     return _needed(tree.body, names)
+
+
+def _steering() -> list[ast.stmt]:
+    return _needed(
+        _Plainer().visit(ast.parse(Path(starts.__file__).read_text(encoding="utf-8"))).body, ["steered"]
+    )
 
 
 def _loading(node: ast.stmt, beside: Path, folder: Path) -> tuple[list[str], bool] | None:
@@ -135,8 +149,8 @@ def _as_written(node: ast.stmt, text: str) -> str:
     return written if ast.unparse(ast.parse(written)) == ast.unparse(node) else ast.unparse(node)
 
 
-def _inlined(text: str, name: str, beside: Path, folder: Path) -> Reach:
-    top, late, plainer = list[str](), list[str](), _Plainer()
+def _inlined(text: str, name: str, beside: Path, folder: Path, steering: bool = False) -> Reach:
+    top, late, plainer = list[str](), list[str](), _Plainer(steering=steering)
     needed = {node.lineno for node in _needed(_Plainer().visit(ast.parse(text)).body, [name])}
     for node in (plainer.visit(node) for node in ast.parse(text).body if node.lineno in needed):
         if _from_us(node) and bound_by(node) <= {"load_definitions", "estimators"}:
@@ -150,13 +164,14 @@ def _inlined(text: str, name: str, beside: Path, folder: Path) -> Reach:
             top += _finding_module(getattr(node, "module", None) or node.names[0].name, folder, beside)
         needs_helpers = not isinstance(node, ast.FunctionDef) and plainer.borrowed & names_in([node])
         (late if late or needs_helpers else top).append(_as_written(node, text))
-    return Reach(top, (*map(ast.unparse, _borrowed(plainer.borrowed, name.partition("__")[0])), *late))
+    ours = [*_borrowed(plainer.borrowed, name.partition("__")[0]), *(_steering() if plainer.steers else ())]
+    return Reach(top, (*map(ast.unparse, ours), *late))
 
 
-def reach(source: Source, name: str, folder: Path) -> Reach:
+def reach(source: Source, name: str, folder: Path, *, steering: bool) -> Reach:
     """The code that defines the function of that name, for a test in this folder."""
     if source.wrapper:
-        return _inlined(source.wrapper, name, Path(), folder)
+        return _inlined(source.wrapper, name, Path(), folder, steering)
     if source.builtin:
         text = (BUILTIN_FOLDER / f"{source.builtin}.py").read_text(encoding="utf-8")
         return _inlined(text, name, BUILTIN_FOLDER, folder)
@@ -166,7 +181,7 @@ def reach(source: Source, name: str, folder: Path) -> Reach:
     file = file or Path(subject)
     text = file.read_text(encoding="utf-8-sig")
     if any(map(_from_us, ast.walk(ast.parse(text)))):
-        return _inlined(text, name, file.parent, folder)._replace(copied=True)
+        return _inlined(text, name, file.parent, folder, steering)._replace(copied=True)
     finding, module = _importing(file, folder)
     if _is_module(module) and file.suffix == ".py":
         return Reach([finding, f"from {module} import {name}"])
