@@ -1,5 +1,6 @@
 """The calls that train the code or read its results, with each parameter's role taken from its name."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,9 +12,11 @@ from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import (
     CLUSTER_COUNT,
     DATA_NAMES,
+    FOR_ANY_ROWS,
     METRIC_NAMES,
     STOPPING,
     fits,
+    words_of,
 )
 
 UNKNOWN = "..."  # what a required parameter gets while its role is open
@@ -27,6 +30,7 @@ DERIVED = {
     "quiet": "False",
     "unused": "None",
 }
+_LIKE_ROWS = r"\bx|data|point|row|sample|input$|new|test|^[a-z]$"
 _COMMON = {
     "X": DATA_NAMES,
     "columns": "(n|num)(features|feats|cols|columns|dims?)|dims?|dimensions?|inputdim|d",
@@ -36,11 +40,16 @@ _COMMON = {
 }
 
 
+def reduces(function: Function) -> bool:
+    """Whether its k is a number of columns."""
+    return function.most_k(2, 1) == 1
+
+
 def role_of(function: Function, parameter: Parameter) -> str | None:
     patterns = {**function.names.arguments, **_COMMON}
     if str(parameter.default).isdigit():  # `centers=3` is a count, and no start
         patterns = {role: p for role, p in patterns.items() if not isinstance(function.form[role], Points)}
-    if function.most_k(2, 1) == 1 and parameter.name == "d":  # where k is a number of columns, d may be k
+    if parameter.name == "D" or (parameter.name == "d" and reduces(function)):  # the data, or k
         return None
     role = next((role for role, pattern in patterns.items() if fits(pattern, parameter.name)), None)
     helpful = parameter.required or (role == "quiet" and parameter.default in ("True", "1"))
@@ -124,6 +133,12 @@ def first_call(function: Function, target: Callee, params: Mapping[str, Any]) ->
     return replace(call, arguments={**call.arguments, **dict(sorted(extra.items()))})
 
 
+def wants_rows(call: Call) -> bool:
+    """Whether the parameter that is given the rows has a name that may mean them."""
+    names = [name for name, code in call.arguments.items() if code == DATA]
+    return all(fits(DATA_NAMES, name) or re.search(_LIKE_ROWS, " ".join(words_of(name))) for name in names)
+
+
 def readers(reading: Reading) -> list[Call]:
     """The model's methods that are named for an output: first those that take the rows, then the getters."""
     function, found = reading.function, []
@@ -134,6 +149,8 @@ def readers(reading: Reading) -> list[Call]:
         patterns = [o.methods for o in outputs]
         patterns += [] if takes_data else [p for o in outputs for p in (o.names, o.doubtful, o.getters)]
         refits = method.name.lower().startswith("fit") or method.name in trained
+        if not (wants_rows(call) or fits(FOR_ANY_ROWS, method.name)):
+            continue
         if any(p != ".*" and fits(p, method.name) for p in patterns) and not (refits or unknown_in(call)):
             found.append(call)
     return sorted(found, key=lambda call: "X" not in supplied_by(call))

@@ -53,7 +53,13 @@ class Probe(NamedTuple):
 
 WIDE = (Probe(61, 5, 3, 7), Probe(47, 4, 2, 6))
 NARROW = (Probe(61, 2, 3, 7), Probe(47, 2, 4, 6))  # for code that takes two columns for granted
-SIZES = (WIDE, NARROW, (Probe(61, 3, 2, 7), Probe(47, 3, 4, 6)), (Probe(61, 2, 2, 7), Probe(47, 2, 2, 6)))
+SQUARE = (Probe(61, 3, 3, 7), Probe(47, 2, 2, 6))
+SIZES = (
+    WIDE,
+    NARROW,
+    (Probe(61, 3, 2, 7), Probe(47, 3, 4, 6)),  # or three colors
+    *((Probe(61, 2, k, 7), Probe(47, 2, k, 6)) for k in (3, 2)),  # or even its k
+)
 
 
 def stand_in(field: Field, values: Values, *, converging: bool = False) -> Any:

@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsupcheck._adapt.calls import bind, role_of, unknown_in
+from unsupcheck._adapt.calls import bind, unknown_in, wants_rows
 from unsupcheck._adapt.derived import with_derived
 from unsupcheck._adapt.explorer import Explorer, Probe, Trial, alike, arguments
 from unsupcheck._adapt.outputs import layouts, sized
 from unsupcheck._adapt.reading import DATA, FORMS, Call, Reading, Suspect
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.fields import Clusters
-from unsupcheck.properties.names import FOR_ANY_ROWS, NEW_ROWS, fits, plain
+from unsupcheck.properties.names import FOR_ANY_ROWS, NEW_ROWS, fits
 
-_LIKE_ROWS = "x|data|point|row|sample|input|new|test|^[a-z]$"  # somewhere in a parameter's name
 _SIZES = {"d": "X.shape[1]", "k": "k"}
 
 
@@ -111,10 +110,10 @@ def _excuse(explorer: Explorer, reading: Reading, values: Values, use: _Use) -> 
     trial, arrays = _tried(explorer, reading, values, text)
     if trial.reply.status == "declined":
         return "it is not implemented"
-    parameter = next(p for p in use.call.callee.parameters if use.call.arguments.get(p.name) == DATA)
-    named = role_of(reading.function, parameter) == "X" or re.search(_LIKE_ROWS, plain(parameter.name))
-    if not (named or use.undoes or _answer(explorer, reading, values, use._replace(given="X"))):
-        return f"its {parameter.name} does not seem to be rows"
+    if not (
+        wants_rows(use.call) or use.undoes or _answer(explorer, reading, values, use._replace(given="X"))
+    ):
+        return "its argument does not seem to be rows"
     ignores_them = use.given == NEW_ROWS and any(a.shape[:1] == (len(values["X"]),) for a in arrays.values())
     if not trial.ok or ignores_them or not all(np.isfinite(array).all() for array in arrays.values()):
         return ""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unsupcheck._adapt.derived import derived_of
-from unsupcheck._adapt.explorer import Probe, Trial, same
+from unsupcheck._adapt.explorer import SQUARE, Probe, Trial, same
 from unsupcheck._adapt.reading import Callee, Reading, Unclear
 from unsupcheck._messages import quote
 from unsupcheck.fixtures.case import Values
@@ -184,6 +184,10 @@ def match(reading: Reading, results: list[Result], probes: Sequence[Probe]) -> d
     )
     for name, output in function.names.outputs.items():
         field = function.outputs[name]
+        if probes is SQUARE and {"k", "d"} <= set(
+            field.axes
+        ):  # its shape does not tell which way round it is
+            continue
         sought = output.misfit if reading.inside else field.by_row or not field.answers
         with np.errstate(all="ignore"):
             best = _best(name, reading, results, known) if sought else None

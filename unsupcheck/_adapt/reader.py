@@ -12,11 +12,11 @@ import numpy as np
 
 from unsupcheck._adapt import estimators
 from unsupcheck._adapt.calls import first_call, readers, role_of, roles_in, supplied_by
-from unsupcheck._adapt.explorer import SIZES, Explorer, Probe, Survey, Trial, alike, arguments, same
+from unsupcheck._adapt.explorer import SIZES, SQUARE, Explorer, Probe, Survey, Trial, alike, arguments, same
 from unsupcheck._adapt.methods import with_methods
 from unsupcheck._adapt.outputs import Result, match, misfit_of, misshapen, results_of, unread
 from unsupcheck._adapt.reading import FORMS, Call, Callee, Reading, Unclear
-from unsupcheck._adapt.training import asking_for, unsettled, ways_to_train, with_numbers
+from unsupcheck._adapt.training import EVERY_COLUMN, asking_for, unsettled, ways_to_train, with_numbers
 from unsupcheck._adapt.variants import (
     in_its_words,
     with_choices,
@@ -55,8 +55,8 @@ def _may_replace(way: Reading, reading: Reading) -> bool:
 def _may_be_faulty(reading: Reading, start: Reading) -> bool:
     """Whether it is surely meant as the whole fit, although it is none on easy data."""
     function = reading.function
-    if not reading.guessed:
-        return True
+    if reading.blind or not reading.guessed:
+        return not reading.blind
     measured = sum(bool(function.names.outputs[name].misfit) for name in reading.outputs)
     trains = len(reading.calls) > reading.has_model and STOPPING[0] in function.controls
     return trains and measured > start.guessed and not _lacking(reading)
@@ -101,7 +101,7 @@ class Reader:
         for way, probes in self._tries(orders):
             if best and (len(ran) > _MOST_RIVALS or not _may_replace(way, best[0])):
                 continue
-            if way.calls in ran and (way.form in _SAME_NUMBERS or probes not in SIZES[: 1 if best else 2]):
+            if way.calls in ran and (way.form in _SAME_NUMBERS or probes in SIZES[1 if best else 2 :]):
                 continue
             try:
                 reading = self._tried(way, probes)
@@ -113,7 +113,7 @@ class Reader:
                 ran.append(way.calls)
                 continue
             if self._fits_easy_data(reading, probes):
-                return self._finished(reading, probes[0])
+                return self._finished(replace(reading, fits=True), probes[0])
             ran.append(way.calls)
             if not best and _may_be_faulty(reading, start):
                 best = reading, probes[0]
@@ -124,7 +124,7 @@ class Reader:
         alike = [problem for way, problem in problems if [call.callee.name for call in way.calls] == names]
         if question := next((problem for problem in alike if isinstance(problem, Unclear)), None):
             raise question
-        if first.guessed or not alike:
+        if first.guessed or first.blind or not alike:
             raise Unclear(f"How is the whole {start.function.name} run with {start.target.name}?", first)
         if unsettled(first):
             raise asking_for(first)
@@ -137,7 +137,8 @@ class Reader:
         sizes = [pair for pair in SIZES if all(p.k <= function.most_k(p.m, p.d) for p in pair)]
         forms = FORMS if self.survey.words & {"mat", "matrix", "asmatrix"} else FORMS[:-1]
         for ways in orders:
-            pairs = product(enumerate(ways, 1), enumerate(product(sizes, forms), 3))
+            whole = ways[0].before[:2] == EVERY_COLUMN
+            pairs = product(enumerate(ways, 1), enumerate(product([SQUARE] if whole else sizes, forms), 3))
             for (_, way), (_, (probes, form)) in sorted(pairs, key=lambda p: p[0][0] * p[1][0])[:_MOST_TRIES]:
                 if monotonic() < end:
                     yield replace(way, form=form), probes
@@ -258,8 +259,10 @@ class Reader:
         axes = {axis for name in reading.outputs for axis in function.outputs[name].axes}
         if BARE in reading.outputs or not axes & {"m", "m-1", "d"}:
             return BARE in reading.outputs
-        if "k" not in (*function.arguments, *reading.controls) or any(
-            "k" in roles_in(function, c.callee) for c in calls
+        if (
+            probes is SQUARE
+            or "k" not in (*function.arguments, *reading.controls)
+            or any("k" in roles_in(function, c.callee) for c in calls)
         ):
             return True
         if "k" in axes:
@@ -284,6 +287,8 @@ class Reader:
             draft = replace(reading, outputs={**reading.outputs, name: "..."})
             raise Unclear(f"Where does {reading.target.name} leave the {name}, and in what form?", draft)
         reading = with_its_kind(self.explorer, reading, probe)
+        if probe.d < SIZES[0][0].d and EVERY_COLUMN[0] not in reading.before:
+            reading = reading.noting(f"It was read with {probe.d} columns, since more gave no good fit.")
         if self.survey.supplied:
             supplied = ", ".join(f"np.{name}" for name in self.survey.supplied)
             reading = reading.noting(f"This NumPy has no {supplied}, so that was put back for the check.")
@@ -358,8 +363,7 @@ class Reader:
         if reply.message.startswith("InvalidParameterError"):  # scikit-learn's, for a mistyped --param
             raise UsageError(reply.message.partition(": ")[2])
         missing = re.match(r"NameError: name '(\w+)' is not defined", reply.message)
-        if missing and missing[1] in self.survey.unset:
-            reason = self.survey.unset[missing[1]]
+        if missing and (reason := self.survey.unset.get(missing[1]) or self.survey.unset.get("*")):
             raise Unclear(f"What is {missing[1]}? {name} uses it, but it is not set: {reason}.", reading)
         usual = {n: output.usual for n, output in function.names.outputs.items() if output.usual}
         an_estimator = self.pointed_at and reading.calls[-1].callee.name.startswith("fit")

@@ -45,6 +45,9 @@ class Call:
     arguments: Mapping[str, str]  # an expression for each parameter that always gets one
     controls: Mapping[str, Parameter]  # the parameter that takes each control
 
+    def giving(self, name: str, code: str) -> "Call":
+        return replace(self, arguments={**self.arguments, name: code})
+
     def text(self, controls: Mapping[str, str | None], rows: str, *, reused: bool = False) -> str:
         given = {name: rows if value == DATA else value for name, value in self.arguments.items()}
         given |= {parameter.name: name for name, parameter in self.controls.items() if name in controls}
@@ -65,6 +68,8 @@ class Reading:
     has_model: bool = False  # the first call builds one
     preparing: int = 0  # so many of the next calls only get the model ready for its training
     guessed: bool = False  # no name says that these calls are the whole algorithm
+    blind: bool = False  # a parameter gets an array that its name does not ask for
+    fits: bool = False  # its results on easy data are near a fit, as far as can be told
     inside: bool = False  # the results are among the function's local variables
     form: str = FORMS[0]
     controls: Mapping[str, str | None] = field(default_factory=dict)  # each one's default, if it has one
@@ -120,7 +125,7 @@ class Reading:
     def giving(self, place: int, name: str, code: str) -> "Reading":
         """With this argument in the call at that place."""
         calls = list(self.calls)
-        calls[place] = replace(calls[place], arguments={**calls[place].arguments, name: code})
+        calls[place] = calls[place].giving(name, code)
         return replace(self, calls=tuple(calls))
 
     def taking(self, control: str, default: str | None = "None") -> "Reading":

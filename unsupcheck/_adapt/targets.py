@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 from unsupcheck import _messages
@@ -71,10 +72,28 @@ def _naming(location: str, reading: Reading) -> str:
     return name if told else f"{name} --as {reading.function.name}"
 
 
+def _likeliest(readings: list[Reading]) -> list[Reading]:
+    """Where one calls another: a score's helper gives only a term, and a fit's caller only adds to it."""
+    readings = [reading for reading in readings if reading.fits] or readings
+    function = readings[0].function
+    pairs = [(a, b) for a, b in permutations(readings, 2) if b.target.name in a.target.words]
+    measured = any(output.misfit for output in function.names.outputs.values())
+    beaten = [b if function.bare else a for a, b in pairs if function.bare or (measured and b.fits)]
+    return [reading for reading in readings if reading not in beaten] or readings
+
+
+def _is_only_named_for(function: Function, callee: Callee) -> bool:
+    """Not so a function such as `kmeans_plus_plus`, which may be only the start."""
+    others = [f for f in FUNCTIONS.values() if f.names.on_request and f.names.called != function.names.called]
+    return _is_one_of(function, callee) and (
+        callee.is_class or not any(_is_one_of(f, callee) for f in others)
+    )
+
+
 def _readings(reader: Reader, function: Function, targets: list[Callee], location: str) -> list[Reading]:
     """One, or else one for each value of the function's choice."""
     exact = [target for target in targets if plain(target.name) == plain(function.name)]
-    named = [t for t in targets if t not in exact and (_is_one_of(function, t) or reader.names_it)]
+    named = [t for t in targets if t not in exact and (_is_only_named_for(function, t) or reader.names_it)]
     readings, doubts = list[Reading](), []
     for tier in (exact, named, [target for target in targets if target not in exact + named]):
         for target in () if readings else tier:
@@ -86,9 +105,7 @@ def _readings(reader: Reader, function: Function, targets: list[Callee], locatio
                 doubts += [doubt] * (target in exact + named)
     if not readings:
         raise doubts[0] if doubts else _which_is_whole(function, location)
-    # Of two, the one that calls the other mostly adds restarts, a plot or a search for k.
-    names = {reading.target.name for reading in readings}
-    readings = [r for r in readings if not (names - {r.target.name}) & r.target.words] or readings
+    readings = _likeliest(readings)
     kinds = ["_".join(reading.fixed.values()) for reading in readings]
     if len(readings) > 1 and not (all(kinds) and len(set(kinds)) == len(kinds)):
         choices = " or ".join(_naming(location, reading) for reading in readings)

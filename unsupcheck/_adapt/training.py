@@ -15,6 +15,7 @@ from unsupcheck._adapt.calls import (
     bind,
     check_metric,
     first_call,
+    reduces,
     role_of,
     roles_in,
     supplied_by,
@@ -34,12 +35,14 @@ from unsupcheck.properties.names import (
     fits,
     is_a_helper,
     plain,
+    words_of,
 )
 
 # What a parameter gets until its meaning is known. It runs as a count, a tolerance, a flag or a size.
 _A_NUMBER = "np.shape(X)[1]"
 MANY, _TINY = "100", "1e-9"
 _EUCLIDEAN = "lambda a, b: np.linalg.norm(np.subtract(a, b))"
+EVERY_COLUMN = ("if k != X.shape[1]:", "    raise NotImplementedError")  # for code that takes no k
 _PREPARES = "init|setup|prepare|load|start|^set"
 _MOST_GUESSES = 200  # for one order of calls
 _MOST_UNNAMED = 4  # methods that are tried as the training
@@ -49,29 +52,58 @@ class _Guess(NamedTuple):
     cost: int  # it is tried after those that cost less
     role: str  # no two parameters of a call have the same one
     code: str
+    blind: bool = False  # it is an array that nothing asks for
+
+
+class _Way(NamedTuple):
+    """Calls whose parameters are filled one by one."""
+
+    calls: Sequence[Call]
+    guesses: tuple[tuple[int, _Guess], ...] = ()  # each after the place of its call
+
+    @property
+    def roles(self) -> list[str]:
+        return [guess.role for _, guess in self.guesses]
+
+    def allows(self, place: int, guess: _Guess) -> bool:
+        taken = {*supplied_by(self.calls[place]), *(one.role for at, one in self.guesses if at == place)}
+        return not guess.role or guess.role not in taken
+
+    def giving(self, place: int, name: str, guess: _Guess) -> "_Way":
+        calls = list(self.calls)
+        calls[place] = calls[place].giving(name, guess.code) if guess.code else calls[place]
+        return _Way(calls, (*self.guesses, (place, guess)))
 
 
 def _essential(function: Function) -> list[str]:
     return [name for name, field in function.arguments.items() if not isinstance(field, Choice)]
 
 
-def _guesses(reading: Reading, parameter: Parameter, lacking: Sequence[str]) -> list[_Guess]:
+def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequence[str]) -> list[_Guess]:
     """For a required parameter whose role is not known."""
     function, name = reading.function, parameter.name
-    found = [_Guess(0, role, DERIVED.get(role, role)) for role in lacking]
-    found += [_Guess(2, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"])]
+    hinted = {role_of(function, parameter._replace(name=word)) for word in words_of(name)}
+    found = [_Guess(-2 * (role in hinted), role, DERIVED.get(role, role)) for role in lacking]
+    found += [_Guess(1, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"], blind=True)]
     if "k" in function.controls:
-        found.append(_Guess(1, "k", "k"))
+        found.append(_Guess(0, "k", "k"))
     if "k" in lacking and re.search("param|conf|opt|arg|setting", name):
         words = (word for word in sorted(reading.target.words) if re.match("[kK]$|n", word))
         counts = [word for word in words if fits(function.names.arguments["k"], word)]
         found.append(_Guess(1, "k", f"dict.fromkeys({json.dumps(counts)}, k)"))
     if fits(f"({METRIC_NAMES})(f|fn|fun|func|function)?", name):
         found += [_Guess(0, "", '"euclidean"'), _Guess(0, "", _EUCLIDEAN)]
-    named = [role for role, given in function.names.given.items() if fits(given.names, name)]
+    asked = {
+        p.name: role
+        for role, one in function.names.given.items()
+        for p in call.callee.parameters
+        if fits(one.names, p.name)
+    }
     for role, given in function.names.given.items():
-        cost = -4 if role in named or role == role_of(function, parameter) else 3 if named else 1
-        found += [_Guess(cost + min(place, 2), role, code) for place, code in enumerate(given.codes)]
+        fitting = role in (asked.get(name), role_of(function, parameter))
+        completes = len(asked) > 1 and name not in asked and role not in (START, *asked.values())
+        cost = -4 if fitting else -1 if completes else 4 if name in asked else 2
+        found += [_Guess(cost + min(n, 2), role, code, cost > 0) for n, code in enumerate(given.codes)]
     return found
 
 
@@ -117,45 +149,31 @@ def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading
     function, supplied = reading.function, {role for call in calls for role in supplied_by(call)}
     reading, filled = _with_globals(reading, supplied, survey)
     lacking = [role for role in _essential(function) if role not in supplied | filled]
-    ways: list[tuple[int, list[Call], list[tuple[int, str]]]] = [(0, calls, [])]
+    ways = [_Way(calls)]
     for place, call in enumerate(calls):
         for parameter in call.callee.parameters:
+            free = parameter.name not in call.arguments and not role_of(function, parameter)
             if parameter.name in unknown_in(call):
-                guesses = _guesses(reading, parameter, lacking)
-            elif "k" in lacking and parameter.default in ("None", *map(str, range(1, 21))):
-                free = parameter.name not in call.arguments and not role_of(function, parameter)
-                guesses = [_Guess(0, "", ""), *[_Guess(2, "k", "k")] * free]
+                guesses = _guesses(reading, call, parameter, lacking)
+            elif "k" in lacking and free and re.fullmatch(r"None|[1-9]\d*", parameter.default or ""):
+                guesses = [_Guess(0, "", ""), _Guess(2, "k", "k")]
             else:
                 continue
-            ways = [
-                (
-                    cost + guess.cost,
-                    _giving(known, place, parameter.name, guess.code),
-                    [*roles, (place, guess.role)],
-                )
-                for cost, known, roles in ways
-                for guess in guesses
-                if not guess.role
-                or ((place, guess.role) not in roles and guess.role not in supplied_by(call))
-            ]
-            ways = sorted(ways, key=lambda way: way[0])[:_MOST_GUESSES]
-    found = [_with_inputs(reading, known, [role for _, role in roles]) for _, known, roles in ways]
+            ways = [w.giving(place, parameter.name, g) for w in ways for g in guesses if w.allows(place, g)]
+            ways = sorted(ways, key=lambda way: sum(guess.cost for _, guess in way.guesses))[:_MOST_GUESSES]
     complete = []
-    for way, (_, _, roles) in zip(found, ways):
-        given = {role for _, role in roles}
-        if given & function.names.given.keys() and "k" in function.arguments:
-            given.add("k")  # a start says how many there are
-        if given >= set(lacking):
-            complete.append(way)
+    for way in ways:
+        counted = function.names.given.keys() & way.roles  # a start says how many there are
+        if set(lacking) <= {*way.roles, *["k"] * bool(counted)}:
+            blind = any(guess.blind for _, guess in way.guesses)
+            complete.append(_with_inputs(replace(reading, blind=blind), way.calls, way.roles))
+    for way in ways if reduces(function) and not complete else ():
+        if set(lacking) <= {*way.roles, "k"}:
+            complete.append(_with_inputs(replace(reading, before=EVERY_COLUMN), way.calls, way.roles))
     if not complete:
         spoken = " and ".join({"X": "the data", "k": "k"}.get(role, f"the {role}") for role in lacking)
         raise Unclear(f"How is {reading.target.name} given {spoken}?", _with_inputs(reading, calls, []))
     return complete
-
-
-def _giving(calls: list[Call], place: int, name: str, code: str) -> list[Call]:
-    given = replace(calls[place], arguments={**calls[place].arguments, name: code}) if code else calls[place]
-    return [*calls[:place], given, *calls[place + 1 :]]
 
 
 def _orders(function: Function, target: Callee) -> Iterator[tuple[list[Callee], int, bool]]:
@@ -216,6 +234,8 @@ def _number(explorer: Explorer, reading: Reading, probe: Probe, place: int, name
     values = arguments(reading, probe) | {"X": probe.unclustered()}
     if words := reading.calls[place].callee.words_for.get(name):
         return next((json.dumps(word) for word in words if re.match("(?i)random|eucl|full", word)), "")
+    if reading.function.bare:  # it has no loop to stop, so a number may well pick one row or one cluster
+        return ""
     if explorer.attempt(reading.giving(place, name, "None"), [], values).ok:
         return "None"
     work = {

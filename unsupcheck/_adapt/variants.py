@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise, product
 from typing import Any
 
-from unsupcheck._adapt.calls import role_of, training_methods
+from unsupcheck._adapt.calls import reduces, role_of, training_methods
 from unsupcheck._adapt.explorer import WIDE, Explorer, Probe, alike, arguments, stand_in
 from unsupcheck._adapt.reading import FORMS, Parameter, Reading, Unclear
 from unsupcheck._messages import UsageError
@@ -88,7 +88,7 @@ def _with_start_in_parts(explorer: Explorer, reading: Reading, probe: Probe) -> 
 
 def _is_a_cap(explorer: Explorer, reading: Reading, probe: Probe) -> bool:
     """Each further step takes work and moves the result. A further restart seldom does both."""
-    values = arguments(reading, probe) | {"X": probe.unclustered()}
+    values = arguments(reading, probe) | {"X": probe._replace(m=150).unclustered()}
     calls = [values | {STOPPING[0]: steps} for steps in (1, 1, 2, 3, 4)]
     first, *found = (explorer.outputs(reading, one) for one in calls)
     if not (all(found) and alike(first, found[0])) or any(alike(*pair) for pair in pairwise(found)):
@@ -350,11 +350,10 @@ def _sparse(reading: Reading) -> Reading | None:
         "if k == min(X.shape):",
         '    raise NotImplementedError("sparse solvers need k below min(m, d)")',
     )
-    limited = reading.function.most_k(2, 1) == 1
     return replace(
         reading,
         form="csr_matrix({})",
-        before=(*before * limited, *reading.before),
+        before=(*before * reduces(reading.function), *reading.before),
         notes=(),
         suffix=f"{reading.suffix}__sparse",
     )

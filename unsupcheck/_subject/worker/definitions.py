@@ -262,7 +262,7 @@ class _Script:
         self.unset = self.names["__unset__"] = {
             name: "only the rest of the script sets it"
             for _, node in self.statements
-            for name in bound_by(node)
+            for name in bound_by(node) - {"*"}
         }
         self.unset.update(lost_definitions(file))
 
@@ -303,6 +303,8 @@ class _Script:
                 self.deferred.update(dict.fromkeys(bound_by(node), (file, node)))
             elif isinstance(node, _IMPORTS) or node in wanted:
                 self._run(file, node)
+        if "*" in self.unset:  # a course's missing file of helpers
+            self.names.setdefault("np", np)
         self.names.setdefault("__getattr__", self._import_late)
 
     def _import_late(self, name: str) -> Any:
