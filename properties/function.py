@@ -71,6 +71,7 @@ class Comparing:
     trials: Callable[[Draw], Values] | None = None
 
 
+ONE_COLUMN = Convention("one_column", (True,), "It takes only data with one column.", detected=False)
 BARE = "values"  # the output of a function that returns no dict
 Probe = Callable[[Subject, list[Any]], Values]  # from the observed samples to conventions
 
@@ -97,6 +98,7 @@ class Function:
     auditing: Auditing = field(default_factory=Auditing)
     conform: Callable[[Values], Values] = lambda values: values  # makes a case fit its variant
     suiting: Callable[[Values, Values], Values] = lambda values, conventions: values  # and its conventions
+    sent: Callable[[Values, Values], Values] = lambda values, conventions: values  # as the subject gets them
     most_k: Callable[[int, int], int] = lambda m, d: m
     resized: Callable[[Size], Size] = lambda size: size  # makes a large case fit the function
     quadratic: bool = False  # its time grows with the square of the rows
@@ -202,6 +204,7 @@ class Function:
 
     def call(self, values: Values, named: frozenset[str], facts: Facts) -> Values:
         """The arguments that a subject names, with a stand-in for each that it cannot do without."""
+        values = self._narrowed(values, facts)
         arguments = {name: value for name, value in values.items() if name in named and value is not None}
         arguments |= facts.chosen
         for name in facts.required - arguments.keys():
@@ -219,6 +222,10 @@ class Function:
         arguments["X"] = np.asarray(arguments["X"], order=values.get("order", "C"))
         return self.suiting(self.conform(arguments), facts.conventions)
 
+    def _narrowed(self, values: Values, facts: Facts) -> Values:
+        wide = ONE_COLUMN.name in facts.conventions and values["X"].shape[1] > 1
+        return self.form.keeping(values, "d", np.arange(1)) if wide else values
+
     def one_call(self, values: Values) -> Values:
         """What one plain call needs of an experiment's values."""
         known = {*self.form.inputs, *INPUT_FORMS}
@@ -231,7 +238,7 @@ class Function:
         rounds = not case.raw and facts.conventions.get("dtype") == "float32" and case.X.dtype == np.float64
         if rounds and np.abs(case.X).max() <= float(np.finfo(np.float32).max):  # a case holds no infinity
             values["X"] = case.X.astype(np.float32).astype(float)  # what it cannot see is not its fault
-        values = self.suiting(values, facts.conventions)
+        values = self.suiting(self._narrowed(values, facts), facts.conventions)
         if facts.conventions.get("dtype") in HALF:
             values = self.form.in_few_bits(values)
         if experiment is self.single:

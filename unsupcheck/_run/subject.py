@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache, cached_property
-from itertools import combinations, product, starmap
+from functools import cache, cached_property, partial
+from itertools import combinations, product, starmap, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from unsupcheck._run.verdict import OUT_OF_TIME, Failure, option_label, selected
 from unsupcheck._subject import Hello, Reply, Signature, Transport
 from unsupcheck._subject.protocol import Call
 from unsupcheck.fixtures.case import SMALL, Case, Values, without
-from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 from unsupcheck.properties.conventions import Facts
 from unsupcheck.properties.evidence import (
     NO_ANSWER,
@@ -31,7 +31,7 @@ from unsupcheck.properties.evidence import (
     WrongType,
 )
 from unsupcheck.properties.fields import Form
-from unsupcheck.properties.fit import Observation
+from unsupcheck.properties.fit import EPSILON, Observation
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.law import Experiment, Law
 from unsupcheck.properties.options import conventions_under
@@ -54,6 +54,7 @@ class Variant:
         default_factory=dict
     )  # the subject's own options, where not the default
     unswept: "Variant | None" = None  # the variant without them
+    steps: tuple["Variant", ...] = ()  # the subject has only these, and the loop around them is ours
 
     @cached_property
     def function_name(self) -> str:
@@ -184,6 +185,19 @@ def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Vari
     return [replace(v, declared=without(_declared_for(v.key, hello, shared), listing)) for v in found]
 
 
+def _loops(whole: str, steps: list[Variant], hello: Hello, declared: dict[str, Any]) -> Iterator[Variant]:
+    """They must be given a start, so that the laws judge no choice of ours."""
+    function, stepwise = FUNCTIONS[whole], STEPWISE[whole]
+    firsts, lasts = ([step for step in steps if step.name == name] for name in stepwise.pair)
+    shared = {key: value for key, value in declared.items() if key in function.all_conventions}
+    for first, last in product(firsts, lasts):
+        if not first.options or first.options == (last.options or firsts[0].options):
+            options = last.options or first.options
+            named = frozenset({*function.arguments, *stepwise.controls, *options})
+            variant = Variant(whole, options, Signature(named, named), {}, steps=(first, last))
+            yield replace(variant, declared=last.declared | _declared_for(variant.key, hello, shared))
+
+
 def with_options(variant: Variant, swept: Values, hello: Hello) -> Variant:
     """The same variant under these values of the subject's own options, and the defaults of the others."""
     usual = variant.unswept or variant
@@ -237,6 +251,9 @@ def variants(hello: Hello, declared: dict[str, Any]) -> list[Variant]:
         )
         raise UsageError(f"the subject defines no function of the contract. {advice}")
     found = [variant for name in names for variant in _variants_of(name, hello, declared)]
+    for whole in STEPWISE:
+        if all(variant.function_name != whole for variant in found):
+            found += _loops(whole, found, hello, declared)
     keys = {*names, *(variant.key for variant in found)}
     for key in set(map(unswept_key, hello.conventions)) - keys - FUNCTIONS.keys():
         raise UsageError(
@@ -260,6 +277,7 @@ class Probed:
     constants: tuple[int, ...] = ()  # in its source, which may be sizes at which it branches. Likeliest first
     lines: dict[str, list[int]] = dataclasses.field(default_factory=dict)  # of its code, by file
     ran: dict[str, list[int]] = dataclasses.field(default_factory=dict)  # those that small cases ran
+    steps: tuple["Probed", ...] = ()  # those of its variant
 
     @cached_property
     def facts(self) -> Facts:
@@ -309,7 +327,7 @@ class BoundSubject(ABC):
         return Call(self.variant.name, self._sent(self._arguments(values)), self._seed(entropy))
 
     def _sent(self, arguments: Values) -> Values:
-        return self.variant.swept | self.form.sent(arguments)
+        return self.variant.swept | self.function.sent(self.form.sent(arguments), self.probed.conventions)
 
     def _seed(self, entropy: int) -> int:
         return (self.case.seed + entropy) % 2**31
@@ -358,7 +376,10 @@ class Connection:
 
     def expect(self, calls: Iterable[Call]) -> None:
         if time.time() < self.deadline:
-            self.transport.expect(calls, timeout=self.timeout)
+            own = takewhile(
+                lambda call: call.function in self.transport.hello.functions, calls
+            )  # no loop of ours
+            self.transport.expect(own, timeout=self.timeout)
 
     def limit(self, key: str) -> float:
         """Once a variant has hung, or two others have, waiting as long again would tell nothing new."""
@@ -380,6 +401,9 @@ class LiveSubject(BoundSubject):
             "_ask", request, seed=self._seed(0), timeout=self.connection.timeout
         )
 
+    def declaring(self, **conventions: Any) -> Self:
+        return replace(self, probed=replace(self.probed, conventions=self.probed.conventions | conventions))
+
     def restart(self) -> None:
         self.connection.transport.restart()
 
@@ -390,7 +414,7 @@ class LiveSubject(BoundSubject):
         values = values | changes
         fit = self.unanswered(values)
         try:
-            self._answer(fit, entropy)
+            self._loop(fit) if self.probed.steps else self._answer(fit, entropy)
         except WrongType:  # that is an excuse only if the same numbers go through as float64
             given = {name: value for name, value in values.items() if value is not None}
             self(self.form.with_points(given, lambda points: points.astype(float)), entropy=entropy)
@@ -404,6 +428,24 @@ class LiveSubject(BoundSubject):
                 self.connection.garbled.setdefault(self.variant.key, str(problem))
             raise
         return fit
+
+    def _loop(self, fit: Observation) -> None:
+        end = time.time() + self.connection.timeout
+
+        def call(step: Probed, values: Values) -> Observation:
+            if time.time() > end:  # each step answered in time, so this is no hang
+                raise Undecided("the steps are too slow for so long a loop")
+            observed = replace(self, probed=step, seen=set())(values)
+            fit.overwritten = tuple(sorted({*fit.overwritten, *observed.overwritten}))
+            return observed
+
+        first, last = (partial(call, step) for step in self.probed.steps)
+        try:
+            outputs = STEPWISE[self.function.name].loop(first, last, fit.arguments)
+        except Misbehaved as problem:
+            raise Refused(str(problem)) if fit.undefined() else problem from None
+        self.seen.update(outputs)
+        fit.accept(outputs)
 
     def _answer(self, fit: Observation, entropy: int) -> None:
         connection, small = self.connection, fit.m <= SMALL
@@ -528,6 +570,8 @@ def _turns_down(problem: Misbehaved) -> bool:
 
 def probe(connection: Connection, variant: Variant) -> Probed:
     """What the subject rejects in a call that it otherwise takes is withdrawn, with a note."""
+    if variant.steps:
+        return _probed_loop(connection, variant)
     function, notes, outputs = variant.function, [], set[str]()
     plain, usual = function.samples()[0], _unknown(connection, variant.usual)
 
@@ -556,6 +600,23 @@ def probe(connection: Connection, variant: Variant) -> Probed:
     return replace(_probed(connection, variant, outputs), notes=tuple(notes))
 
 
+def _probed_loop(connection: Connection, variant: Variant) -> Probed:
+    """Its conventions are those of its steps."""
+    steps = first, last = tuple(probe(connection, step) for step in variant.steps)
+    coarsest = max((step.conventions.get("dtype", "float64") for step in steps), key=EPSILON.__getitem__)
+    stepwise = STEPWISE[variant.function_name]
+    conventions = (
+        last.conventions | stepwise.conventions(first.conventions) | {"dtype": coarsest} | variant.declared
+    )
+    traits = variant.traits(conventions, {*stepwise.outputs, "repeatable"})
+    unusable = any(step.fatal or step.declined for step in steps)
+    why = "a step gives no answer" * unusable
+    note = (
+        f"{variant.key} is {' and '.join(step.name for step in variant.steps)} in a loop of unsupcheck's own."
+    )
+    return Probed(variant, conventions, traits, unusable, notes=(note,), why_declined=why, steps=steps)
+
+
 def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
     function, samples, unknown = variant.function, variant.function.samples(), _unknown(connection, variant)
     fits, declined, why = [], 0, ""
@@ -576,7 +637,7 @@ def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
     outputs = unknown.seen | seen or set(function.outputs)
     conventions = _first_conventions(variant, fits)
     subject = LiveSubject(Probed(variant, conventions, variant.traits(conventions, outputs)), connection)
-    for detect in function.probes if fits else ():
+    for detect in function.probes if fits or function.part_of else ():
         with suppress(*UNDECIDABLE, Misbehaved):
             conventions |= detect(subject, [_read_again(fit, subject) for fit in fits]) | variant.declared
     if not fits or repeatable(subject, slow=function.slow):
