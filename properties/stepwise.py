@@ -55,6 +55,7 @@ ROLES = {
             Layout(),
             Layout("{}.T"),
             Layout("{}.tolist()"),
+            Layout("row"),
             Layout("np.asmatrix({})"),
             Layout("{}[:, 0]", flat=True),
         ],

@@ -342,7 +342,7 @@ STEPWISE = Stepwise(
             ],
         ),
         "ridge": Role(
-            f"{NAMES.arguments['ridge']}|eps(ilon)?|min(var|variance|covar)|jitter", stand_in="0.0"
+            f"{NAMES.arguments['ridge']}|min(var|variance|covar)|jitter", stand_in="0.0"
         ),
     },
     gives={E_STEP.name: "responsibilities", LOG_LIKELIHOOD.name: "log_likelihood"},

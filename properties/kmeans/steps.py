@@ -20,7 +20,7 @@ from unsupcheck.properties.kmeans import FUNCTION as WHOLE
 from unsupcheck.properties.kmeans.model import KMeansFit, nearest_labels
 from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.mistake import MISBEHAVIOR, mistake, works_in_place
-from unsupcheck.properties.names import LABELS, Names
+from unsupcheck.properties.names import DISTANCE_NAMES, LABELS, Names
 from unsupcheck.properties.probes import attempt, close, sample
 from unsupcheck.properties.stepwise import MATRIX, ROLES, Layout, Role, StepCall, Stepwise
 
@@ -214,7 +214,7 @@ STEPWISE = Stepwise(
                 Layout("{}[:, None]", ""),
                 Layout("{} + 1", "np.ravel({}) - 1", "from 1"),
                 Layout("{}[:, None] + 1", "", "from 1"),
-                Layout("np.eye(k)[{}]", "np.argmax({}, axis=1)", "a row of flags"),
+                Layout("np.eye(k)[{}]", "np.nonzero({})[1]", "a row of flags"),
                 Layout(_ROWS_OF_EACH, "labels_of({})", "row numbers"),
                 Layout(_POINTS_OF_EACH, "labels_by_points({}, X)", "rows", holds_rows=True),
                 Layout(f"dict(enumerate({_POINTS_OF_EACH}))", "", "rows", holds_rows=True),
@@ -222,6 +222,7 @@ STEPWISE = Stepwise(
             ],
             stand_in="np.zeros(len(X), int)",
         ),
+        "table": Role(DISTANCE_NAMES, stand_in="np.zeros((len(X), k))"),
     },
     gives={ASSIGN.name: "labels", UPDATE.name: "centers"},
     probe=_probe,

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from unsupcheck import _messages
 from unsupcheck._adapt.explorer import Explorer
-from unsupcheck._adapt.reading import HELPERS, Reading, Unclear, opening, wrapper_text
+from unsupcheck._adapt.reading import HELPERS, Reading, Suspect, Unclear, opening, wrapper_text
+from unsupcheck._adapt.steps import find_steps, told, wrapper_of
 from unsupcheck._adapt.targets import Nothing, readings_of, require_no_lost_target
 from unsupcheck._adapt.whole import Methods, methods_of, with_options_and_state
 from unsupcheck._messages import NoReading, UsageError, suggestion
@@ -24,7 +25,7 @@ from unsupcheck._subject.sources import (
     top_level,
 )
 from unsupcheck._subject.worker.definitions import bound_by, called_in, fetches
-from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 
 # Whether a subject is written to the contract or needs a wrapper, judged from its text
 
@@ -103,6 +104,29 @@ def _writing(source: Source) -> str:
     return _messages.join([*words, *(["--python", source.python] if source.python else [])])
 
 
+def _as_steps(
+    source: Source, options: Options, folder: Path | None, doubt: Unclear | None
+) -> Inferred | None:
+    """For code that is checked as one step, or in which `doubt` kept a whole fit from being read."""
+    function = FUNCTIONS.get(source.function or "") or (doubt and doubt.draft and doubt.draft.function)
+    wholes = [name for name in STEPWISE if not function or name in (function.name, function.part_of)]
+    if not (wholes and (file := file_of(source)) and top_level(source)):
+        return None
+    ways, questions = find_steps(source, file, options, wholes)
+    driver = doubt and doubt.draft and doubt.draft.target.name
+    names = {way.step.name for way in ways}
+    if driver and not any(names.issuperset(STEPWISE[name].pair) for name in wholes):
+        return None
+    if not ways:
+        if questions:
+            raise NoReading(str(source.subject), questions[0], "", False, "")
+        return None
+    if driver and all(driver != way.routine.name for way in ways):
+        questions.append(f"only the steps of {driver} are checked, and not its own loop. {doubt}")
+    notes = (*map(told, ways), f"To correct or extend that, write it as a wrapper: {_writing(source)}")
+    return Inferred(replace(source, wrapper=wrapper_of(ways, folder)), notes, tuple(questions))
+
+
 def infer(source: Source, options: Options, folder: Path | None = None) -> Inferred:
     """The source with a wrapper, whose paths start from `folder` if that is given. Raises `NoReading`."""
     check_source(source)
@@ -115,6 +139,12 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
     command = _writing(source)
     loading = opening(file.as_posix() if file else location, is_file=bool(file))
     top = opening(_messages.relative(file, folder), is_file=True) if file and folder else loading
+    if source.function and (step := FUNCTIONS[source.function]).part_of:
+        if steps := _as_steps(source, options, folder, None):
+            return steps
+        question = f"Nothing in it could be called as {step.name}({', '.join(step.arguments)})."
+        advice = f"`unsupcheck new {step.name}` starts a wrapper."
+        raise NoReading(str(source.subject), f"{question} {advice}", "", True, command)
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
         survey = explorer.survey()
         try:
@@ -124,6 +154,9 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         except UsageError as error:
             raise UsageError(f"cannot load {source.subject}: {error}") from None
         except Unclear as doubt:
+            answerable = isinstance(doubt, Suspect) or source.params or "--param" in str(doubt)
+            if not answerable and (steps := _as_steps(source, options, folder, doubt)):
+                return steps
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
             raise NoReading(
                 str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), command

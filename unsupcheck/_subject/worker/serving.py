@@ -125,9 +125,9 @@ def load(subject: str, *, builtin: bool = False, wrapper: str | None = None, exp
     if wrapper is None:
         return _import(subject)
     if exploring:
-        from .exploring import Explorer
+        from .stepping import StepExplorer
 
-        return Explorer(wrapper)
+        return StepExplorer(wrapper)
     module = ModuleType("inferred_wrapper")
     module.__file__ = str(Path.cwd() / INFERRED)
     exec(compile(wrapper, INFERRED, "exec"), vars(module))

@@ -1,0 +1,448 @@
+"""Finding the steps of an algorithm by what they return on probe data. Names only order the guesses."""
+
+import ast
+import heapq
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import islice, product, starmap
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unsupcheck import _messages
+from unsupcheck._adapt.reading import HELPERS
+from unsupcheck._adapt.routines import File, Routine, Slot, files_of
+from unsupcheck._settings import Options, Source
+from unsupcheck._subject import Transport, connect
+from unsupcheck.fixtures.case import Values
+from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
+from unsupcheck.properties.function import BARE, ONE_COLUMN, Function
+from unsupcheck.properties.names import fits, plain
+from unsupcheck.properties.stepwise import Layout, Stepwise
+
+# Rows, columns and k. Code may take one of the last two for granted.
+_PROBES = ((31, 2, 3), (29, 3, 2), (31, 1, 2), (37, 3, 4), (31, 2, 2))
+_RIGHT, _NEAR = 1e-3, 0.6  # gaps from the oracle's result
+_MOST_TRIALS, _MOST_ANSWERS, _MOST_CASTINGS, _BATCH = 1200, 40, 60, 24
+_NO_STEP = re.compile("plot|visuali|show|draw|display|animat|print|test|demo|main|init|generate|sample|elbow")
+_DRIVER = re.compile("fit|train|run|solve|iterat|loop")
+
+
+class Output(NamedTuple):
+    part: str  # the Python that gives it, as the code has it
+    layout: Layout
+    gap: float
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way to call a routine as a step, and what came of it."""
+
+    step: Function
+    routine: Routine
+    roles: Mapping[Slot, str]
+    layouts: Mapping[str, Layout]  # by role
+    outputs: Mapping[str, Output] = field(default_factory=dict)  # by role
+    does_more: bool = False  # it also gives what the other step of the pair should
+
+    @property
+    def stepwise(self) -> Stepwise:
+        return STEPWISE[self.step.part_of]
+
+    @property
+    def held(self) -> dict[str, Layout]:
+        """The layouts of the step's own arguments and outputs."""
+        given = {role: layout for role, layout in self.layouts.items() if role in self.step.arguments}
+        return given | {role: output.layout for role, output in self.outputs.items()}
+
+    @property
+    def kind(self) -> str:
+        return next((layout.kind for layout in self.held.values() if layout.kind), "")
+
+    @property
+    def right(self) -> bool:
+        return all(output.gap < _RIGHT for output in self.outputs.values())
+
+    @property
+    def near(self) -> bool:
+        gaps = [output.gap for output in self.outputs.values()]
+        return min(gaps) < _RIGHT or max(gaps) < _NEAR
+
+    @property
+    def unusual(self) -> bool:
+        """Whether it takes a value to mean something else than usual, such as its logarithm."""
+        return any(layout.meaning for layout in self.held.values())
+
+    @property
+    def strained(self) -> bool:
+        """Whether it makes up a value for a slot whose name does not ask for one, or puts a result where
+        another kind of value was."""
+        roles, own = self.stepwise.roles, (*self.step.arguments, "k")
+        places = {output.part: role for role, output in self.outputs.items()}
+        return any(
+            places.get(f"{slot.holder}.{slot.name}", role) != role
+            if role in own
+            else not fits(roles[role].names, slot.name)
+            for slot, role in self.roles.items()
+        )
+
+    @property
+    def lines(self) -> list[str]:
+        step, stepwise = self.step, self.stepwise
+        lines = [f"k = {code}" for role, code in stepwise.sizes.items() if role in step.arguments][:1]
+        stood_in = (role for role in self.layouts if role not in (*step.arguments, "k"))
+        lines += [f"{role} = {stepwise.roles[role].stand_in}" for role in stood_in]
+        given = {slot: self.layouts[role].given.format(role) for slot, role in self.roles.items()}
+        state = (
+            slot for slot in self.routine.written if slot.holder and self.roles.get(slot) in step.arguments
+        )
+        given |= {slot: f"deepcopy({given[slot]})" for slot in state}
+        # A notebook's exercise may be cut off from its imports.
+        given |= {slot: "np" for slot in self.routine.slots if slot[:2] == ("np", self.routine.file.module)}
+        return lines + self.routine.lines(given, by_row="row" in given.values())
+
+
+def _is_named(step: Function, routine: Routine) -> bool:
+    return bool(re.search(step.names.called, plain(routine.name)))
+
+
+def _gives(step: Function) -> list[str]:
+    return [STEPWISE[step.part_of].gives[step.name]] if step.bare else list(step.outputs)
+
+
+# The guesses, likeliest first.
+
+
+def _choices(step: Function, slot: Slot) -> list[tuple[int, str]]:
+    """The roles that it may have, each with how unlikely that is. No role leaves it as it is."""
+    roles = STEPWISE[step.part_of].roles
+    possible = [name for name, role in roles.items() if role.stand_in or name in (*step.arguments, "k")]
+    named = [name for name in possible if fits(roles[name].names, slot.name)]
+    others = possible if slot.required else [name for name in possible if name in (*step.arguments, "k")]
+    costs = {name: 2 * bool(named) + 1 + (name not in step.arguments) for name in others}
+    costs |= dict.fromkeys(named, 0) | ({} if slot.required else {"": 2 * bool(named)})
+    return [(cost, name) for name, cost in costs.items()]
+
+
+def _castings(step: Function, slots: Sequence[Slot]) -> Iterator[tuple[int, dict[Slot, str]]]:
+    """Roles for the slots. Only by its name does a slot get a role that another has."""
+    choices, needed = [_choices(step, slot) for slot in slots], step.arguments.keys() - {"X", "k"}
+    waiting: list[tuple[int, int, tuple[str, ...], frozenset[str]]] = [(0, 0, (), frozenset())]
+    for _ in range(50 * _MOST_CASTINGS):
+        if not waiting:
+            return
+        cost, _, cast, guessed = heapq.heappop(waiting)
+        if len(cast) == len(slots):
+            yield from [(cost, {slot: role for slot, role in zip(slots, cast) if role})] * (needed <= {*cast})
+            continue
+        for more, role in choices[len(cast)]:
+            if not role or role not in (cast if more else guessed):
+                after = cost + more, -len(cast), (*cast, role), guessed | {role} if more else guessed
+                heapq.heappush(waiting, after)
+
+
+def _guesses(step: Function, routine: Routine, known: Sequence[Way], *, flat: bool) -> Iterator[Way]:
+    """A layout that a `known` step has is as likely as the usual one."""
+    roles, by_row = STEPWISE[step.part_of].roles, step.bare and step.outputs[BARE].by_row
+    likely = {(role, layout) for way in known for role, layout in way.held.items()}
+
+    def fitting(role: str) -> Iterator[tuple[float, Layout]]:
+        for place, one in enumerate(roles[role].layouts):
+            suits = one.flat == flat if role == "X" else flat or not one.flat
+            if (
+                one.given
+                and suits
+                and (by_row or one.given != "row")
+                and (role in step.arguments or not one.meaning)
+            ):
+                yield place / 20 + (place and (role, one) not in likely and not one.flat), one
+
+    @cache
+    def layouts(names: tuple[str, ...]) -> list[tuple[float, dict[str, Layout]]]:
+        choices = ((sum(c for c, _ in own), own) for own in product(*map(fitting, names)))
+        best = heapq.nsmallest(_MOST_TRIALS, choices, key=itemgetter(0))
+        every = [(cost, {name: one for name, (_, one) in zip(names, own)}) for cost, own in best]
+        return [one for one in every if "X" in names or any(x.holds_rows for x in one[1].values())]
+
+    def ways(cost: int, cast: dict[Slot, str]) -> Iterator[tuple[float, Way]]:
+        for more, own in layouts(tuple(sorted({*cast.values()}))):
+            yield cost + more, Way(step, routine, cast, own)
+
+    castings = islice(_castings(step, routine.slots), _MOST_CASTINGS)
+    return (way for _, way in heapq.merge(*starmap(ways, castings), key=itemgetter(0)))
+
+
+# Trying them.
+
+
+def _gap(got: Any, expected: Any) -> float:
+    """The share of wrong labels, or the error beside what the right values differ by."""
+    if np.asarray(expected).dtype.kind == "i":
+        return 1.5 * float(np.mean(got != expected)) if np.isin(got, expected).all() else np.inf
+    return float(np.sqrt(np.mean((got - expected) ** 2)) / (np.std(expected) or abs(expected) / 10))
+
+
+@dataclass
+class _Probe:
+    step: Function
+    sizes: tuple[int, int, int]
+    usual_only: bool
+
+    @cached_property
+    def values(self) -> dict[str, Values]:
+        """By variant, and without one."""
+        values, choice = STEPWISE[self.step.part_of].probe(*self.sizes), self.step.form.choice
+        kinds = (
+            {kind: self.step.conform(values | {choice[0]: kind}) for kind in choice[1].values}
+            if choice
+            else {}
+        )
+        return {"": values} | kinds
+
+    @cached_property
+    def expected(self) -> dict[str, Values]:
+        reference = STEPWISE[self.step.part_of].reference
+        return {kind: reference(self.step.name, values, kind) for kind, values in self.values.items()}
+
+    def request(self, ways: Sequence[Way]) -> Values:
+        stepwise, routine, values = STEPWISE[self.step.part_of], ways[0].routine, self.values[""]
+        others = [role for name in stepwise.pair for role in _gives(FUNCTIONS[name])]
+        shapes = {role: np.shape(value) for role, value in (values | self.expected[""]).items()}
+        wanted = [
+            [role, list(shapes[role]), [one.taken for one in stepwise.roles[role].layouts]]
+            for role in dict.fromkeys([*_gives(self.step), *others])
+        ]
+        roots = [f"{slot.holder}.{slot.name}" for slot in routine.written if slot.holder]
+        roots += _gives(self.step) * any(not slot.holder for slot in routine.written)
+        return {
+            "trials": [["\n".join(way.lines), way.kind] for way in ways],
+            "roots": ["result", *roots],
+            "wanted": wanted,
+            "probes": {
+                kind: {name: own[name] for name in self.step.arguments} for kind, own in self.values.items()
+            },
+        }
+
+    def read(self, way: Way, found: list[list[Any]]) -> Way | None:
+        """Each output is the part that is right, or else the nearest in the likeliest layout."""
+        outputs: dict[str, Output] = {}
+        for role in _gives(self.step):
+            ranked = []
+            for name, part, place, got in found:
+                if name == role and all(part != output.part for output in outputs.values()):
+                    layout = way.stepwise.roles[role].layouts[place]
+                    gap = _gap(np.array(got), self.expected[layout.kind or way.kind][role])
+                    if gap < np.inf and not (self.usual_only and layout.meaning):
+                        ranked.append((gap >= _RIGHT, gap >= _NEAR, place, gap, part, layout))
+            if not ranked:
+                return None
+            *_, gap, part, layout = min(ranked)
+            outputs[role] = Output(part, layout, gap)
+        parts = {output.part for output in outputs.values()}
+        further = ((name, got) for name, part, place, got in found if not place and part not in parts)
+        more = any(
+            _RIGHT < _gap(np.array(got), self.values[way.kind][name]) < _NEAR
+            for name, got in further
+            if name in self.step.arguments
+        )
+        return replace(way, outputs=outputs, does_more=more)
+
+
+@dataclass
+class _Finder:
+    worker: Transport
+    timeout: float
+    routines: list[Routine]
+    chosen: bool  # the user has said which step the routine is
+    found: list[Way] = field(default_factory=list)
+
+    def tried(self, probe: _Probe, guesses: Iterator[Way]) -> Iterator[Way]:
+        """Most wrong guesses raise at once. The calls that return take the time, so those are counted."""
+        answers = 0
+        while answers < _MOST_ANSWERS and (batch := list(islice(guesses, _BATCH))):
+            reply = self.worker.call("ways", probe.request(batch), seed=0, timeout=self.timeout)
+            if reply.status != "ok":
+                self.routines = [routine for routine in self.routines if routine is not batch[0].routine]
+                return
+            found = json.loads(reply.outputs[BARE].tobytes())
+            answers += sum(map(bool, found))
+            yield from filter(None, map(probe.read, batch, found))
+
+    def best_way(self, step: Function, routine: Routine, *, like: str | None = None) -> Way | None:
+        """One under which it is right, or else the likeliest. `like` is the kind that its partner has."""
+        faulty, most = [], _MOST_TRIALS // (1 if self.chosen or _is_named(step, routine) else 3)
+        for number, (m, d, k) in enumerate(_PROBES):
+            guesses = _guesses(step, routine, [way for way in self.found if way.near], flat=d == 1)
+            guesses = (way for way in guesses if like is None or (not way.unusual and way.kind in ("", like)))
+            count = (routine in self.routines) * most // (8 if number else 1)
+            for way in self.tried(_Probe(step, (m, d, k), like is not None), islice(guesses, count)):
+                if way.right:
+                    return way
+                faulty += [way] * (d != k and not way.strained and (way.near or not way.unusual))
+        return min(faulty, key=lambda way: not way.near, default=None)
+
+    def search(self, step: Function) -> None:
+        """Once a routine is right, only those that are named for the step are still tried."""
+        for routine in sorted(self.routines, key=lambda routine: not _is_named(step, routine)):
+            settled = any(way.right for way in self.found if way.step is step)
+            if (
+                self.chosen
+                or _is_named(step, routine)
+                or not (settled or _DRIVER.search(plain(routine.name)))
+            ):
+                self.found += filter(None, [self.best_way(step, routine)])
+
+    def is_meant(self, way: Way) -> bool:
+        """Whether there is reason enough to hold a routine that is not right to be the step."""
+        routine, step = way.routine, way.step
+        if self.chosen or way.right:
+            return True
+        if step.name not in way.stepwise.pair:  # many a number comes near another by chance
+            return _is_named(step, routine) and {*way.layouts} <= {*step.arguments, "k", "m", "d"}
+        others = [
+            other for other in self.found if other.step is not step and other.step.name in way.stepwise.pair
+        ]
+        partners = [other.routine for other in others if other.near and other.routine is not routine]
+        if way.does_more or any(one in routine.reached for one in partners):
+            return False
+        if _is_named(step, routine) or any(routine.feeds(one) and one.feeds(routine) for one in partners):
+            return True
+        whole = re.search(FUNCTIONS[step.part_of].names.called, plain(routine.name))
+        return way.near and not way.unusual and not whole
+
+
+class Steps(NamedTuple):
+    ways: list[Way]
+    doubts: list[str]  # questions on the steps that were not found, and remarks on those that were
+
+
+def _asking(routine: Routine, step: Function) -> str:
+    target = _messages.quote(f"{routine.file.path.as_posix()}:{routine.title}")
+    return f"Is {routine.title} meant to be a {step.name}? Then check {target} --as {step.name}."
+
+
+def _steps_of(finder: _Finder, stepwise: Stepwise, only: Function | None) -> Steps:
+    for step in [only] if only else stepwise.steps:
+        if only or step.name in stepwise.pair or finder.found:
+            finder.search(step)
+    chosen, doubts = {}, []
+    for step in [only] if only else stepwise.steps:
+        own = [way for way in finder.found if way.step is step]
+        meant = [way for way in own if finder.is_meant(way)]
+        # A right helper must not hide the faulty step that calls it.
+        hiding = [way for way in meant if not way.right and _is_named(step, way.routine)]
+        meant = [way for way in meant if not any(way.routine in one.routine.reached[1:] for one in hiding)]
+        if meant:
+            chosen[step.name] = min(meant, key=lambda way: not way.right)
+        left = [
+            way for way in (meant or own * (step.name in stepwise.pair)) if way is not chosen.get(step.name)
+        ]
+        doubts += [_asking(way.routine, step) for way in left if not way.right and not way.does_more][:1]
+    if all(name in chosen for name in stepwise.pair):
+        chosen |= _agreeing(finder, *(chosen[name] for name in stepwise.pair))
+    return Steps(list(chosen.values()), doubts)
+
+
+def _agreeing(finder: _Finder, first: Way, last: Way) -> dict[str, Way]:
+    """Where one step feeds the other, neither may be excused by a meaning that the other does not share."""
+    kind = last.kind if first.kind not in (_usual_kind(first.step), last.kind) else first.kind
+    agree = kind == first.kind or not last.routine.feeds(first.routine)
+    for giver, taker in ((first, last), (last, first)):
+        meanings = ((output, taker.layouts[role]) for role, output in giver.outputs.items())
+        differ = any(output.layout.meaning != layout.meaning for output, layout in meanings)
+        agree &= not (differ and giver.routine.feeds(taker.routine))
+    if agree:
+        return {}
+    again = (
+        finder.best_way(way.step, way.routine, like=like) for way, like in ((first, kind), (last, last.kind))
+    )
+    return {way.step.name: way for way in again if way}
+
+
+def _usual_kind(step: Function) -> str:
+    return step.form.choice[1].values[0] if step.form.choice else ""
+
+
+# The wrapper.
+
+
+def _opening(files: Sequence[File], helpers: Sequence[str], folder: Path | None) -> str:
+    paths = (_messages.relative(file.path, folder) if folder else file.path.as_posix() for file in files)
+    loading = (
+        f"{f.module} = load_definitions({json.dumps(p)}, beside=__file__)" for f, p in zip(files, paths)
+    )
+    imports = "from collections import namedtuple\nfrom copy import deepcopy\nfrom types import SimpleNamespace\n\nimport numpy as np\n\nfrom unsupcheck import load_definitions"
+    return "\n\n\n".join(["\n\n".join([imports, "\n".join(loading)]), *helpers])
+
+
+def _helpers() -> list[str]:
+    return [HELPERS["labels_of"], *(code for stepwise in STEPWISE.values() for code in stepwise.helpers)]
+
+
+def _function(way: Way) -> tuple[str, Values]:
+    """With its conventions."""
+    step, lines, parameters, declared = way.step, way.lines, list(way.step.arguments), {}
+    if step.form.choice and way.kind != _usual_kind(step):
+        parameters.append(step.form.choice[0])
+        declared[step.form.choice[1].declared_as] = [way.kind]
+    texts = {role: output.layout.taken.format(output.part) for role, output in way.outputs.items()}
+    returns = (node for node in ast.walk(way.routine.node) if isinstance(node, ast.Return) and node.value)
+    if any(ast.unparse(node).startswith(("return None", "return (None")) for node in returns):
+        lines += [f"if {next(iter(way.outputs.values())).part} is None:", "    return None"]
+    entries = ", ".join(f'"{role}": {text}' for role, text in texts.items())
+    lines.append(f"return {next(iter(texts.values())) if step.bare else f'{{{entries}}}'}")
+    declared |= {ONE_COLUMN.name: True} if any(layout.flat for layout in way.layouts.values()) else {}
+    return "\n    ".join([f"def {step.name}({', '.join(parameters)}):", *lines]), declared
+
+
+def wrapper_of(ways: Sequence[Way], folder: Path | None) -> str:
+    functions = {way.step.name: _function(way) for way in ways}
+    texts = [text for text, _ in functions.values()]
+    used = [code for code in _helpers() if any(code[4 : code.index("(") + 1] in text for text in texts)]
+    declared = {name: conventions for name, (_, conventions) in functions.items() if conventions}
+    top = _opening(list(dict.fromkeys(way.routine.file for way in ways)), used, folder)
+    return "\n\n\n".join([top, *[f"CONVENTIONS = {declared}"] * bool(declared), *texts]) + "\n"
+
+
+def told(way: Way) -> str:
+    given = ", ".join(
+        f"{slot.name}={way.layouts[role].given.format(role)}" for slot, role in way.roles.items()
+    )
+    read = ", ".join(
+        f"{role} = {output.layout.taken.format(output.part)}" for role, output in way.outputs.items()
+    )
+    return f"Inferred for {way.step.name}: {way.routine.title}({given}). Read: {read}."
+
+
+def find_steps(source: Source, file: Path, options: Options, wholes: Sequence[str]) -> Steps:
+    """Those of one of these whole functions, or the one step that the source is checked as."""
+    asked, name, files = FUNCTIONS.get(source.function or ""), source.parts[1], files_of(file)
+    only = asked if asked and asked.part_of else None
+    routines = [routine for one in files for routine in one.routines if routine.is_safe]
+    routines = [one for one in routines if one.file is files[0] or files[0].mentions(one)]
+    named = [one for one in routines if name in (one.title, one.owner and one.owner.name)]
+    chosen = bool(only) and [one.title for one in named] == [name]
+    routines = [
+        one for one in (named if name else routines) if chosen or not _NO_STEP.search(plain(one.name))
+    ]
+    found, opening = [Steps([], [])], _opening(files, _helpers(), None)
+    wholes = [
+        whole for whole in wholes if re.search(FUNCTIONS[whole].names.called, plain(file.stem))
+    ] or wholes
+    with connect(replace(source, wrapper=opening, exploring=True), options.start_timeout) as worker:
+        for whole in reversed(
+            wholes if routines else ()
+        ):  # a mixture's steps would also pass for those of k-means
+            other = FUNCTIONS[whole].names.other_models
+            own = [
+                one for one in routines if asked or not re.search(other, plain(f"{file.stem}_{one.title}"))
+            ]
+            found.append(_steps_of(_Finder(worker, options.timeout, own, chosen), STEPWISE[whole], only))
+            if len(found[-1].ways) > 1:
+                break
+    return max(found, key=lambda steps: (len(steps.ways), len(steps.doubts)))
