@@ -9,6 +9,8 @@ from unsupcheck.properties.fit import Observation
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import CLUSTERS, DATA_NAMES
 
+Calling = Callable[[Values], Any]  # from a step's arguments to its observation
+
 
 class StepCall(Observation):
     """One call of a step, seen as a whole fit, whose quantities and known mistakes then apply to it."""
@@ -73,8 +75,8 @@ class Stepwise:
 
     steps: Sequence[Function]  # in the order in which code is searched for them
     pair: tuple[str, str]  # those that the loop calls. The last decides the variants
-    # From the two steps, each called with a dict of arguments, and a call of the whole fit to its outputs.
-    loop: Callable[[Callable[[Values], Any], Callable[[Values], Any], Values], Values]
+    # From the pair, and a call of the whole fit, to its outputs.
+    loop: Callable[[Calling, Calling, Values], Values]
     outputs: Sequence[str]  # of the loop
     conventions: Callable[[Values], Values]  # of the loop, from the first step's. The last step's hold too
     roles: Mapping[str, Role]

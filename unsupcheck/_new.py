@@ -38,7 +38,11 @@ def write_subject(function: str, language: str, path: Path | None = None) -> tup
     # unsupcheck splits the inner command itself, and reads POSIX quotes on every system.
     target = ["--exec", shlex.join([interpreter, name])] if interpreter else [name]
     command = _messages.join(["unsupcheck", "check", *target])
-    text = _render(f"subject{suffix}.j2", function=function, command=command, declared=FUNCTIONS[function])
+    declared = FUNCTIONS[function]
+    samples = f"{declared.part_of}/steps.j2" if declared.part_of else f"{function}/samples.j2"
+    text = _render(
+        f"subject{suffix}.j2", function=function, command=command, declared=declared, samples=samples
+    )
     _create(path, text)
     return path, command
 

@@ -26,7 +26,7 @@ from unsupcheck.properties.mistake import MISBEHAVIOR, instead, mistake, works_i
 from unsupcheck.properties.names import Names
 from unsupcheck.properties.probes import sample
 from unsupcheck.properties.quantity import allowance
-from unsupcheck.properties.stepwise import MATRIX, ROLES, Layout, Role, StepCall, Stepwise
+from unsupcheck.properties.stepwise import MATRIX, ROLES, Calling, Layout, Role, StepCall, Stepwise
 
 _PARAMETERS = {name: WHOLE.outputs[name] for name in gmm.Mixture._fields}
 _TYPE = {"covariance_type": Choice(gmm.COVARIANCE_TYPES, (), "covariance_types", about="each is a variant")}
@@ -260,19 +260,18 @@ M_STEP = replace(
 )
 
 
-_SETTLED = 1e-4  # the largest change of a responsibility at which the loop ends
+_SETTLED = 1e-3  # the gain a row at which the loop ends
 
 
-def _em(
-    e_step: Callable[[Values], Evaluation], m_step: Callable[[Values], Maximization], call: Values
-) -> Values:
-    X, mixture, before = call["X"], call["init"], np.inf
+def _em(e_step: Calling, m_step: Calling, call: Values) -> Values:
+    X, mixture, before = call["X"], gmm.Mixture(**call["init"]), -np.inf
     for _ in range(call["max_iter"]):
-        shares = e_step({"X": X, **mixture}).responsibilities
-        if np.abs(shares - before).max() < _SETTLED:
+        given = e_step({"X": X, **mixture._asdict()})
+        mixture = m_step({"X": X, "responsibilities": given.responsibilities}).mixture
+        if abs((now := gmm.log_likelihood(X, given.mixture)) - before) < _SETTLED * len(X):
             break
-        mixture, before = m_step({"X": X, "responsibilities": shares}).mixture._asdict(), shares
-    return mixture
+        before = now
+    return mixture._asdict()
 
 
 def _reference(step: str, probe: Values, kind: str) -> Values:
@@ -341,9 +340,7 @@ STEPWISE = Stepwise(
                 Layout("", "-np.sum({})", "a loss"),
             ],
         ),
-        "ridge": Role(
-            f"{NAMES.arguments['ridge']}|min(var|variance|covar)|jitter", stand_in="0.0"
-        ),
+        "ridge": Role(f"{NAMES.arguments['ridge']}|min(var|variance|covar)|jitter", stand_in="0.0"),
     },
     gives={E_STEP.name: "responsibilities", LOG_LIKELIHOOD.name: "log_likelihood"},
     probe=_probe,

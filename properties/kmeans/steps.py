@@ -1,6 +1,5 @@
 """The two steps of k-means as functions of their own, and Lloyd's loop around them."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -22,7 +21,7 @@ from unsupcheck.properties.law import Experiment, law
 from unsupcheck.properties.mistake import MISBEHAVIOR, mistake, works_in_place
 from unsupcheck.properties.names import DISTANCE_NAMES, LABELS, Names
 from unsupcheck.properties.probes import attempt, close, sample
-from unsupcheck.properties.stepwise import MATRIX, ROLES, Layout, Role, StepCall, Stepwise
+from unsupcheck.properties.stepwise import MATRIX, ROLES, Calling, Layout, Role, StepCall, Stepwise
 
 
 def _probe(m: int, d: int, k: int) -> Values:
@@ -66,6 +65,7 @@ ASSIGN = Function(
     observation=Assignment,
     samples=_samples,
     conventions=[LABEL_BASE, ONE_COLUMN],
+    refusals="nothing",
     names=Names("assign|closest|nearest|label|^e(xpectation)?step|^expectation|member", on_request=True),
     laws=[*well_behaved("kmeans_assign", assigning), nearest_center],
     mistakes=[*(one for one in WHOLE.mistakes if "predicted" in one.of), works_in_place],
@@ -162,9 +162,7 @@ UPDATE = Function(
 )
 
 
-def _lloyd(
-    assign: Callable[[Values], Assignment], update: Callable[[Values], Update], call: Values
-) -> Values:
+def _lloyd(assign: Calling, update: Calling, call: Values) -> Values:
     X, centers = call["X"], call["init"]
     labels = assign({"X": X, "centers": centers}).labels
     for _ in range(call["max_iter"]):

@@ -11,11 +11,12 @@ from tests.corpus import raw_arrays
 from tests.corpus.catalogue import BASES
 from tests.corpus.running import module_from
 from tests.project import ROOT
-from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 
 SUBJECTS = [
     *sorted(ROOT.glob("tests/corpus/correct/*.py")),
-    *(BASES / f"{function}.py" for function in FUNCTIONS),
+    *(BASES / f"{function}.py" for function in FUNCTIONS if not FUNCTIONS[function].part_of),
+    *(BASES / f"{whole}_steps.py" for whole in STEPWISE),
 ]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
 

@@ -103,7 +103,12 @@ def saved_job(function):
 @pytest.mark.parametrize(
     ("function", "output"),
     # One result cannot show that a random draw, or an account of the job's own steps, is wrong.
-    [one for one in OUTPUTS if one[0] != "kmeans_plus_plus" and one[1] not in ("n_iter", "converged")],
+    [
+        (function, output)
+        for function, output in OUTPUTS
+        if function != "kmeans_plus_plus" and not FUNCTIONS[function].part_of
+        if output not in ("n_iter", "converged")
+    ],
 )
 def test_a_wrong_output_fails_an_audit(function, output, dtype):
     X, saved = saved_job(function)

@@ -13,7 +13,7 @@ from unsupcheck._run.judge import judge
 from unsupcheck.fixtures.case import Case
 from unsupcheck.oracle import linkage
 from unsupcheck.properties.auditing import Timing
-from unsupcheck.properties.catalogue import FUNCTIONS, LAWS
+from unsupcheck.properties.catalogue import FUNCTIONS, LAWS, STEPWISE
 from unsupcheck.properties.common import in_most_trials
 from unsupcheck.properties.evidence import LIMIT, Undecided, compare
 from unsupcheck.properties.law import Law, Need, assuming, has
@@ -190,7 +190,8 @@ def lapses_in(source):
 
 
 PROPERTIES = Path(properties.__file__).parent
-LAW_FILES = ["common.py", "scores.py", *(f"{name}/laws.py" for name in FUNCTIONS)]
+LAW_FILES = ["common.py", "scores.py", *(f"{name}/steps.py" for name in STEPWISE)]
+LAW_FILES += [f"{name}/laws.py" for name, function in FUNCTIONS.items() if not function.part_of]
 
 
 @pytest.mark.parametrize("file", LAW_FILES)

@@ -44,6 +44,8 @@ def call(transport, name, without="", **changes):
     offered = {"X": X, "k": K, "labels": np.arange(M) % 3, "method": "ward", "covariance_type": "diag"}
     offered |= {"init": starts.get(name.partition("__")[0]), "max_iter": 2, "seed": 0, "X_new": X[:1]}
     offered |= {"n_samples": 3, "chunks": [M // 2] * 2}
+    offered |= {"centers": X[:K], "responsibilities": np.eye(K)[np.arange(M) % K], **starts["gmm"]}
+    offered["labels"] %= K if name == "kmeans_update" else 3
     named = transport.hello.functions[name].arguments - {without}
     arguments = {key: value for key, value in (offered | changes).items() if key in named}
     return transport.call(name, arguments, seed=0, timeout=30)
@@ -69,7 +71,7 @@ def test_every_function_answers_in_the_contracts_shapes(name):
             reply = call(transport, function)
             assert (reply.status, reply.message, reply.overwritten) == ("ok", "", ()), function
             for key, array in reply.outputs.items():
-                either = {"values": [(), (M,), (K, D)], "noise": [(), (D,)]}
+                either = {"values": [(), (M,), (K, D), (M, K)], "noise": [(), (D,)]}
                 assert array.shape in (either.get(key) or [SHAPES[key]]), (function, key)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unsupcheck._subject.worker.definitions import bound_by, called_in, statements
+from unsupcheck.properties.names import STEP_NAMES, STOPPING, fits
 
 _DEFINING = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _OF_AN_ARRAY = {"shape", "T", "size", "ndim", "dtype", "values", "iloc", "loc", "columns", "index", "A", "I"}
@@ -72,6 +73,12 @@ class Routine:
     def is_safe(self) -> bool:
         words = (word for routine in self.reached for word in (*called_in(routine.node), *routine.globals))
         return not any(map(_OUTSIDE.fullmatch, words))
+
+    @property
+    def iterates(self) -> bool:
+        """Whether it looks like the loop of a whole fit."""
+        capped = any(fits(STEP_NAMES[STOPPING[0]], slot.name) and len(slot.name) > 4 for slot in self.slots)
+        return capped or any(isinstance(node, ast.While) and not _counts(node) for node in self.nodes)
 
     @cached_property
     def parameters(self) -> dict[str, ast.expr | None]:
@@ -188,6 +195,12 @@ class Routine:
         names = {name for node in results for name in bound_by(node)}
         passed = (part for node in nodes if _calls(node, other.name) for part in ast.iter_child_nodes(node))
         return any(getattr(part, "id", None) in names or _calls(part, self.name) for part in passed)
+
+
+def _counts(loop: ast.While) -> bool:
+    """As in `while i < m`, with `i += 1` in it."""
+    counter = getattr(getattr(loop.test, "left", None), "id", None)
+    return any(isinstance(node, ast.AugAssign) and counter in bound_by(node) for node in loop.body)
 
 
 def _calls(node: ast.AST, name: str) -> bool:

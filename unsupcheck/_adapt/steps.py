@@ -21,6 +21,7 @@ from unsupcheck._settings import Options, Source
 from unsupcheck._subject import Transport, connect
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
+from unsupcheck.properties.conventions import LABEL_BASE
 from unsupcheck.properties.function import BARE, ONE_COLUMN, Function
 from unsupcheck.properties.names import fits, plain
 from unsupcheck.properties.stepwise import Layout, Stepwise
@@ -387,6 +388,8 @@ def _helpers() -> list[str]:
 def _function(way: Way) -> tuple[str, Values]:
     """With its conventions."""
     step, lines, parameters, declared = way.step, way.lines, list(way.step.arguments), {}
+    if LABEL_BASE in step.conventions:  # the layouts have seen to that, and no probe may excuse a slip
+        declared[LABEL_BASE.name] = 0
     if step.form.choice and way.kind != _usual_kind(step):
         parameters.append(step.form.choice[0])
         declared[step.form.choice[1].declared_as] = [way.kind]
@@ -428,7 +431,9 @@ def find_steps(source: Source, file: Path, options: Options, wholes: Sequence[st
     named = [one for one in routines if name in (one.title, one.owner and one.owner.name)]
     chosen = bool(only) and [one.title for one in named] == [name]
     routines = [
-        one for one in (named if name else routines) if chosen or not _NO_STEP.search(plain(one.name))
+        one
+        for one in (named if name else routines)
+        if chosen or not (_NO_STEP.search(plain(one.name)) or one.iterates)
     ]
     found, opening = [Steps([], [])], _opening(files, _helpers(), None)
     wholes = [

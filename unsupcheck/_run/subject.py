@@ -96,9 +96,11 @@ class Variant:
         )
 
     def laws(self, among: Iterable[Law], only: tuple[str, ...] = ()) -> list[Law]:
-        return [
-            law for law in among if law.function == self.function_name and selected(law.id, self.label, only)
-        ]
+        own = (law for law in among if law.function == self.function_name)
+        if self.steps:  # the others would be on parts that the loop lacks, such as a start
+            traits = self.traits({}, STEPWISE[self.function_name].outputs)
+            own = (law for law in own if law.file or not law.lacks(traits))
+        return [law for law in own if selected(law.id, self.label, only)]
 
 
 @cache
@@ -608,7 +610,7 @@ def _probed_loop(connection: Connection, variant: Variant) -> Probed:
     conventions = (
         last.conventions | stepwise.conventions(first.conventions) | {"dtype": coarsest} | variant.declared
     )
-    traits = variant.traits(conventions, {*stepwise.outputs, "repeatable"})
+    traits = variant.traits(conventions, stepwise.outputs)
     unusable = any(step.fatal or step.declined for step in steps)
     why = "a step gives no answer" * unusable
     note = (
@@ -640,6 +642,8 @@ def _probed(connection: Connection, variant: Variant, seen: set[str]) -> Probed:
     for detect in function.probes if fits or function.part_of else ():
         with suppress(*UNDECIDABLE, Misbehaved):
             conventions |= detect(subject, [_read_again(fit, subject) for fit in fits]) | variant.declared
+    if function.part_of and not fits and attempt(subject, samples[0]):  # a convention was all that it lacked
+        connection.garbled.pop(variant.key, None)
     if not fits or repeatable(subject, slow=function.slow):
         outputs = {*outputs, "repeatable"}
     traits = variant.traits(conventions, outputs)

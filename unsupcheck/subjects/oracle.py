@@ -203,3 +203,23 @@ def ica(X: Array, k: int, seed: int, X_new: Array) -> Outputs:
 
 def ica__logistic(X: Array, k: int, seed: int) -> Outputs:
     return oracle.ica.maximum_likelihood(X, k, max_iter=500, seed=seed)._asdict()
+
+
+def kmeans_assign(X: Array, centers: Array) -> Labels:
+    return oracle.kmeans.assign(X, centers)
+
+
+def kmeans_update(X: Array, labels: Labels, k: int) -> Array:
+    return oracle.kmeans.update(X, labels, X[[0] * k])
+
+
+def gmm_e_step(X: Array, weights: Array, means: Array, covariances: Array) -> Array:
+    return oracle.gmm.e_step(X, oracle.gmm.Mixture(weights, means, covariances))
+
+
+def gmm_m_step(X: Array, responsibilities: Array) -> Outputs:
+    return oracle.gmm.m_step(X, responsibilities)._asdict()
+
+
+def gmm_log_likelihood(X: Array, weights: Array, means: Array, covariances: Array) -> float:
+    return oracle.gmm.log_likelihood(X, oracle.gmm.Mixture(weights, means, covariances))

@@ -16,6 +16,7 @@ from . import (
     pca,
     silhouette,
     standardized_pca,
+    steps,
 )
 from .fault import BASES, Fault
 
@@ -36,6 +37,7 @@ FAULTS = [
     *escapes.FAULTS,
     *past_fit.FAULTS,
     *derived.FAULTS,
+    *steps.FAULTS,
 ]
 EVERY_FAULT = {fault.name: fault for fault in FAULTS} | {
     f"fresh {fault.name}": fault for fault in fresh.FAULTS
