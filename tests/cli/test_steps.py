@@ -126,7 +126,7 @@ def test_steps_that_disagree_on_a_meaning_are_not_each_excused():
 
 def test_a_function_that_may_be_something_else_gets_a_question_whose_answer_works():
     write("import numpy as np\ndef totals(X, labels, k):\n    return np.eye(k)[labels].T @ X\n")
-    with pytest.raises(NoReading, match="Then check (.*)\\.$") as asked:
+    with pytest.raises(NoReading, match="Then check ") as asked:
         infer(Source("steps.py", function="kmeans"), Options())
     answer = str(asked.value).partition("Then check ")[2].removesuffix(".").split()
     assert checked(subject=answer)[2] == {"kmeans_update": "wrong"}

@@ -53,7 +53,17 @@ def _is_of_the_contract(node: ast.FunctionDef) -> bool:
     if isinstance(last, ast.Dict) and all(getattr(key, "value", 0) in function.outputs for key in last.keys):
         return "X" in names  # a slip in its other arguments gets the message for a subject
     fitting = names >= function.arguments.keys() and required <= function.form.inputs.keys()
+    if function.part_of and isinstance(last, ast.Tuple):
+        return False
     return bool(node.decorator_list) or (fitting and (function.bare or not _is_no_dict(last, node)))
+
+
+def _is_a_helper(node: ast.FunctionDef, nodes: list[ast.stmt]) -> bool:
+    """A step that has the contract's name by chance, beside a whole fit that needs a wrapper."""
+    whole = FUNCTIONS.get(FUNCTIONS[node.name.partition("__")[0]].part_of)
+    others = (other for other in nodes if isinstance(other, ast.FunctionDef | ast.ClassDef))
+    callers = (other.name for other in others if node.name in called_in(other))
+    return whole is not None and any(not FUNCTIONS.get(name, whole).part_of for name in callers)
 
 
 def _builds_a_model(node: ast.Assign, nodes: list[ast.stmt]) -> bool:
@@ -68,7 +78,7 @@ def _may_be_a_subject(nodes: list[ast.stmt]) -> bool:
     for node in nodes:
         names = {name.partition("__")[0] for name in bound_by(node)}
         if isinstance(node, ast.FunctionDef):
-            found = names <= FUNCTIONS.keys() and _is_of_the_contract(node)
+            found = names <= FUNCTIONS.keys() and _is_of_the_contract(node) and not _is_a_helper(node, nodes)
         elif isinstance(node, ast.If | ast.Try):
             guarded = "__name__" in ast.unparse(getattr(node, "test", ast.Pass()))
             found = not guarded and _may_be_a_subject(node.body)
@@ -110,19 +120,17 @@ def _as_steps(
     """For code that is checked as one step, or in which `doubt` kept a whole fit from being read."""
     function = FUNCTIONS.get(source.function or "") or (doubt and doubt.draft and doubt.draft.function)
     wholes = [name for name in STEPWISE if not function or name in (function.name, function.part_of)]
-    if not (wholes and (file := file_of(source)) and top_level(source)):
-        return None
-    ways, questions = find_steps(source, file, options, wholes)
-    driver = doubt and doubt.draft and doubt.draft.target.name
-    names = {way.step.name for way in ways}
-    if driver and not any(names.issuperset(STEPWISE[name].pair) for name in wholes):
-        return None
+    ways, questions = find_steps(source, options, wholes)
+    target, names = doubt.draft.target.name if doubt and doubt.draft else "", {way.step.name for way in ways}
+    is_a_step = any(target == way.routine.name for way in ways) or f"Is {target} " in "".join(questions)
+    if target and not is_a_step:
+        if not any(names.issuperset(STEPWISE[name].pair) for name in wholes):
+            return None
+        questions.append(f"only the steps of {target} are checked, and not its own loop. {doubt}")
     if not ways:
         if questions:
             raise NoReading(str(source.subject), questions[0], "", False, "")
         return None
-    if driver and all(driver != way.routine.name for way in ways):
-        questions.append(f"only the steps of {driver} are checked, and not its own loop. {doubt}")
     notes = (*map(told, ways), f"To correct or extend that, write it as a wrapper: {_writing(source)}")
     return Inferred(replace(source, wrapper=wrapper_of(ways, folder)), notes, tuple(questions))
 
@@ -144,7 +152,7 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
             return steps
         question = f"Nothing in it could be called as {step.name}({', '.join(step.arguments)})."
         advice = f"`unsupcheck new {step.name}` starts a wrapper."
-        raise NoReading(str(source.subject), f"{question} {advice}", "", True, command)
+        raise NoReading(str(source.subject), f"{question} {advice}", "", False, command)
     with Explorer(source, "\n".join(["import numpy as np", loading, *HELPERS.values()]), options) as explorer:
         survey = explorer.survey()
         try:
@@ -154,8 +162,8 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
         except UsageError as error:
             raise UsageError(f"cannot load {source.subject}: {error}") from None
         except Unclear as doubt:
-            answerable = isinstance(doubt, Suspect) or source.params or "--param" in str(doubt)
-            if not answerable and (steps := _as_steps(source, options, folder, doubt)):
+            meant_whole = isinstance(doubt, Suspect) or source.params
+            if not meant_whole and (steps := _as_steps(source, options, folder, doubt)):
                 return steps
             draft = wrapper_text([doubt.draft], top, question=str(doubt)) if doubt.draft else ""
             raise NoReading(

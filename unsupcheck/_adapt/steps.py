@@ -19,6 +19,8 @@ from unsupcheck._adapt.reading import HELPERS
 from unsupcheck._adapt.routines import File, Routine, Slot, files_of
 from unsupcheck._settings import Options, Source
 from unsupcheck._subject import Transport, connect
+from unsupcheck._subject.sources import file_of, top_level
+from unsupcheck._subject.worker.definitions import called_in
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 from unsupcheck.properties.conventions import LABEL_BASE
@@ -239,7 +241,7 @@ class _Probe:
                     layout = way.stepwise.roles[role].layouts[place]
                     gap = _gap(np.array(got), self.expected[layout.kind or way.kind][role])
                     if gap < np.inf and not (self.usual_only and layout.meaning):
-                        ranked.append((gap >= _RIGHT, gap >= _NEAR, place, gap, part, layout))
+                        ranked.append((gap >= _RIGHT, place, gap, part, layout))
             if not ranked:
                 return None
             *_, gap, part, layout = min(ranked)
@@ -372,17 +374,23 @@ def _usual_kind(step: Function) -> str:
 # The wrapper.
 
 
-def _opening(files: Sequence[File], helpers: Sequence[str], folder: Path | None) -> str:
-    paths = (_messages.relative(file.path, folder) if folder else file.path.as_posix() for file in files)
-    loading = (
-        f"{f.module} = load_definitions({json.dumps(p)}, beside=__file__)" for f, p in zip(files, paths)
-    )
-    imports = "from collections import namedtuple\nfrom copy import deepcopy\nfrom types import SimpleNamespace\n\nimport numpy as np\n\nfrom unsupcheck import load_definitions"
-    return "\n\n\n".join(["\n\n".join([imports, "\n".join(loading)]), *helpers])
+_IMPORTS = {
+    "namedtuple(": "from collections import namedtuple",
+    "deepcopy(": "from copy import deepcopy",
+    "SimpleNamespace(": "from types import SimpleNamespace",
+    "": "\nimport numpy as np\n\nfrom unsupcheck import load_definitions\n",
+}
 
 
-def _helpers() -> list[str]:
-    return [HELPERS["labels_of"], *(code for stepwise in STEPWISE.values() for code in stepwise.helpers)]
+def _opening(files: Sequence[File], folder: Path | None = None, code: str | None = None) -> str:
+    """With the imports and helpers that the `code` uses, or with all."""
+    lines = [line for use, line in _IMPORTS.items() if code is None or use in code]
+    for file in files:
+        path = _messages.relative(file.path, folder) if folder else file.path.as_posix()
+        lines.append(f"{file.module} = load_definitions({json.dumps(path)}, beside=__file__)")
+    helpers = [HELPERS["labels_of"], *(one for stepwise in STEPWISE.values() for one in stepwise.helpers)]
+    used = (one for one in helpers if code is None or one.split()[1].partition("(")[0] in code)
+    return "\n\n\n".join(["\n".join(lines).lstrip(), *used])
 
 
 def _function(way: Way) -> tuple[str, Values]:
@@ -406,9 +414,8 @@ def _function(way: Way) -> tuple[str, Values]:
 def wrapper_of(ways: Sequence[Way], folder: Path | None) -> str:
     functions = {way.step.name: _function(way) for way in ways}
     texts = [text for text, _ in functions.values()]
-    used = [code for code in _helpers() if any(code[4 : code.index("(") + 1] in text for text in texts)]
     declared = {name: conventions for name, (_, conventions) in functions.items() if conventions}
-    top = _opening(list(dict.fromkeys(way.routine.file for way in ways)), used, folder)
+    top = _opening(list(dict.fromkeys(way.routine.file for way in ways)), folder, "".join(texts))
     return "\n\n\n".join([top, *[f"CONVENTIONS = {declared}"] * bool(declared), *texts]) + "\n"
 
 
@@ -422,32 +429,43 @@ def told(way: Way) -> str:
     return f"Inferred for {way.step.name}: {way.routine.title}({given}). Read: {read}."
 
 
-def find_steps(source: Source, file: Path, options: Options, wholes: Sequence[str]) -> Steps:
+def _candidates(files: Sequence[File], name: str, *, helpers_only: bool) -> list[Routine]:
+    """Where the source names a class, its methods."""
+    routines = [one for file in files for one in file.routines if file is files[0] or files[0].mentions(one)]
+    if helpers_only:
+        routines = [one for one in routines if any(one.name in called_in(other.node) for other in routines)]
+    elif name:
+        routines = [one for one in routines if one.owner and one.owner.name == name]
+    return [one for one in routines if one.is_safe and not (one.iterates or _NO_STEP.search(plain(one.name)))]
+
+
+def find_steps(
+    source: Source, options: Options, wholes: Sequence[str], *, helpers_only: bool = False
+) -> Steps:
     """Those of one of these whole functions, or the one step that the source is checked as."""
+    if not (wholes and (file := file_of(source)) and top_level(source)):
+        return Steps([], [])
     asked, name, files = FUNCTIONS.get(source.function or ""), source.parts[1], files_of(file)
     only = asked if asked and asked.part_of else None
-    routines = [routine for one in files for routine in one.routines if routine.is_safe]
-    routines = [one for one in routines if one.file is files[0] or files[0].mentions(one)]
-    named = [one for one in routines if name in (one.title, one.owner and one.owner.name)]
-    chosen = bool(only) and [one.title for one in named] == [name]
-    routines = [
-        one
-        for one in (named if name else routines)
-        if chosen or not (_NO_STEP.search(plain(one.name)) or one.iterates)
-    ]
-    found, opening = [Steps([], [])], _opening(files, _helpers(), None)
-    wholes = [
-        whole for whole in wholes if re.search(FUNCTIONS[whole].names.called, plain(file.stem))
-    ] or wholes
-    with connect(replace(source, wrapper=opening, exploring=True), options.start_timeout) as worker:
-        for whole in reversed(
-            wholes if routines else ()
-        ):  # a mixture's steps would also pass for those of k-means
-            other = FUNCTIONS[whole].names.other_models
-            own = [
-                one for one in routines if asked or not re.search(other, plain(f"{file.stem}_{one.title}"))
-            ]
-            found.append(_steps_of(_Finder(worker, options.timeout, own, chosen), STEPWISE[whole], only))
+    chosen = [routine for routine in files[0].routines if only and routine.title == name]
+    if not (routines := chosen or _candidates(files, name, helpers_only=helpers_only)):
+        return Steps([], [])
+    found, named = [], [one for one in wholes if re.search(FUNCTIONS[one].names.called, plain(file.stem))]
+    with connect(replace(source, wrapper=_opening(files), exploring=True), options.start_timeout) as worker:
+        for whole in reversed(named or wholes):  # a mixture's steps would also pass for those of k-means
+            other = re.compile(FUNCTIONS[whole].names.other_models)
+            own = [one for one in routines if asked or not other.search(plain(f"{file.stem}_{one.title}"))]
+            finder = _Finder(worker, options.timeout, own, bool(chosen))
+            found.append(_steps_of(finder, STEPWISE[whole], only))
             if len(found[-1].ways) > 1:
                 break
     return max(found, key=lambda steps: (len(steps.ways), len(steps.doubts)))
+
+
+def suspect_steps(source: Source, options: Options, whole: str) -> Iterator[Source]:
+    """The helpers of a whole fit that has failed, as far as they are steps and are not right."""
+    for way in find_steps(source, options, [whole], helpers_only=True).ways:
+        if not way.right:
+            subject = f"{way.routine.file.path.as_posix()}:{way.routine.title}"
+            wrapper = wrapper_of([way], None)
+            yield replace(source, subject=subject, function=way.step.name, params=(), wrapper=wrapper)

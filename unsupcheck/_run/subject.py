@@ -170,6 +170,8 @@ def _in_force(declared: Values) -> Values:
 
 def _variants_of(name: str, hello: Hello, declared: dict[str, Any]) -> list[Variant]:
     function, signature = FUNCTIONS[name.partition("__")[0]], hello.functions[name]
+    if function.part_of in hello.functions and not function.arguments.keys() <= signature.arguments:
+        return []  # a helper of the whole fit, which has the name by chance
     _check_signature(name, function, signature)
     choice, option = function.form.choice, function.form.option
     shared = {key: value for key, value in declared.items() if key in function.all_conventions}
