@@ -13,7 +13,7 @@ from unsupcheck._adapt.explorer import NARROW, Explorer, alike, arguments, stand
 from unsupcheck._adapt.reading import Reading, wrapper_text
 from unsupcheck.fixtures.case import Values, without
 from unsupcheck.oracle import kmeans
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.names import START
 
 _PARTS = {"kmeans": ("centers",), "gmm": ("weights", "means", "covariances")}  # the outputs that make a start
@@ -103,9 +103,9 @@ def _goes_on_from_it(fit: _Wrapper, values: Values) -> bool:
     return alike(second, fit(values, max_iter=1, init=first.get("centers", first)), _DIGITS)
 
 
-def _nearest(X: Array, found: Values) -> Array:
+def _nearest(X: Array, found: Values) -> Labels:
     if "centers" in found:
-        return kmeans.assign(X, found["centers"]) if np.isfinite(found["centers"]).all() else np.zeros(0)
+        return kmeans.assign(X, found["centers"]) if np.isfinite(found["centers"]).all() else np.zeros(0, int)
     return found["labels"] - found["labels"].min()
 
 
