@@ -84,7 +84,7 @@ READINGS = {
         "    def fit(self, X): self.centers = X[:self.k]\n"
         "    def predict(self, X):\n        self.centers, z = _run(X, self.k)\n        return z",
         "result = model.predict(X)",
-        "def kmeans(X, k, reuse=",
+        "def kmeans(X, k, seed=None, init=None, reuse=",
     ),
     "lists of rows": (
         "def k_means(X, k):\n    z = _run(X, k)[1]\n    return [np.flatnonzero(z == j) for j in range(k)]",
