@@ -106,6 +106,7 @@ def test_only_the_adapters_name_a_function_or_a_field():
     files = [path for path in files if "_tables" not in path.parts]  # there, "labels" is a table's heading
     assert {path.name: named(path) for path in files if named(path)}.keys() <= {
         "estimators.py",  # it knows what that library's names do not say
+        "starts.py",  # it writes centers or a mixture into code that takes none
         *("_explore.py", "pages.py"),  # it runs the oracle, not a subject
     }
 
