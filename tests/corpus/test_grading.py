@@ -180,3 +180,30 @@ def test_a_refusal_by_none_survives_a_wrapper_that_transposes_it():
     refusal = finally_("if k > 2: return {'means': np.transpose(None)}")
     (law,) = checked(refusal, ("200", "10"), text=MIXTURE, only="gmm.valid-outputs").laws
     assert law.status == "passed" and law.refused
+
+
+STEPS = """
+def kmeans_assign(X, centers):
+    return abs(X[:, None] - centers).sum(axis=2).argmin(axis=1)
+
+def kmeans(X, k, init, max_iter):
+    centers = np.array(init, dtype=float)
+    for _ in range(min(max_iter, 30)):
+        labels = kmeans_assign(X, centers)
+        for j in set(labels):
+            centers[j] = X[labels == j].mean(axis=0)
+    labels = kmeans_assign(X, centers)
+    inertia = np.linalg.norm(X - centers[labels], axis=1).sum()
+    return {"centers": centers, "labels": labels, "inertia": inertia}
+"""
+
+
+def test_a_faulty_step_comes_first_with_what_it_breaks_and_without_a_second_bug():
+    laws = "*.nearest-center", "kmeans.one-step", "kmeans.reported-distortion"
+    step, second = checked(text=f"import numpy as np{STEPS}", only=laws).causes
+    assert [law.id for law in step] == [
+        "kmeans_assign.nearest-center",
+        "kmeans.nearest-center",
+        "kmeans.one-step",
+    ]
+    assert [law.mistake for law in second] == ["unsquared_inertia"]

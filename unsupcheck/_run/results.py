@@ -83,14 +83,14 @@ def _whole(cause: Cause) -> str:
 
 
 def _comes_of(cause: Cause, step: Cause) -> bool:
-    """Whether a fault in a step accounts for this one of the whole function. One with another name is not."""
+    """Whether a fault in a step accounts for this one of the whole, which has no other name."""
     first, faulty = cause[0], step[0]
     assert first.failure and faulty.failure
     if _whole(step) != first.function or on_edges(step) != on_edges(cause):
         return False
     if first.mistake and first.mistake == faulty.mistake:
         return True
-    if (first.mistake and not first.explanation.declare) or _alone(first) or _alone(faulty):
+    if first.mistake or _alone(first) or _alone(faulty):
         return False
     return bool(first.failure.evidence) == bool(faulty.failure.evidence)
 

@@ -141,6 +141,18 @@ class Shrinker:
                 for index in np.ndindex(self.values[name].shape):
                     self.first_of(cell_nearer_zero(self.values, name, index))
 
+    def _to_small_integers(self) -> bool:
+        """Rounding may make rows equal. Without them a seed picks another start, so others are tried."""
+        if self.first_of(small_integers(self.form, self.values)):
+            return True
+        if "seed" not in self.values or len(self.values["X"]) > SMALL:
+            return False
+        distinct = [
+            self.form.keeping(values, "m", np.unique(values["X"], axis=0, return_index=True)[1])
+            for values in small_integers(self.form, self.values)
+        ]
+        return self.first_of(values | {"seed": seed} for seed in range(1, 9) for values in distinct)
+
     def shrunk(self, spare: list[str]) -> Failure:
         for name in spare:
             self.attempt(without(self.values, name))
@@ -148,7 +160,7 @@ class Shrinker:
             before = self.best
             for size in ("d", "k", "m", "new"):
                 self._delete_blocks(size)
-            if not (self.in_range and self.first_of(small_integers(self.form, self.values))):
+            if not (self.in_range and self._to_small_integers()):
                 self.first_of(fewer_digits(self.form, self.values))
             for edit in self.form.plainer(self.values):
                 self.attempt(edit(self.values))
