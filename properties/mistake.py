@@ -214,7 +214,7 @@ def _past(form: Form, size: str, word: str, length: int) -> Condition:
 def has_a_start(subject: Subject, observed: object) -> bool:
     """Whether the call was given a start that matters, and could have done without."""
     given = isinstance(observed, Observation) and "init" in observed and observed.k > 1
-    return given and "own-start" in subject.traits
+    return given and {"init", "own-start"} <= subject.traits
 
 
 def same_without_start(subject: Subject, values: Values, fit: Observation) -> bool:
