@@ -288,8 +288,8 @@ _GIVEN = {
     "init": Given(
         starting("theta|params|parameters|gmm|mixture|gmmparams"),
         [
-            *(f"[{', '.join(order)}]" for order in permutations(_PARTS)),
             'list(zip(init["weights"], init["means"][:, :, None], init["covariances"]))',
+            *(f"[{', '.join(order)}]" for order in permutations(_PARTS)),
         ],
     ),
 }

@@ -82,8 +82,21 @@ def _essential(function: Function) -> list[str]:
 def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequence[str]) -> list[_Guess]:
     """For a required parameter whose role is not known."""
     function, name = reading.function, parameter.name
-    hinted = {role_of(function, parameter._replace(name=word)) for word in words_of(name)}
-    found = [_Guess(-2 * (role in hinted), role, DERIVED.get(role, role)) for role in lacking]
+    given, named = function.names.given, call.callee.parameters
+    asked = {
+        p.name: role
+        for p in named
+        for role in given
+        if fits(given[role].names, p.name) or role_of(function, p) == role
+    }
+    words = words_of(re.sub("(?i)data", "_data_", name))
+    hinted = {role_of(function, parameter._replace(name=word)) for word in words}
+    found = []
+    for role in lacking:
+        needless = role == "k" and bool(asked) and role not in hinted  # a start says how many there are
+        found.append(
+            _Guess(3 if needless else -2 * (role in hinted), role, DERIVED.get(role, role), needless)
+        )
     found += [_Guess(1, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"], blind=True)]
     if "k" in function.controls:
         found.append(_Guess(0, "k", "k"))
@@ -93,17 +106,10 @@ def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequen
         found.append(_Guess(1, "k", f"dict.fromkeys({json.dumps(counts)}, k)"))
     if fits(f"({METRIC_NAMES})(f|fn|fun|func|function)?", name):
         found += [_Guess(0, "", '"euclidean"'), _Guess(0, "", _EUCLIDEAN)]
-    asked = {
-        p.name: role
-        for role, one in function.names.given.items()
-        for p in call.callee.parameters
-        if fits(one.names, p.name)
-    }
-    for role, given in function.names.given.items():
-        fitting = role in (asked.get(name), role_of(function, parameter))
+    for role in given:
         completes = len(asked) > 1 and name not in asked and role not in (START, *asked.values())
-        cost = -4 if fitting else -1 if completes else 4 if name in asked else 2
-        found += [_Guess(cost + min(n, 2), role, code, cost > 0) for n, code in enumerate(given.codes)]
+        cost = -4 if role == asked.get(name) else -1 if completes else 4 if name in asked else 2
+        found += [_Guess(cost + min(n, 2), role, code, cost > 0) for n, code in enumerate(given[role].codes)]
     return found
 
 
