@@ -165,6 +165,16 @@ def test_a_part_is_not_read_as_the_whole(style):
         targets.readings_of(exploring, exploring.survey(), source)
 
 
+@pytest.mark.parametrize(
+    ("more", "code"), [("", 0), ("\n    return X", 1)], ids=["only draws", "has a result"]
+)
+def test_a_plot_for_two_columns_does_not_fail_the_fit(more, code):
+    plot = "import matplotlib.pyplot as plt\ndef plot(X):\n    plt.scatter(X[:, 0], X[:, 1])"
+    fit = "\ndef k_means(X, k):\n    plot(X)\n    return _run(X, k)"
+    Path("theirs.py").write_text(STEPS + plot + more + fit)
+    assert check(subject="theirs.py", only="kmeans.valid-outputs").code == code
+
+
 @pytest.mark.parametrize(("fault", "code"), [("", 0), ("; self.r *= 1.3", 1)])
 def test_a_guessed_reading_tells_right_from_wrong(fault, code):
     Path("theirs.py").write_text(STEPS + EM + PREPARED.replace("Mixture", "GMM").rstrip() + fault)

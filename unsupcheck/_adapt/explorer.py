@@ -17,7 +17,7 @@ from unsupcheck.properties.fields import Choice, Clusters, Field, Limit
 from unsupcheck.properties.function import Function
 from unsupcheck.properties.names import STOPPING
 
-_MOST_HANGS = 2
+_MOST_HANGS = 3
 _FEW_STEPS = 15
 _TRIES = 3  # a random start may empty a cluster
 _NOT_BY_CHANCE = ("TypeError", "AttributeError", "NameError")
@@ -179,7 +179,7 @@ class Explorer(closing[Any]):
         request = {"code": _code(reading, values, expressions), "expressions": list(expressions), **values}
         for again in range(_TRIES):
             reply = self._call("trial", request, seed * _TRIES + again)
-            if reply.status in ("ok", "declined", "crashed") or reply.message.startswith(_NOT_BY_CHANCE):
+            if reply.status != "raised" or reply.message.startswith(_NOT_BY_CHANCE):
                 break
         found: list[Values] = [{} for _ in expressions]
         for key, array in reply.outputs.items():

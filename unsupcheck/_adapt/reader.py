@@ -29,6 +29,7 @@ from unsupcheck._messages import UsageError
 from unsupcheck._subject import Reply
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS
+from unsupcheck.properties.fields import Choice
 from unsupcheck.properties.function import BARE, Function
 from unsupcheck.properties.names import OTHER_MODEL, START, STOPPING, fits, plain
 
@@ -36,7 +37,7 @@ _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
 )
 _MOST_UNREAD = 8
-_MOST_TRIES = 120  # of one order of calls
+_MOST_TRIES = 120  # of one order of calls, and a third as many if no name vouches for it
 _MOST_RIVALS = 8  # so many ways may run in the search for one that fits easy data
 _SAME_NUMBERS = FORMS[1:3]  # code that takes an array gives no other result with these
 _PATIENCE = 4  # the search ends after this many times the limit for one call
@@ -45,6 +46,12 @@ _PATIENCE = 4  # the search ends after this many times the limit for one call
 class _WentWrong(Exception):
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
+
+
+def _sizes(way: Reading) -> list[Sequence[Probe]]:
+    if way.before[:2] == EVERY_COLUMN:
+        return [SQUARE]
+    return [pair for pair in SIZES if all(p.k <= way.function.most_k(p.m, p.d) for p in pair)]
 
 
 def _may_replace(way: Reading, reading: Reading) -> bool:
@@ -97,7 +104,7 @@ class Reader:
         orders = [[with_first_choices(way, self.params, words, self.file) for way in ways] for ways in orders]
         best: tuple[Reading, Probe] | None = None
         problems: list[tuple[Reading, Reply | Unclear]] = []
-        ran: list[tuple[Call, ...]] = []  # the calls that have returned
+        ran: list[tuple[Call, ...]] = []  # the calls that took the data
         for way, probes in self._tries(orders):
             if best and (len(ran) > _MOST_RIVALS or not _may_replace(way, best[0])):
                 continue
@@ -107,6 +114,7 @@ class Reader:
                 reading = self._tried(way, probes)
             except _WentWrong as problem:
                 problems.append((way, problem.reply))
+                ran += [way.calls] * (problem.reply.status == "hung")
                 continue
             except Unclear as doubt:
                 problems.append((way, doubt))
@@ -133,15 +141,19 @@ class Reader:
 
     def _tries(self, orders: list[list[Reading]]) -> Iterator[tuple[Reading, Sequence[Probe]]]:
         """Each way with each form and size of the data, the likeliest pairs first."""
-        function, end = orders[0][0].function, monotonic() + _PATIENCE * self.explorer.options.timeout
-        sizes = [pair for pair in SIZES if all(p.k <= function.most_k(p.m, p.d) for p in pair)]
+        end = monotonic() + _PATIENCE * self.explorer.options.timeout
         forms = FORMS if self.survey.words & {"mat", "matrix", "asmatrix"} else FORMS[:-1]
         for ways in orders:
-            whole = ways[0].before[:2] == EVERY_COLUMN
-            pairs = product(enumerate(ways, 1), enumerate(product([SQUARE] if whole else sizes, forms), 3))
-            for (_, way), (_, (probes, form)) in sorted(pairs, key=lambda p: p[0][0] * p[1][0])[:_MOST_TRIES]:
+            tries = [
+                (rank * cost, replace(way, form=form), probes)
+                for rank, way in enumerate(ways, 1)
+                for cost, (probes, form) in enumerate(product(_sizes(way), forms), 3)
+            ]
+            for _, way, probes in sorted(tries, key=lambda one: one[0])[
+                : _MOST_TRIES // (1 + 2 * ways[0].guessed)
+            ]:
                 if monotonic() < end:
-                    yield replace(way, form=form), probes
+                    yield way, probes
 
     def _tried(self, way: Reading, probes: Sequence[Probe]) -> Reading:
         """With its outputs. Raises `_WentWrong` or `Unclear`."""
@@ -367,7 +379,11 @@ class Reader:
             raise Unclear(f"What is {missing[1]}? {name} uses it, but it is not set: {reason}.", reading)
         usual = {n: output.usual for n, output in function.names.outputs.items() if output.usual}
         an_estimator = self.pointed_at and reading.calls[-1].callee.name.startswith("fit")
-        if not (missing or an_estimator or (self.pointed_at and function.bare)):
+        # Where it is told a choice, an unset variable may only say that it knows another word for that.
+        unset = reply.message.startswith("UnboundLocalError") and not any(
+            isinstance(function.form[control], Choice) for control in reading.controls
+        )
+        if not (missing or unset or an_estimator or (self.pointed_at and function.bare)):
             place = "".join(f" ({line})" for line in reply.where.splitlines()[-2:-1])
             raise Unclear(f"How must {name} be called? This way ends in {reply.message}{place}", reading)
         outputs = {n: f'getattr(model, "{a}", None)' for n, a in usual.items() if reading.has_model}

@@ -173,8 +173,8 @@ def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading
         if set(lacking) <= {*way.roles, *["k"] * bool(counted)}:
             blind = any(guess.blind for _, guess in way.guesses)
             complete.append(_with_inputs(replace(reading, blind=blind), way.calls, way.roles))
-    for way in ways if reduces(function) and not complete else ():
-        if set(lacking) <= {*way.roles, "k"}:
+    for way in ways if reduces(function) and not reading.guessed else ():
+        if set(lacking) - set(way.roles) == {"k"}:
             complete.append(_with_inputs(replace(reading, before=EVERY_COLUMN), way.calls, way.roles))
     if not complete:
         spoken = " and ".join({"X": "the data", "k": "k"}.get(role, f"the {role}") for role in lacking)
@@ -185,8 +185,12 @@ def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading
 def _orders(function: Function, target: Callee) -> Iterator[tuple[list[Callee], int, bool]]:
     """The methods to call, how many of them only prepare, and whether no name vouches for them."""
     named = training_methods(function, target)
-    for one in named[:2]:  # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`
-        later = [other for other in named if "k" in roles_in(function, other) - roles_in(function, one)]
+    for place, one in enumerate(
+        named[:2]
+    ):  # k may come only with a later method, as in `fit(X)` and then `transform(X, k)`
+        later = [
+            other for other in named[place:] if "k" in roles_in(function, other) - roles_in(function, one)
+        ]
         yield from (([one, other], 0, False) for other in later)
     steps = {word for method in target.methods for word in method.words - {method.name}}
     preparing = [method for method in target.methods if re.search(_PREPARES, plain(method.name))]

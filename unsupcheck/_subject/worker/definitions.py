@@ -85,6 +85,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 _PLOTTING = ("matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "IPython")
+_DRAWS = re.compile("_*(plot|visuali[sz]|draw|display|show|animate|render)", re.I)
 _PASSING_ON = ("tqdm", "numba")  # a progress bar and a compiler change no result, so they may be missing
 # Names that NumPy has dropped, with what they stood for.
 _DROPPED = {
@@ -251,6 +252,16 @@ def _stand_in(node: ast.Import | ast.ImportFrom) -> dict[str, Any]:
     return {name: getattr(_PassingOn(), name) for name in bound_by(node) if missing}
 
 
+def _only_draws(function: ast.FunctionDef) -> bool:
+    """Whether it is named for a plot, makes one, and leaves no result."""
+    parts = list(ast.walk(function))
+    returns = any(isinstance(part, (ast.Return, ast.Yield)) and part.value for part in parts)
+    stores = [part for part in parts if isinstance(getattr(part, "ctx", None), ast.Store)]
+    keeps = "self" in names_in(stores) or any(isinstance(part, ast.Global) for part in parts)
+    plots = bool({"plt", "ax", "pylab", "sns"} & names_in([function]))
+    return bool(_DRAWS.match(function.name)) and plots and not (returns or keeps)
+
+
 class _Script:
     def __init__(self, module: ModuleType) -> None:
         file = Path(str(module.__file__))
@@ -318,6 +329,9 @@ class _Script:
         if isinstance(node, _IMPORTS) and _stand_in(node):
             self.names.update(_stand_in(node))
             return
+        for part in ast.walk(node):  # a fit may draw itself, with code for two columns or a few colors
+            if isinstance(part, ast.FunctionDef) and _only_draws(part):
+                part.body = [ast.copy_location(ast.Pass(), part.body[0])]
         future = [n for _, n in self.statements if getattr(n, "module", "") == "__future__"]
         try:
             exec(compile(ast.Module([*future, node], []), file, "exec", dont_inherit=True), self.names)
