@@ -141,6 +141,10 @@ def _candidate(name: str, reading: Reading, result: Result, known: Sequence[Valu
         values = [_converted(code, value, one) for value, one in zip(result.values, known)]
         misfit = min(misfit_of(output, value, one) for value, one in zip(values, known))
         if not best or misfit < min(best.misfit / 10, 1):
+            if best and START in reading.controls:  # the start would have to be converted back
+                raise Unclear(
+                    f"In what form does {reading.target.name} take the {name} to start from?", reading
+                )
             best = _Candidate(0, misfit, result, code, values)
     if not best or reading.told.get(name) == result.expression:
         return best and best._replace(rank=-1)
@@ -166,8 +170,8 @@ def _best(name: str, reading: Reading, results: list[Result], known: Sequence[Va
     for other in rest:
         alike = (other.rank, other.values[0].size) == (best.rank, best.values[0].size)
         if alike and other.misfit <= 10 * best.misfit + 1e-3 and not same(best.values, other.values, digits):
-            one, answer = best.result.expression, quote(f"{name}={best.result.expression}")
-            question = f"Which holds the {name}: {one} or {other.result.expression}?"
+            answer = quote(f"{name}={best.result.expression}")
+            question = f"Which holds the {name}: {best.result.expression} or {other.result.expression}?"
             raise Unclear(f"{question} Say so as in --param {answer}.", reading)
     return best
 

@@ -101,8 +101,8 @@ def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequen
     if "k" in function.controls:
         found.append(_Guess(0, "k", "k"))
     if "k" in lacking and re.search("param|conf|opt|arg|setting", name):
-        words = (word for word in sorted(reading.target.words) if re.match("[kK]$|n", word))
-        counts = [word for word in words if fits(function.names.arguments["k"], word)]
+        keys = (word for word in sorted(reading.target.words) if re.match("[kK]$|n", word))
+        counts = [word for word in keys if fits(function.names.arguments["k"], word)]
         found.append(_Guess(1, "k", f"dict.fromkeys({json.dumps(counts)}, k)"))
     if fits(f"({METRIC_NAMES})(f|fn|fun|func|function)?", name):
         found += [_Guess(0, "", '"euclidean"'), _Guess(0, "", _EUCLIDEAN)]
@@ -136,7 +136,7 @@ def _with_inputs(reading: Reading, calls: Sequence[Call], roles: Sequence[str]) 
 
 def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Reading, set[str]]:
     """A script's code may read k, a size or the data from the top level. Also gives the roles so filled."""
-    words, filled = set(reading.target.words), set()
+    words, filled = set(reading.target.words), set[str]()
     for _ in survey.callees:
         words.update(*(callee.words for callee in survey.callees if callee.name in words))
     for name in sorted(words & survey.settings.keys()):

@@ -67,9 +67,9 @@ def with_controls(explorer: Explorer, reading: Reading, probe: Probe) -> Reading
 
 
 def _with_start_in_parts(explorer: Explorer, reading: Reading, probe: Probe) -> Reading:
-    """Where optional parameters take all the parts of a start."""
+    """Where optional parameters take all the parts of a start. A fixed choice may change their form."""
     parts = {role: given for role, given in reading.function.names.given.items() if role != START}
-    if START not in reading.function.controls.keys() - reading.controls.keys():
+    if reading.fixed or START not in reading.function.controls.keys() - reading.controls.keys():
         return reading
     using, found = reading.taking(START), set()
     for place, call in enumerate(reading.calls):
