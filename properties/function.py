@@ -223,8 +223,10 @@ class Function:
         return self.suiting(self.conform(arguments), facts.conventions)
 
     def _narrowed(self, values: Values, facts: Facts) -> Values:
-        wide = ONE_COLUMN.name in facts.conventions and values["X"].shape[1] > 1
-        return self.form.keeping(values, "d", np.arange(1)) if wide else values
+        """The mark says that one column is then no edge case."""
+        if ONE_COLUMN.name not in facts.conventions:
+            return values
+        return self.form.keeping(values, "d", np.arange(1)) | {ONE_COLUMN.name: True}
 
     def one_call(self, values: Values) -> Values:
         """What one plain call needs of an experiment's values."""

@@ -13,7 +13,7 @@ from unsupcheck.oracle import gmm
 from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.common import well_behaved
 from unsupcheck.properties.conventions import OBJECTIVE, Convention
-from unsupcheck.properties.evidence import Findings, compare
+from unsupcheck.properties.evidence import Findings, Undecided, compare
 from unsupcheck.properties.fields import DATA, Choice, Edit, Numbers
 from unsupcheck.properties.fit import MOST_RIDGE
 from unsupcheck.properties.function import BARE, ONE_COLUMN, Function, Probe
@@ -28,6 +28,7 @@ from unsupcheck.properties.probes import sample
 from unsupcheck.properties.quantity import allowance
 from unsupcheck.properties.stepwise import MATRIX, ROLES, Calling, Layout, Role, StepCall, Stepwise
 
+_UNDERFLOW = -680  # a log-density under which a float loses digits
 _PARAMETERS = {name: WHOLE.outputs[name] for name in gmm.Mixture._fields}
 _TYPE = {"covariance_type": Choice(gmm.COVARIANCE_TYPES, (), "covariance_types", about="each is a variant")}
 _TYPES = Convention(
@@ -76,26 +77,39 @@ class Evaluation(MixtureStep):
         result = "responsibilities" if self.fields[BARE].by_row else "log_likelihood"
         return {"k": len(self.arguments["weights"]), result: self.outputs.get(BARE)}.get(name)
 
+    @property
+    def underflows(self) -> bool:
+        return bool(gmm.log_joint(self.X, self.mixture).max(axis=1).min() < _UNDERFLOW)
+
     def _trouble(self, cutoff: float) -> str | None:
-        return "a singular covariance" if self.singular(self.mixture.covariances, cutoff) else None
+        if self.singular(self.mixture.covariances, cutoff):
+            return "a singular covariance"
+        return None if within_reach(self) else "a row that is far from every mean"
+
+
+def within_reach(step: Evaluation) -> bool:
+    """No row is so far from every mean that its density underflows, or else the data is extreme. The
+    textbook's formula takes no logarithms, so it is only fragile there."""
+    return not (step.raw and step.underflows)
 
 
 def _with_mixture(draw: Draw) -> Values:
-    """Only on degenerate data is it so narrow that a raw density underflows."""
     X, k = laws.data_and_k(draw)
-    return {"X": X, **laws.start(draw, X, k, narrow=0.3 * draw.degenerate)}
+    return {"X": X, **laws.start(draw, X, k, narrow=0.5 * bool(draw.stress))}
 
 
 evaluating = Experiment("step", _with_mixture, grows=True, stressed=0.25)
 
 
 @law("gmm_e_step.posterior", on=evaluating)
+@assuming(within_reach)
 def posterior(step: Evaluation) -> Findings:
     """Each row's responsibilities are its weighted densities, divided by their sum."""
     yield compare("responsibilities", step.responsibilities, step.at_end.all_rows.responsibilities)
 
 
 @law("gmm_log_likelihood.matches-definition", on=evaluating)
+@assuming(within_reach)
 def matches_definition(step: Evaluation) -> Findings:
     """It is the sum, or the mean, of the logarithm of each row's density under the mixture."""
     yield compare("log-likelihood", step.total_likelihood, step.L)
@@ -104,7 +118,7 @@ def matches_definition(step: Evaluation) -> Findings:
 @mistake(MISBEHAVIOR)
 def densities_underflow(step: Evaluation) -> bool:
     """the densities underflow to 0 far from every mean. Subtract the largest log-density first."""
-    return bool(gmm.log_joint(step.X, step.mixture).max(axis=1).min() < -700)
+    return step.underflows
 
 
 def _sum_or_mean(subject: Subject, steps: list[Evaluation]) -> Values:
@@ -137,7 +151,7 @@ E_STEP = Function(
     samples=_samples,
     probes=[_ridge(lambda step: step.responsibilities - gmm.e_step(step.X, step.mixture))],
     conventions=[WHOLE.all_conventions["ridge"], _TYPES, ONE_COLUMN],
-    refusals="a singular covariance",
+    refusals="a singular covariance; a row that is far from every mean",
     names=Names("^(do|run|gmm|em)?e(step)?(gmm)?$|expect|responsib|posterior|gamma", on_request=True),
     laws=[*well_behaved("gmm_e_step", evaluating), posterior],
     mistakes=[
@@ -267,6 +281,8 @@ def _em(e_step: Calling, m_step: Calling, call: Values) -> Values:
     X, mixture, before = call["X"], gmm.Mixture(**call["init"]), -np.inf
     for _ in range(call["max_iter"]):
         given = e_step({"X": X, **mixture._asdict()})
+        if not within_reach(given):
+            raise Undecided("a row is so far from every mean that its density underflows")
         mixture = m_step({"X": X, "responsibilities": given.responsibilities}).mixture
         if abs((now := gmm.log_likelihood(X, given.mixture)) - before) < _SETTLED * len(X):
             break

@@ -36,8 +36,11 @@ def _samples() -> list[Values]:
 
 class Assignment(StepCall, KMeansFit):
     def implied(self, name: str) -> Any:
-        centers = self.arguments["centers"]
-        return {"k": len(centers), "init": centers, "labels": self.outputs.get(BARE)}.get(name)
+        return {"k": len(self.arguments["centers"]), "labels": self.outputs.get(BARE)}.get(name)
+
+    @cached_property
+    def u(self) -> float:
+        return self.squared_distance_error(self.reach(self.centers))
 
     def excuse(self) -> None:
         return None
@@ -133,7 +136,7 @@ def _label_base(subject: Any, fits: list[Update]) -> Values:
 
 UPDATE = Function(
     "kmeans_update",
-    arguments={"X": DATA, "labels": Clusters("m", about="from 0 to k - 1"), "k": K},
+    arguments={"X": DATA, "labels": Clusters("m", about="from 0 to k - 1", heading="label"), "k": K},
     outputs={BARE: Centers("k d", about="the mean of each cluster")},
     quantities={"centers": Points("k d")},
     observation=Update,

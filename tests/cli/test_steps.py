@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import unsupcheck
 from tests.project import cli
 from unsupcheck._adapt.inference import infer
 from unsupcheck._messages import NoReading
@@ -116,6 +117,12 @@ def test_a_faulty_step_is_found_and_comes_first(text, edit, only, step):
     result, _, grades = checked(*only)
     assert [name for name, grade in grades.items() if grade != "right"] == [step, step.partition("_")[0]]
     assert result.code == 1 and result.out.split("FAILED ")[1].startswith(step)
+
+
+def test_the_textbooks_densities_without_logarithms_are_only_fragile():
+    write(BY_COLUMNS, "np.exp(joint - total)", "np.exp(joint) / np.exp(joint).sum(axis=0)")
+    report = unsupcheck.check("steps.py", profile="quick", jobs=1, only=["gmm_e_step", "gmm.one-step"])
+    assert report.ok and report.counts["fragile"]
 
 
 def test_steps_that_disagree_on_a_meaning_are_not_each_excused():

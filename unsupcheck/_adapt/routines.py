@@ -14,6 +14,7 @@ from unsupcheck._subject.worker.definitions import bound_by, called_in, statemen
 from unsupcheck.properties.names import STEP_NAMES, STOPPING, fits
 
 _DEFINING = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+_IMPORTING = ("__import__", "import_module")
 _OF_AN_ARRAY = {"shape", "T", "size", "ndim", "dtype", "values", "iloc", "loc", "columns", "index", "A", "I"}
 # A routine that reaches one of these is never called on a guess.
 _OUTSIDE = re.compile(
@@ -158,7 +159,7 @@ class Routine:
                 for target, value in zip(targets, values):
                     with suppress(ValueError, AttributeError):
                         plain = built.parameters.get(getattr(value, "id", "")) or value
-                        found[target.attr] = repr(ast.literal_eval(plain))  # type: ignore[attr-defined]
+                        found[target.attr] = repr(ast.literal_eval(plain))
         return found
 
     def lines(self, given: Mapping[Slot, str], *, by_row: bool) -> list[str]:
@@ -217,9 +218,8 @@ class File:
         self.routines = [Routine(node, owner, self) for owner, node in _functions(last.values())]
         origins = (getattr(node, "module", 0) for node in everything if isinstance(node, ast.ImportFrom))
         names = (node.name for node in everything if isinstance(node, ast.alias))
-        texts = (
-            node.args[0] for node in everything if _calls(node, "__import__") or _calls(node, "import_module")
-        )
+        calls = (node for node in everything if isinstance(node, ast.Call))
+        texts = (text for call in calls if called_in(call)[0] in _IMPORTING for text in call.args)
         self.imported = {str(name) for name in (*origins, *names, *(getattr(t, "value", 0) for t in texts))}
 
     def mentions(self, routine: Routine) -> bool:

@@ -395,7 +395,7 @@ def _opening(files: Sequence[File], folder: Path | None = None, code: str | None
 
 def _function(way: Way) -> tuple[str, Values]:
     """With its conventions."""
-    step, lines, parameters, declared = way.step, way.lines, list(way.step.arguments), {}
+    step, lines, parameters, declared = way.step, way.lines, list(way.step.arguments), dict[str, Any]()
     if LABEL_BASE in step.conventions:  # the layouts have seen to that, and no probe may excuse a slip
         declared[LABEL_BASE.name] = 0
     if step.form.choice and way.kind != _usual_kind(step):

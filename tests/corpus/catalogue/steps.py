@@ -49,11 +49,7 @@ FAULTS = [
     ),
     _fault("gmm_e_step/wrong-axis", "Normalizes over the rows.", "axis=1, keepdims", "axis=0, keepdims"),
     _fault(
-        "gmm_e_step/underflow",
-        "Divides raw densities.",
-        "np.exp(joint - logsumexp(joint, axis=1, keepdims=True))",
-        "np.exp(joint) / np.exp(joint).sum(axis=1, keepdims=True)",
-        "densities_underflow",
+        "gmm_e_step/logarithm-twice", "Takes the logarithm of log-densities.", "exp(joint - ", "log(joint - "
     ),
     _overwriting("gmm_e_step", _JOINT),
     _fault(

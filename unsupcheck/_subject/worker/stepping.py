@@ -45,7 +45,7 @@ def _compiled(text: str, mode: str) -> Any:
 
 
 def _read(roots: list[str], wanted: Any, names: dict[str, Any]) -> Iterator[list[Any]]:
-    parts = {}
+    parts: dict[str, Any] = {}
     for root in roots:
         with suppress(Exception):
             parts.update(_parts(root, eval(_compiled(root, "eval"), names), 2))
