@@ -126,7 +126,7 @@ def sequences_of_calls(seen: Used) -> Findings:
     if error:
         failed = exactly("the last call", str(error).partition("\n")[0], "an answer", holds=False)
         # Nothing says that one object must take data of another width, or input in another form.
-        yield replace(failed, script=script, edge=bool({"fit-wider", *FORMS} & {*words}))
+        yield replace(failed, script=script, edge=bool({"fit-wider", "mapped", *FORMS} & {*words}))
         return
     if "what the training returned" in used.extras:
         yield from (replace(evidence, script=script) for evidence in _same_as_the_method(used))

@@ -140,14 +140,13 @@ def test_the_commands_that_a_pytest_item_prints():
     assert codes == [1, 0] and check("--known", "ours.json").code == 0
 
 
-def test_a_baseline_among_many_is_accepted_from_a_check_of_its_own():
+def test_a_baseline_among_many_is_accepted():
     write_subject()
     check()
     cli("accept", "--baseline")
     write_subject("s = s.astype('float32')")
     many = cli("check", ".", "-v", "-j", 1, "--only", LAW, *QUICK)
-    check()
-    assert follow(many, "check this subject alone, then run:").code == 0
+    assert follow(many, "If that is meant, run:").code == 0
     assert check().code == 0
 
 

@@ -49,6 +49,10 @@ FAULTS = {
             "    vars(self).update(state, cluster_centers_=state['cluster_centers_'][::-1])",
         )
     ],
+    "pickle, read-only": [
+        before(PREDICTION, "centers *= 1"),
+        method("def get_params(self, deep=True):", "    raise NotImplementedError"),
+    ],
     "another": [("self.cluster_centers_, self.labels_ =", "KMeans.cluster_centers_, self.labels_ =")],
     "fit_predict": [("self.fit(X).labels_", "self.fit(X).labels_[::-1]")],
     "predict, by its batch": [before(PREDICTION, "X = np.asarray(X) - np.mean(X, axis=0)")],

@@ -146,8 +146,7 @@ def _failures(report: Results, verbose: bool) -> Iterator[str]:
         )
     )
     if report.regressions:
-        alone = "check this subject alone, then " * report.options.among_many  # which leaves no last run
-        advice = f"If that is meant, {alone}run: unsupcheck accept --baseline"
+        advice = "If that is meant, run: unsupcheck accept --baseline"
         yield "\n  ".join(["FAILED against the baseline in the known file", *report.regressions, advice])
 
 

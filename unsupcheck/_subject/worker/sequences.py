@@ -32,6 +32,9 @@ _OTHER_DATA = {
 }
 _COPIES = {
     "pickle": "pickle.loads(pickle.dumps(model))",
+    # Its arrays are then read-only, as they are when joblib maps a saved estimator into memory.
+    "mapped": "pickle.loads(pickle.dumps(model, 5, buffer_callback=(parts := []).append), "
+    "buffers=map(bytes, map(pickle.PickleBuffer.raw, parts)))",
     "deepcopy": "copy.deepcopy(model)",
     "clone": "type(model)(**copy.deepcopy(model.get_params(deep=False)))",
 }
@@ -245,7 +248,7 @@ class Sequence:
             self._fit_with_another_k()
         elif operation == "partial_fit" and self._offers(self.training._replace(method=operation)):
             self._made(self._built(self.arguments)[1]._replace(method=operation))
-        elif operation in _COPIES and (operation != "clone" or hasattr(self.model, "get_params")):
+        elif operation in _COPIES and (operation in ("pickle", "deepcopy") or hasattr(self.model, "get_params")):
             self._copy(operation)
         elif operation == "other":
             self.script.append(f"# another object is fitted to {_OTHER_DATA['fit']}, and used")
@@ -291,7 +294,7 @@ class Sequence:
 
     def _copy(self, operation: str) -> None:
         try:
-            (pickle.dumps if operation == "pickle" else copy.deepcopy)(self.model)
+            (pickle.dumps if "pickle" in _COPIES[operation] else copy.deepcopy)(self.model)
         except Exception:  # it holds a lambda or an open file, and never claimed that it could be copied
             return
         self.script.append(f"model = {_COPIES[operation]}")
