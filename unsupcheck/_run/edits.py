@@ -152,7 +152,7 @@ class _Editor:
             if its_shape == shape and (its_kind == kind or shape):
                 yield 1 if shape else 2, name
         if len(shape or ()) == 2:
-            yield from ((0, f"{text}.T"), (1, f"({text} - {text}.mean(axis=0))"), (2, f"{text}[:, ::-1]"))
+            yield from ((0, f"{text}.T"), (2, f"({text} - {text}.mean(axis=0))"), (2, f"{text}[:, ::-1]"))
         if shape:
             yield 2, f"{text}[::-1]"
 

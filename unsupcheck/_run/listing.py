@@ -131,10 +131,6 @@ class Routine:
             lines[number - 1] = lines[number - 1][:column] + text.encode() + lines[number - 1][column:]
         return self._rewrite([line.decode() for line in lines])
 
-    def edited(self, number: int, line: str) -> "Routine":
-        lines = [*self.lines[: number - 1], line, *self.lines[number:]]
-        return next(r for r in routines(self.file, lines) if r.first == self.first)
-
 
 def routines(file: str, lines: Sequence[str]) -> Iterator[Routine]:
     def within(node: ast.AST, owner: str) -> Iterator[Routine]:
@@ -179,6 +175,11 @@ class Listing:
         for number, site in enumerate(self.sites):
             notes[site.routine] += site.noting(number)
         return [routine.with_insertions(own) for routine, own in notes.items()]
+
+    def edited(self, routine: Routine, number: int, line: str) -> "Listing":
+        lines = [*routine.lines[: number - 1], line, *routine.lines[number:]]
+        new = next(one for one in routines(routine.file, lines) if one.first == routine.first)
+        return Listing([new if one is routine else one for one in self.routines])
 
     def site_at(self, file: str, line: int) -> Site | None:
         own = (site for site in reversed(self.sites) if site.routine.file == file)

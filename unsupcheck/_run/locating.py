@@ -21,7 +21,7 @@ import numpy as np
 from unsupcheck._messages import UsageError
 from unsupcheck._run.cases import Cases
 from unsupcheck._run.edits import Edit, edits_of
-from unsupcheck._run.judge import judge, observe
+from unsupcheck._run.judge import Outcome, judge, observe
 from unsupcheck._run.listing import Listing, Rewrite, place_at
 from unsupcheck._run.subject import Connection, LiveSubject, OutOfTime, Probed, probe
 from unsupcheck._run.trace import Departure, Trace
@@ -37,8 +37,9 @@ from unsupcheck.properties.law import Law, by_experiment
 
 _FAILING = 5  # cases that are looked for, besides the shrunk one
 _TRACED = 3  # of them
-_FEWEST_MENDED = 3  # with fewer, an edit may mend them by chance
+_SEARCHED = 200  # cases, at most, to find them
 _CASES, _CASES_OF_OTHER_EXPERIMENTS = 50, 4  # that an edit must not break
+_MOST_LOST = 0.3  # of the cases on which a law held, those that an edit may leave undecided
 _FIRST_SUSPECTS = 3
 _LAST_RANK = 4  # of an edit, where one in a statement that is not suspected counts two more
 _FRAME = re.compile(r'^File "(.*)", line (\d+),? in (\S+)$', re.MULTILINE)
@@ -127,8 +128,8 @@ class Locator:
         return observed
 
     def _cases(self, law: Law, count: int) -> Iterator[Case]:
-        cases = Cases(self.probed, law.on, self.options)
-        return islice(cases.generated(), 1 if law.on.repeated else min(count, cases.goal))
+        cases = Cases(self.probed, law.on, self.options).generated()
+        return islice(cases, 1 if law.on.repeated else count)
 
     def _is_alike(self, failure: Failure) -> bool:
         return (failure.kind, failure.symptom) == (self.failure.kind, self.failure.symptom)
@@ -137,13 +138,12 @@ class Locator:
     def failing(self) -> list[Failure]:
         """The shrunk case, and the first others that fail in the same way."""
         found, stop = [self.failure], time.time() + (self.end - time.time()) / 4
-        for case in self._cases(self.law, _CASES):
-            if len(found) > _FAILING or time.time() > stop:
+        for count, case in enumerate(self._cases(self.law, _SEARCHED)):
+            if len(found) > (_FAILING if count < _CASES else _TRACED - 1) or time.time() > stop:
                 break
             failure = judge(self.law, case, self._observe(self.subject, case)).failure
-            found += (
-                [failure] if failure and self._is_alike(failure) and failure.edge <= self.failure.edge else []
-            )
+            if failure and self._is_alike(failure) and failure.edge <= self.failure.edge:
+                found.append(failure)
         return found
 
     @cached_property
@@ -195,25 +195,27 @@ class Locator:
         return trace.suspects(known, got) if (known := self._known(trace, arguments)) else []
 
     @cached_property
-    def suspects(self) -> list[list[Departure]]:
-        """For each of a few cases. Whole numbers and few rows come last, as they match by chance."""
+    def traced(self) -> list[Failure]:
+        """Whole numbers and few rows come last, as their values match by chance."""
         small = [one for one in self.failing if len(one.case.X) <= SMALL and one.case.X.ndim == 2]
         small.sort(key=lambda f: (f.edge, not (f.case.X % 1).any(), len(f.case.X) < 6, f.case.X.size))
-        return [self._suspects(failure) for failure in small[:_TRACED]]
+        return small[:_TRACED]
+
+    @cached_property
+    def suspects(self) -> list[list[Departure]]:
+        return list(map(self._suspects, self.traced))
 
     def _from_the_traces(self) -> Place | None:
-        """A line, if most cases depart at it, and it stands for a known value or is the only suspect."""
-        telling = [found for found in self.suspects if found]
-        for site, count in Counter(found[0].site for found in telling).most_common(1):
-            sure = [
-                f[0] for f in telling if f[0].site is site and (len(f) == 1 or f[0].stands_for is not None)
-            ]
-            if 2 * len(sure) > len(self.suspects):
+        """A line, if most cases depart at it for sure. Else its function, if none departs elsewhere."""
+        firsts = [found[0] for found in self.suspects if found]
+        for site, count in Counter(first.site for first in firsts).most_common(1):
+            sure = [first for first in firsts if first.site is site and first.sure]
+            if 2 * len(sure) > max(len(self.suspects), 2):
                 # The values must be those of the case that the report shows.
                 expected, actual = map(_written, self.trace[0].sides(sure[0], self._known(*self.trace)))
                 place = site.place(site.node.lineno)
                 return replace(place, expected=expected, actual=actual) if expected != actual else place
-            if 2 * count > len(self.suspects) and all(f[0].site.function == site.function for f in telling):
+            if count > 1 and all(first.site.function == site.function for first in firsts):
                 return site.place(0)
         return None
 
@@ -243,61 +245,75 @@ class Locator:
                 return False
         return True
 
-    def _failures(self, edited: LiveSubject) -> Iterator[tuple[Law, Failure]]:
-        """On the cases of the cause's experiment and of a plain call, and on a few of each other one."""
+    def _outcomes(self, edited: LiveSubject) -> Iterator[tuple[Law, Outcome, Outcome]]:
+        """Before and after the edit: on the cause's experiment and a plain call, and briefly on the others."""
         groups = by_experiment(law for law in self.laws if not law.lacks(self.probed.traits))
+        most = min(_CASES, self.options.goal(slow=self.subject.function.slow))
         for laws in sorted(groups, key=lambda laws: self.law not in laws):
             main = self.law in laws or laws[0].on is self.subject.function.single
-            cases = self._cases(laws[0], _CASES if main else _CASES_OF_OTHER_EXPERIMENTS)
+            cases = self._cases(laws[0], most if main else _CASES_OF_OTHER_EXPERIMENTS)
             for case in cases if main or not laws[0].on.repeated else ():
-                observed = self._observe(edited, case, laws[0])
-                found = ((law, judge(law, case, observed).failure) for law in laws)
-                yield from (
-                    (law, f) for law, f in found if f and not f.fragile and f.edge <= self.failure.edge
-                )
+                after, before = self._observe(edited, case, laws[0]), None
+                for law in laws:
+                    outcome = judge(law, case, after)
+                    if outcome.failure or not outcome.trials:
+                        before = self._observe(self.subject, case, law) if before is None else before
+                        yield law, judge(law, case, before), outcome
+                    else:
+                        yield law, Outcome(), outcome
 
     def _breaks(self, rewrite: Rewrite) -> bool:
-        """Whether the cause is still there, or the edit brings a failure that no other fault accounts for."""
+        """Whether the cause is still there, or the edit does harm that no other fault accounts for."""
         connection = self._through(_Rewritten(self.transport, [rewrite])).connection
-        edited = LiveSubject(
-            probe(connection, self.probed.variant), connection
-        )  # the fault may have misled these
-        mended, uncovered, broken_anyway = {verdict.id for verdict in self.cause}, set[str](), set[str]()
-        for law, failure in self._failures(edited):
-            before = judge(law, failure.case, self._observe(self.subject, failure.case, law))
-            if (law.id in mended and self._is_alike(failure)) or (before.trials and not before.failure):
-                return True
-            alike = before.failure and before.failure.kind == failure.kind
-            (broken_anyway if alike else uncovered).add(f"{law.id} {failure.kind}")
-        return bool(uncovered - broken_anyway)
+        edited = LiveSubject(probe(connection, self.probed.variant), connection)  # the fault misleads probes
+        mended, decided, lost = {verdict.id for verdict in self.cause}, Counter[Law](), Counter[Law]()
+        uncovered, broken_anyway = set[tuple[Law, str]](), set[tuple[Law, str]]()
+        for law, before, after in self._outcomes(edited):
+            decided[law] += bool(before.trials or after.trials)
+            lost[law] += bool(before.trials and not after.trials)
+            if (failure := after.failure) and not failure.fragile and failure.edge <= self.failure.edge:
+                if (law.id in mended and self._is_alike(failure)) or (before.trials and not before.failure):
+                    return True
+                alike = before.failure and before.failure.kind == failure.kind
+                (broken_anyway if alike else uncovered).add((law, failure.kind))
+        return bool(uncovered - broken_anyway) or any(
+            lost[law] > 1 + _MOST_LOST * decided[law] for law in lost
+        )
+
+    def _strays(self, edited: Listing) -> bool:
+        """Whether a value that was right no longer is. Few laws may apply, and then they miss that."""
+        for failure in self.traced[:1]:
+            before, arguments = self._trace(self.listing, failure.case)
+            after, _ = self._trace(edited, failure.case)
+            counts = [one.count_right(self._known(one, arguments)) for one in (before, after)]
+            return counts[0] > counts[1]
+        return False
 
     def _from_an_edit(self) -> Place | None:
-        suspected = {found[0].site for found in self.suspects if found}
-        broken = max(len(self.failing), sum(verdict.broken for verdict in self.cause))
-        enough = broken >= _FEWEST_MENDED or self.law.on.repeated
-        timed = self._through(self.transport)
+        # Any edit may take a random start elsewhere, and so mend a case or two by chance.
+        enough = (
+            len(self.failing) >= _TRACED or self.law.on.repeated or "seed" not in self.subject.form.inputs
+        )
+        suspected, timed = {found[0].site for found in self.suspects if found}, self._through(self.transport)
         self._observe(timed, self.failure.case)
         for edit in (edit for edit in self._edits() if enough or edit.site in suspected):
             rewrite = edit.site.routine.with_line(edit.line, edit.text)
             with suppress(UsageError):  # edited code may break the contract
-                if self._mends(rewrite, 0.03 + 10 * timed.connection.seconds) and not self._breaks(rewrite):
-                    return self._place_of(edit)
+                if self._mends(rewrite, 0.03 + 10 * timed.connection.seconds):
+                    edited = self.listing.edited(edit.site.routine, edit.line, edit.text)
+                    if not (self._strays(edited) or self._breaks(rewrite)):
+                        return self._place_of(edit, edited)
         return None
 
-    def _place_of(self, edit: Edit) -> Place:
+    def _place_of(self, edit: Edit, edited: Listing) -> Place:
         """With the first value of that statement which the edit changes."""
-        site, place = edit.site, edit.site.place(edit.line)
+        place, site = edit.site.place(edit.line), edited.sites[self.listing.sites.index(edit.site)]
         moved = edit.text.strip() == place.text
         place = replace(place, edit=edit.text.strip() + "  # after the loop, not in it" * moved)
-        edited = site.routine.edited(edit.line, edit.text)
-        listing = Listing([edited if one is site.routine else one for one in self.listing.routines])
         with suppress(OutOfTime):
-            after = self._trace(listing, self.failure.case)[0].values_of(
-                listing.sites[self.listing.sites.index(site)]
-            )
-            for expected, actual in (
-                map(_written, pair) for pair in zip(after, self.trace[0].values_of(site))
-            ):
+            after, before = self._trace(edited, self.failure.case)[0], self.trace[0]
+            for pair in zip(after.values_of(site), before.values_of(edit.site)):
+                expected, actual = map(_written, pair)
                 if expected != actual:
                     return replace(place, expected=expected, actual=actual)
         return place

@@ -127,6 +127,7 @@ class Departure(NamedTuple):
     site: Site
     item: int = 0  # of the tuple that it gives
     stands_for: int | None = None  # the place in `Intermediates.expected` of a value of its size
+    sure: bool = True  # it has such a size, or is the first suspect and gave the wrong output
 
 
 class Trace:
@@ -191,6 +192,9 @@ class Trace:
         """The one with the most values in the trace."""
         return max(readings, key=lambda known: sum(map(bool, self._holders(known))))
 
+    def count_right(self, known: Intermediates | None) -> int:
+        return sum(map(bool, self._holders(known)[: len(known.expected)])) if known else 0
+
     def suspects(self, known: Intermediates, got: Any) -> list[Departure]:
         """In the order in which they ran. `got` is the wrong output."""
         holders = self._holders(known)
@@ -215,7 +219,9 @@ class Trace:
                 and series.could_be(value)
             ]
             if fitting or series.computes:
-                suspects.setdefault(series.site, Departure(series.site, series.item, *fitting[:1]))
+                sure = bool(fitting) or (series in wrong and not suspects)
+                departure = Departure(series.site, series.item, next(iter(fitting), None), sure)
+                suspects.setdefault(series.site, departure)
         return list(suspects.values())
 
     def sides(self, departure: Departure, known: Intermediates | None) -> tuple[Array | None, Array | None]:
