@@ -15,10 +15,10 @@ def of_the_rows(Z: Array, k: int, first: list[Array]) -> Iterator[Intermediates]
     variances, axes = pca.principal_axes(pca.covariance(Z))
     squares, shares, rank = variances * len(Z), variances / variances.sum(), min(Z.shape)
     for divisor in (len(Z) - 1, len(Z)):
-        main = [Z, Z.T @ Z / divisor, squares[:rank] / divisor, Z @ axes[:k].T]
+        main = [Z, Z.T @ Z / divisor, squares[:rank] / divisor]
         others = [*first, Z.T @ Z, Z @ Z.T, squares[:rank], axes[:rank], Z @ axes[:rank].T, shares[:rank]]
         others += [squares.sum(), squares.sum() / divisor, np.cumsum(shares), shares[:k]]
-        yield Intermediates(main, others, [axes[:k], squares[:k] / divisor])
+        yield Intermediates(main, others, [axes[:k], squares[:k] / divisor, Z @ axes[:k].T])
 
 
 def intermediates(arguments: Values, seen: list[Array]) -> Iterator[Intermediates]:

@@ -183,7 +183,7 @@ class Locator:
         readings = list[Intermediates]()
         with suppress(*UNDECIDABLE, KeyError):  # a call may leave out what the oracle needs
             readings += intermediates_of(self.subject.function)(arguments, trace.seen)
-        return trace.reading(readings) if len(readings) > 1 else next(iter(readings), None)
+        return max(readings, key=trace.count_right, default=None)
 
     def _suspects(self, failure: Failure) -> list[Departure]:
         got = np.asarray(failure.evidence[0].got if failure.evidence else "")
@@ -246,7 +246,7 @@ class Locator:
         return True
 
     def _outcomes(self, edited: LiveSubject) -> Iterator[tuple[Law, Outcome, Outcome]]:
-        """Before and after the edit: on the cause's experiment and a plain call, and briefly on the others."""
+        """Before and after the edit: on the cause's experiment and a plain call, and briefly on others."""
         groups = by_experiment(law for law in self.laws if not law.lacks(self.probed.traits))
         most = min(_CASES, self.options.goal(slow=self.subject.function.slow))
         for laws in sorted(groups, key=lambda laws: self.law not in laws):

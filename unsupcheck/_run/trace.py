@@ -20,6 +20,7 @@ from unsupcheck.properties.intermediates import Intermediates
 
 _CLOSE = 1e-4  # relative. It allows for float32, and for a small ridge or guard
 _FEW = 4  # numbers, fewer of which could be that close by chance
+_MOST_FOLLOWED = 12  # of the numbers of one value, back to the statements that led to them
 _CLOSER = 5  # times: how much better its root or logarithm must fit, for a value to be shown in that form
 
 
@@ -96,7 +97,9 @@ class Series:
         """The first events that gave a number in each of these ranges. None, unless each has one."""
         numbers, owners = self._sorted
         low, high = numbers.searchsorted(least), numbers.searchsorted(most, "right")
-        return [self.events[owners[a:b].min()] for a, b in zip(low, high)] if (low < high).all() else []
+        some = slice(None, None, 1 + len(low) // _MOST_FOLLOWED)
+        firsts = (owners[a:b].min() for a, b in zip(low[some], high[some]))
+        return [self.events[first] for first in firsts] if (low < high).all() else []
 
     def in_place_of(self, value: Any) -> Array | None:
         """Its first numbers, if it gave as many as this value has, whole or in pieces."""
@@ -146,7 +149,7 @@ class Trace:
                 new = {number for number in np.abs(value * 1.0).ravel().tolist() if number % 1 > 0} - known
                 one.computes |= bool(new and event.sources)
                 known |= new
-        self.series = list(series.values())
+        self.series, self._numbers = list(series.values()), np.unique(np.abs(_flat(self.seen)))
 
     def values_of(self, site: Site) -> list[Array]:
         return [value for event in self.events if event.site is site for value in event.values]
@@ -158,6 +161,8 @@ class Trace:
             return {}
         slack = (close if len(wanted) >= _FEW else close / 20) * (wanted + wanted[-1] / 50)
         least, most = wanted - slack, wanted + slack
+        if (self._numbers.searchsorted(least) == self._numbers.searchsorted(most, "right")).any():
+            return {}  # as with most, so this spares asking each series
         return {series: events for series in self.series if (events := series.holding(least, most))}
 
     def _right(self, value: Any) -> Holders:
@@ -170,11 +175,8 @@ class Trace:
         return {series: events for series in self.series if (events := series.picking(value))}
 
     def _holders(self, known: Intermediates) -> list[Holders]:
-        return [
-            *map(self._right, known.main),
-            *map(self._picking, known.picked),
-            *map(self._right, known.others),
-        ]
+        """Of each of the expected values."""
+        return [*map(self._right, known.main), *map(self._picking, known.picked)]
 
     def _before(self, start: Any) -> list[Site]:
         """The statements that ran before any variable held the start. They only chose one, if anything."""
@@ -188,20 +190,16 @@ class Trace:
         made = (e for e in holding if e.site in behind and "nan" not in ast.unparse(e.site.node))
         return [Departure(event.site) for event in made][:1]
 
-    def reading(self, readings: Iterable[Intermediates]) -> Intermediates:
-        """The one with the most values in the trace."""
-        return max(readings, key=lambda known: sum(map(bool, self._holders(known))))
-
     def count_right(self, known: Intermediates | None) -> int:
-        return sum(map(bool, self._holders(known)[: len(known.expected)])) if known else 0
+        return sum(map(bool, self._holders(known))) if known else 0
 
     def suspects(self, known: Intermediates, got: Any) -> list[Departure]:
         """In the order in which they ran. `got` is the wrong output."""
         holders = self._holders(known)
         missing = {place: value for place, value in enumerate(known.expected) if not holders[place]}
-        right = {series for found in holders for series in found}
+        right = {series for found in (*holders, *map(self._right, known.others)) for series in found}
         # A later copy, or one right item of a tuple, says nothing of what else led to it.
-        firsts = (pair for found in holders[: len(known.expected)] for pair in enumerate(found.items()))
+        firsts = (pair for found in holders for pair in enumerate(found.items()))
         events = (e for place, (series, own) in firsts if series.computes or not place for e in own)
         cleared = _sites_behind(event for event in events if len(event.values) == 1)
         cleared.update(self._before(known.start) if known.start is not None else ())

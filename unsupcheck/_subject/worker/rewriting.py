@@ -17,7 +17,7 @@ import numpy as np
 from .wire import as_array
 
 BEGIN, END = "__unsupcheck_begin__", "__unsupcheck_end__"  # what rewritten code calls around an expression
-_MOST_ENTRIES, _MOST_NUMBERS, _MOST_IN_ALL = 16_000, 4000, 300_000
+_MOST_ENTRIES, _MOST_NUMBERS, _MOST_IN_ALL = 12_000, 4000, 100_000
 
 
 def _numbers(value: Any) -> np.ndarray | None:
