@@ -204,7 +204,7 @@ class Trace:
         cleared = _sites_behind(event for event in events if len(event.values) == 1)
         cleared.update(self._before(known.start) if known.start is not None else ())
         wrong = self._holding(np.asarray(got, float), 1e-12)
-        leading = _sites_behind(event for own in wrong.values() for event in own)
+        leading = _sites_behind(event for series in wrong.keys() - right for event in wrong[series])
         suspects = dict[Site, Departure]()
         for series in self.series:
             if series in right or series.site in cleared or (leading and series.site not in leading):
