@@ -196,10 +196,14 @@ class Locator:
 
     @cached_property
     def traced(self) -> list[Failure]:
-        """Whole numbers and few rows come last, as their values match by chance."""
+        """Whole numbers, few rows and equal sizes come last, as they make values match by chance."""
+
+        def doubts(failure: Failure) -> tuple[int, ...]:
+            X, sizes = failure.case.X, self.subject.form.shape(failure.case.values)
+            return failure.edge, not (X % 1).any(), len(X) < 6, -len(set(sizes)), X.size
+
         small = [one for one in self.failing if len(one.case.X) <= SMALL and one.case.X.ndim == 2]
-        small.sort(key=lambda f: (f.edge, not (f.case.X % 1).any(), len(f.case.X) < 6, f.case.X.size))
-        return small[:_TRACED]
+        return sorted(small, key=doubts)[:_TRACED]
 
     @cached_property
     def suspects(self) -> list[list[Departure]]:

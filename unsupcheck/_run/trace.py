@@ -98,8 +98,10 @@ class Series:
         numbers, owners = self._sorted
         low, high = numbers.searchsorted(least), numbers.searchsorted(most, "right")
         some = slice(None, None, 1 + len(low) // _MOST_FOLLOWED)
-        firsts = (owners[a:b].min() for a, b in zip(low[some], high[some]))
-        return [self.events[first] for first in firsts] if (low < high).all() else []
+        if (low == high).any():
+            return []
+        firsts = [owners[low].min(), *(owners[a:b].min() for a, b in zip(low[some], high[some]))]
+        return [self.events[first] for first in firsts]
 
     def in_place_of(self, value: Any) -> Array | None:
         """Its first numbers, if it gave as many as this value has, whole or in pieces."""
@@ -197,7 +199,10 @@ class Trace:
         """In the order in which they ran. `got` is the wrong output."""
         holders = self._holders(known)
         missing = {place: value for place, value in enumerate(known.expected) if not holders[place]}
-        right = {series for found in (*holders, *map(self._right, known.others)) for series in found}
+        right = {series for found in holders for series in found}
+        # Code that lags a step behind gives these values too, but not at its first run.
+        others = (pair for value in known.others for pair in self._right(value).items())
+        right |= {series for series, events in others if series.events[0] in events}
         # A later copy, or one right item of a tuple, says nothing of what else led to it.
         firsts = (pair for found in holders for pair in enumerate(found.items()))
         events = (e for place, (series, own) in firsts if series.computes or not place for e in own)

@@ -51,6 +51,10 @@ def _scope(frame: FrameType) -> dict[str, Any]:
     }
 
 
+class _Enough(BaseException):
+    """Ends a call early. Not an Exception, so that the subject's own handlers let it through."""
+
+
 class Notes:
     """Which statement began in which frame, and with what value it ended."""
 
@@ -60,20 +64,19 @@ class Notes:
         self._frames: dict[FrameType, int] = {}
         self._room = _MOST_IN_ALL
 
-    def begin(self, site: int) -> int | None:
+    def begin(self, site: int) -> int:
         if len(self.entries) >= _MOST_ENTRIES or self._room < 0:
-            return None
+            raise _Enough
         frame = sys._getframe(1)
         if site not in self.scopes:
             self.scopes[site] = _scope(frame)
         self.entries.append([site, self._frames.setdefault(frame, len(self._frames))])
         return len(self.entries) - 1
 
-    def end(self, begun: int | None, value: Any) -> Any:
-        if begun is not None:
-            parts = _parts(value)
-            self._room -= sum(part.size for part in parts)
-            self.entries.append([begun, [part.tolist() for part in parts]])
+    def end(self, begun: int, value: Any) -> Any:
+        parts = _parts(value)
+        self._room -= sum(part.size for part in parts)
+        self.entries.append([begun, [part.tolist() for part in parts]])
         return value
 
 
@@ -86,16 +89,12 @@ def _compiled(text: str, file: str, name: str) -> CodeType:
     return code
 
 
-class _Overdue(BaseException):
-    """Not an Exception, so that the subject's own handlers let it through."""
-
-
 @contextmanager
 def _processor_time(seconds: float) -> Iterator[None]:
     """Many edits make a loop endless, and to stop it here is much cheaper than a new worker."""
 
     def overdue(*_: object) -> None:
-        raise _Overdue
+        raise _Enough
 
     if sys.platform == "win32" or not seconds:
         yield
