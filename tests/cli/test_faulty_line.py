@@ -60,6 +60,7 @@ def gmm(X, k, init, max_iter):
 def patient(monkeypatch):
     """So that a busy machine finds what an idle one does."""
     monkeypatch.setattr(driver, "_LEAST_LOCATING", 30)
+    monkeypatch.setattr(driver, "_MOST_LOCATED", 1)
 
 
 def source_of(text, only=LAW):
@@ -121,10 +122,14 @@ def test_edits_that_hang_or_exit_cost_only_themselves():
 
 
 def test_an_edit_that_breaks_a_passing_case_is_not_kept():
-    """To halve again would mend the wide cases alone."""
-    fault = "if X.shape[1] > 2: s = np.add(s, s)\n    s = s * 1"
-    source = source_of(SILHOUETTE.format(fault=fault))
-    assert source["line"] == 14
+    """To halve it, on line 14, would mend the wide cases and break the narrow ones."""
+    source = source_of(SILHOUETTE.format(fault="s = s * 1 / 1\n    if X.shape[1] > 2: s = np.add(s, s)"))
+    assert source["line"] == 15
+
+
+def test_the_search_keeps_to_its_time(monkeypatch):
+    monkeypatch.setattr(driver, "_MOST_LOCATING", 0)
+    assert source_of(SILHOUETTE.format(fault=HALVED)) is None
 
 
 def test_code_without_a_source_keeps_its_verdict():

@@ -100,8 +100,16 @@ class Series:
         some = slice(None, None, 1 + len(low) // _MOST_FOLLOWED)
         if (low == high).any():
             return []
-        firsts = [owners[low].min(), *(owners[a:b].min() for a, b in zip(low[some], high[some]))]
-        return [self.events[first] for first in firsts]
+        return [self.events[owners[a:b].min()] for a, b in zip(low[some], high[some])]
+
+    def begins_with(self, value: Array) -> bool:
+        """Whether nearly all its first numbers are among these."""
+        numbers, first = np.unique(np.abs(value[np.isfinite(value)])), np.abs(self.values[0] * 1.0)
+        low, high = (
+            numbers.searchsorted(first * (1 - _CLOSE)),
+            numbers.searchsorted(first * (1 + _CLOSE), "right"),
+        )
+        return bool(np.mean((low < high) | (first == 0)) > 0.9)
 
     def in_place_of(self, value: Any) -> Array | None:
         """Its first numbers, if it gave as many as this value has, whole or in pieces."""
@@ -201,8 +209,8 @@ class Trace:
         missing = {place: value for place, value in enumerate(known.expected) if not holders[place]}
         right = {series for found in holders for series in found}
         # Code that lags a step behind gives these values too, but not at its first run.
-        others = (pair for value in known.others for pair in self._right(value).items())
-        right |= {series for series, events in others if series.events[0] in events}
+        others = (form for value in known.others for form in _forms(value))
+        right |= {s for form in others for s in self._holding(form) if s.computes and s.begins_with(form)}
         # A later copy, or one right item of a tuple, says nothing of what else led to it.
         firsts = (pair for found in holders for pair in enumerate(found.items()))
         events = (e for place, (series, own) in firsts if series.computes or not place for e in own)
