@@ -1,16 +1,17 @@
 """The values of Lloyd's first step, and of the end of his loop."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from unsupcheck.fixtures.case import Values
 from unsupcheck.oracle import kmeans
-from unsupcheck.oracle._inputs import Array
+from unsupcheck.oracle._inputs import Array, Labels
 from unsupcheck.properties.intermediates import Intermediates, first_of_shape
 
 
-def _around(X: Array, centers: Array, labels: Array) -> list[Array]:
+def _around(X: Array, centers: Array, labels: Labels) -> list[Any]:
     errors = (X - centers[labels]) ** 2
     by_cluster = np.bincount(labels, errors.sum(axis=1))
     return [
@@ -23,7 +24,7 @@ def _around(X: Array, centers: Array, labels: Array) -> list[Array]:
     ]
 
 
-def _update(X: Array, labels: Array, k: int, weights: Array | None) -> tuple[Array, Array]:
+def _update(X: Array, labels: Labels, k: int, weights: Array | None) -> tuple[Array, Array]:
     """The sums and the means of the clusters that have rows."""
     members = np.eye(k)[labels].T * (1 if weights is None else weights)
     members = members[members.any(axis=1)]

@@ -110,9 +110,9 @@ class _Editor:
             yield 1, f"{self.atom(node.args[0])} ** 2"
         for keyword in node.keywords:
             yield 1, f"{callee}({', '.join(one for one in arguments if one != self.text(keyword))})"
-        for keyword in (k for names, own in _KEYWORDS.items() if re.fullmatch(names, name) for k in own):
-            if keyword.partition("=")[0] not in [given.arg for given in node.keywords]:
-                yield 0, f"{text[:-1].rstrip(', ')}{', ' * bool(arguments)}{keyword})"
+        for added in (one for names, own in _KEYWORDS.items() if re.fullmatch(names, name) for one in own):
+            if added.partition("=")[0] not in [given.arg for given in node.keywords]:
+                yield 0, f"{text[:-1].rstrip(', ')}{', ' * bool(arguments)}{added})"
         if name == "argsort":
             yield 0, f"{text}[::-1]"
         if name in ("dot", "matmul") and len(arguments) == 2:

@@ -97,7 +97,7 @@ class Site:
         if own := node.value.args[-1] if _adds(node) else self.expression:
             yield from ((own.lineno, own.col_offset, opening), (own.end_lineno, own.end_col_offset, ")))"))
         if isinstance(node, ast.AugAssign):
-            yield node.end_lineno, node.end_col_offset, f"; {opening}{ast.unparse(node.target)})))"
+            yield self.node.end_lineno, self.node.end_col_offset, f"; {opening}{ast.unparse(node.target)})))"
 
     def place(self, line: int) -> Place:
         return place_at(self.routine.file, self.routine.lines, line, self.function)
@@ -114,7 +114,7 @@ class Routine:
 
     @property
     def first(self) -> int:
-        return min(node.lineno for node in (self.node, *self.node.decorator_list))
+        return min([self.node.lineno, *(decorator.lineno for decorator in self.node.decorator_list)])
 
     def _rewrite(self, lines: Sequence[str]) -> Rewrite:
         """Each line keeps its number. The class keeps `super()` and private names working."""
@@ -171,7 +171,7 @@ class Listing:
     @cached_property
     def noting(self) -> list[Rewrite]:
         """All its functions, rewritten to note the value of each statement under its place in `sites`."""
-        notes = defaultdict(list)
+        notes = defaultdict[Routine, list[Insertion]](list)
         for number, site in enumerate(self.sites):
             notes[site.routine] += site.noting(number)
         return [routine.with_insertions(own) for routine, own in notes.items()]

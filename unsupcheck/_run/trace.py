@@ -126,8 +126,9 @@ class Series:
 
     def picking(self, value: Array) -> list[Event]:
         """The first events, if they gave these numbers in this order. Labels may count from 1."""
-        given = self.in_place_of(value)
-        for order in (value, value.T, value + 1) if given is not None else ():
+        if (given := self.in_place_of(value)) is None:
+            return []
+        for order in (value, value.T, value + 1):
             if np.allclose(np.abs(given).ravel(), np.abs(order).ravel(), _CLOSE, _CLOSE / 50):
                 return self.events[: value.size // self.values[0].size]
         return []
@@ -239,7 +240,7 @@ class Trace:
         """What was expected there, in the form and the layout that come closest, and what it gave."""
         series = next((one for one in self.series if (one.site, one.item) == departure[:2]), None)
         if not (series and known) or departure.stands_for is None:
-            return None, series and series.values[0]
+            return None, series.values[0] if series else None
         value = np.asarray(known.expected[departure.stands_for])
         if (actual := series.in_place_of(value)) is None:
             return None, series.values[0]
