@@ -214,7 +214,7 @@ def test_a_sibling_script_does_not_run_either():
 def test_a_name_that_says_nothing_takes_as():
     code = "def solve(data, k):\n    return _run(data, k)\nprint(1)"
     with pytest.raises(UsageError, match="--as FUNCTION"):
-        wrapper_for(code)
+        wrapper_for(code, pointing=":solve")
     assert "(theirs.solve)(X, k=k)" in wrapper_for(code, function="kmeans").source.wrapper
 
 

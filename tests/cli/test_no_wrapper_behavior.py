@@ -63,7 +63,6 @@ READINGS = {
     "half a start": (
         "gmm",
         "def gmm(X, mu): return _em(X, (np.ones(len(mu)), mu, _start(X, len(mu))[2]))",
-        "def gmm(X, k, reuse",
         'mu=start["means"]',
     ),
     "a tuple for each component, and rows as columns": (
@@ -141,6 +140,12 @@ NO_WHOLE_FIT = {
         "def move(X, C): return np.array([X[_nearest(X, C) == j].mean(axis=0) for j in range(len(C))])",
     ),
     "only a start": ("gmm", PREPARED.partition("    def go")[0]),
+    "a start that has a loop, and one step": (
+        "gmm",
+        PREPARED.replace(
+            "_em(self.b, (self.p, self.q, self.r))", "_moments(self.b, self.b[:, : self.a] ** 2)"
+        ),
+    ),
     "a seeding": (
         "kmeans",
         "def kmeans_pp(X, k):\n    C = X[:1]\n    while len(C) < k: C = np.r_[C, X[[len(C)]]]\n    return C",

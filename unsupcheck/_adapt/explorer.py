@@ -103,7 +103,7 @@ class Survey(NamedTuple):
 class Run(NamedTuple):
     names: list[str]  # of the functions that ran
     work: int  # a count of calls, which is 0 if the code raised
-    repeats: bool  # one of its own loops does the same again
+    repeats: bool  # in the last call, one of its own loops does the same again
 
 
 class Trial(NamedTuple):

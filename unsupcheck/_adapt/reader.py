@@ -36,6 +36,7 @@ from unsupcheck.properties.names import OTHER_MODEL, START, STOPPING, fits, plai
 _PREPARES = re.compile(
     r"standardi[sz]|normali[sz]|cent(er|re|ering)(_|$)|scaler?$|z_?score|demean", re.IGNORECASE
 )
+_STEPS = re.compile("step|expect|maximi|update", re.IGNORECASE)
 _MOST_UNREAD = 8
 _MOST_TRIES = 120  # of one order of calls, and a third as many if no name vouches for it
 _MOST_RIVALS = 8  # so many ways may run in the search for one that fits easy data
@@ -66,7 +67,8 @@ def _may_be_faulty(reading: Reading, start: Reading) -> bool:
         return not reading.blind
     measured = sum(bool(function.names.outputs[name].misfit) for name in reading.outputs)
     trains = len(reading.calls) > reading.has_model and STOPPING[0] in function.controls
-    return trains and measured > start.guessed and not _lacking(reading)
+    may_be_a_seeding = start.guessed and not start.has_model and measured < 2
+    return trains and measured > 0 and not (may_be_a_seeding or _lacking(reading))
 
 
 def _lacking(reading: Reading) -> list[str]:
@@ -149,9 +151,8 @@ class Reader:
                 for rank, way in enumerate(ways, 1)
                 for cost, (probes, form) in enumerate(product(_sizes(way), forms), 3)
             ]
-            for _, way, probes in sorted(tries, key=lambda one: one[0])[
-                : _MOST_TRIES // (1 + 2 * ways[0].guessed)
-            ]:
+            most = _MOST_TRIES // 3 if ways[0].guessed else _MOST_TRIES
+            for _, way, probes in sorted(tries, key=lambda one: one[0])[:most]:
                 if monotonic() < end:
                     yield way, probes
 
@@ -170,16 +171,24 @@ class Reader:
             wanted = "result" if function.bare else " or the ".join(list(function.outputs)[:2])
             question = next(iter(reading.doubts), f"Where does {way.target.name} leave the {wanted}?")
             raise Unclear(" ".join([question, *reading.notes]), replace(reading, outputs={}))
-        starts = START in reading.controls or any(line.startswith("start =") for line in reading.before)
-        stops = any(name in call.controls for call in reading.calls for name in STOPPING)
-        doubted = (starts or way.guessed) and not (stops or self.pointed_at)
-        doubted = (doubted or reading.inside) and STOPPING[0] in function.controls
-        if (
-            doubted
-            and not self.explorer.run(replace(reading, inside=False), arguments(reading, probes[0])).repeats
-        ):
+        if not self._runs_the_loop(reading, probes[0]):
             raise Unclear(f"{way.target.name} seems to take only one step. What runs the whole fit?", way)
         return reading
+
+    def _runs_the_loop(self, reading: Reading, probe: Probe) -> bool:
+        """A step or a start may give results of the same shapes as the whole fit."""
+        last = reading.calls[-1]
+        starts = START in reading.controls or any(line.startswith("start =") for line in reading.before)
+        doubted = (
+            starts or reading.guessed or reading.inside or reading.preparing or last.callee.name == "predict"
+        )
+        stops = len(reading.calls) > reading.has_model and last.controls.keys() & STOPPING
+        vouched = stops or (self.pointed_at and not reading.has_model) or reading.target.estimator
+        if not doubted or vouched or STOPPING[0] not in reading.function.controls:
+            return True
+        run = self.explorer.run(replace(reading, inside=False), arguments(reading, probe))
+        steps = {method.name for method in reading.target.methods if _STEPS.search(method.name)}
+        return run.repeats and not (steps and steps.isdisjoint(run.names))
 
     def _fits_easy_data(self, reading: Reading, probes: Sequence[Probe]) -> bool:
         """Whether the outputs are near a fit of clear groups, from some start. Far less than the laws ask."""

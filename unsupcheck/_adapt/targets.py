@@ -102,6 +102,7 @@ def _readings(reader: Reader, function: Function, targets: list[Callee], locatio
             except Suspect:
                 raise
             except Unclear as doubt:
+                doubt.draft = doubt.draft or Reading(function, target)  # it tells what the question is about
                 doubts += [doubt] * (target in exact + named)
     if not readings:
         raise doubts[0] if doubts else _which_is_whole(function, location)

@@ -77,12 +77,16 @@ class Explorer:
         def count(frame: Any, event: str, argument: Any) -> None:
             counts[frame.f_code] += 1
 
-        sys.setprofile(count)
+        names, before = {**self._names, **values}, counts.copy()
         with suppress(Exception):
-            exec(compile(code, INFERRED, "exec"), {**self._names, **values})
+            for statement in ast.parse(code).body:
+                before = counts.copy()
+                sys.setprofile(count)
+                exec(compile(ast.Module([statement], []), INFERRED, "exec"), names)
+                sys.setprofile(earlier)
             ended = True
         sys.setprofile(earlier)
-        own = [one for one in counts if not (is_installed(one.co_filename) or is_ours(one.co_filename))]
+        own = [one for one in counts - before if not (is_installed(one.co_filename) or is_ours(one.co_filename))]
         repeats = any(_repeats(node) for one in own for node in ast.walk(tree_of(one)))
         return as_bytes([sorted({one.co_name for one in counts}), sum(counts.values()) * ended, repeats])
 
