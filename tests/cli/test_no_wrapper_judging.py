@@ -297,7 +297,7 @@ def test_a_bare_subclass_is_read_as_its_parent(parent, function):
 
 
 ANSWERS = {
-    "no name says it": ("def solve(a, b): return _axes(a, b)[0]\n# PCA\nprint(1)", {"NAME": "solve"}),
+    "no name says it": ("def solve(a, b): return _axes(a, b)[0]\n# ICA\nprint(1)", {"NAME": "solve"}),
     "two that no name tells": (
         "def one(X, k): return _run(X, k)\ndef other(X, k): return _run(X, k)\n# k-means\nprint(1)",
         {},

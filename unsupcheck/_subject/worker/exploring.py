@@ -86,7 +86,9 @@ class Explorer:
                 sys.setprofile(earlier)
             ended = True
         sys.setprofile(earlier)
-        own = [one for one in counts - before if not (is_installed(one.co_filename) or is_ours(one.co_filename))]
+        own = [
+            one for one in counts - before if not (is_installed(one.co_filename) or is_ours(one.co_filename))
+        ]
         repeats = any(_repeats(node) for one in own for node in ast.walk(tree_of(one)))
         return as_bytes([sorted({one.co_name for one in counts}), sum(counts.values()) * ended, repeats])
 
