@@ -8,6 +8,7 @@ import pytest
 import unsupcheck
 from tests.project import cli
 from unsupcheck._adapt.inference import infer
+from unsupcheck._adapt.steps import find_steps
 from unsupcheck._messages import NoReading
 from unsupcheck._settings import Options, Source
 
@@ -137,6 +138,12 @@ def test_a_function_that_may_be_something_else_gets_a_question_whose_answer_work
         infer(Source("steps.py", function="kmeans"), Options())
     answer = str(asked.value).partition("Then check ")[2].removesuffix(".").split()
     assert checked(subject=answer)[2] == {"kmeans_update": "wrong"}
+
+
+def test_a_loop_that_returns_labels_is_not_accused_as_a_step():
+    loop = "def go(a, b):\n    for _ in range(9):\n        f = (abs(a[:, None] - b) ** 2).sum(2).argmin(1)\n"
+    write(f"{loop}        b = [a[f == j].mean(0) for j in range(len(b))]\n    return f\n")
+    assert not find_steps(Source("steps.py"), Options(), ["kmeans"]).ways
 
 
 def test_steps_are_found_in_a_sibling_and_what_writes_files_is_never_called():

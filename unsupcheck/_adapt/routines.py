@@ -149,6 +149,15 @@ class Routine:
                 found.append(slot)
         return list(dict.fromkeys(found))
 
+    def reworks(self, slot: Slot) -> bool:
+        """Whether a loop gives the slot new values, as that of a whole fit does with its start."""
+        loops = (node for node in ast.walk(self.node) if isinstance(node, ast.For | ast.While))
+        return slot in self.written or any(slot.name in bound_by(loop) for loop in loops)
+
+    @property
+    def callers(self) -> list["Routine"]:
+        return [other for other in self.file.routines if self in other.reached[1:]]
+
     @property
     def settings(self) -> dict[str, str]:
         """The attributes that the constructor sets to plain values, unless it is told otherwise."""

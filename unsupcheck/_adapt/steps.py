@@ -20,7 +20,6 @@ from unsupcheck._adapt.routines import File, Routine, Slot, files_of
 from unsupcheck._settings import Options, Source
 from unsupcheck._subject import Transport, connect
 from unsupcheck._subject.sources import file_of, top_level
-from unsupcheck._subject.worker.definitions import called_in
 from unsupcheck.fixtures.case import Values
 from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 from unsupcheck.properties.conventions import LABEL_BASE
@@ -85,7 +84,7 @@ class Way:
     def strained(self) -> bool:
         """Whether it makes up a value for a slot whose name does not ask for one, or puts a result where
         another kind of value was."""
-        roles, own = self.stepwise.roles, (*self.step.arguments, "k")
+        roles, own = self.stepwise.roles, self.step.arguments
         places = {output.part: role for role, output in self.outputs.items()}
         return any(
             places.get(f"{slot.holder}.{slot.name}", role) != role
@@ -127,14 +126,17 @@ def _choices(step: Function, slot: Slot) -> list[tuple[int, str]]:
     possible = [name for name, role in roles.items() if role.stand_in or name in (*step.arguments, "k")]
     named = [name for name in possible if fits(roles[name].names, slot.name)]
     others = possible if slot.required else [name for name in possible if name in (*step.arguments, "k")]
-    costs = {name: 2 * bool(named) + 1 + (name not in step.arguments) for name in others}
+    telling = bool(named) and len(slot.name) > 1
+    costs = {name: 2 * telling + 1 + (name not in step.arguments) for name in others}
     costs |= dict.fromkeys(named, 0) | ({} if slot.required else {"": 2 * bool(named)})
     return [(cost, name) for name, cost in costs.items()]
 
 
 def _castings(step: Function, slots: Sequence[Slot]) -> Iterator[tuple[int, dict[Slot, str]]]:
     """Roles for the slots. Only by its name does a slot get a role that another has."""
-    choices, needed = [_choices(step, slot) for slot in slots], step.arguments.keys() - {"X", "k"}
+    choices, needed = [_choices(step, slot) for slot in slots], step.arguments.keys() - {"k"}
+    if any(layout.holds_rows for role in needed for layout in STEPWISE[step.part_of].roles[role].layouts):
+        needed -= {"X"}
     waiting: list[tuple[int, int, tuple[str, ...], frozenset[str]]] = [(0, 0, (), frozenset())]
     for _ in range(50 * _MOST_CASTINGS):
         if not waiting:
@@ -174,7 +176,7 @@ def _guesses(step: Function, routine: Routine, known: Sequence[Way], *, flat: bo
 
     def ways(cost: int, cast: dict[Slot, str]) -> Iterator[tuple[float, Way]]:
         for more, own in layouts(tuple(sorted({*cast.values()}))):
-            yield cost + more, Way(step, routine, cast, own)
+            yield cost / 3 + more, Way(step, routine, cast, own)
 
     castings = islice(_castings(step, routine.slots), _MOST_CASTINGS)
     return (way for _, way in heapq.merge(*starmap(ways, castings), key=itemgetter(0)))
@@ -187,7 +189,7 @@ def _gap(got: Any, expected: Any) -> float:
     """The share of wrong labels, or the error beside what the right values differ by."""
     if np.asarray(expected).dtype.kind == "i":
         return 1.5 * float(np.mean(got != expected)) if np.isin(got, expected).all() else np.inf
-    return float(np.sqrt(np.mean((got - expected) ** 2)) / (np.std(expected) or abs(expected) / 10))
+    return float(np.sqrt(np.mean((got - expected) ** 2)) / (np.std(expected) or np.abs(expected).max() / 10))
 
 
 @dataclass
@@ -234,6 +236,8 @@ class _Probe:
     def read(self, way: Way, found: list[list[Any]]) -> Way | None:
         """Each output is the part that is right, or else the nearest in the likeliest layout."""
         outputs: dict[str, Output] = {}
+        untouched = {*way.layouts} - {way.roles.get(slot) for slot in way.routine.written}
+        found = [one for one in found if one[1] not in untouched]
         for role in _gives(self.step):
             ranked = []
             for name, part, place, got in found:
@@ -248,8 +252,9 @@ class _Probe:
             outputs[role] = Output(part, layout, gap)
         parts = {output.part for output in outputs.values()}
         further = ((name, got) for name, part, place, got in found if not place and part not in parts)
+        farthest = _NEAR if _is_named(self.step, way.routine) else np.inf
         more = any(
-            _RIGHT < _gap(np.array(got), self.values[way.kind][name]) < _NEAR
+            _RIGHT < _gap(np.array(got), self.values[way.kind][name]) < farthest
             for name, got in further
             if name in self.step.arguments
         )
@@ -311,6 +316,9 @@ class _Finder:
             other for other in self.found if other.step is not step and other.step.name in way.stepwise.pair
         ]
         partners = [other.routine for other in others if other.near and other.routine is not routine]
+        given = (slot for slot, role in way.roles.items() if role in step.arguments and role != "X")
+        if not _is_named(step, routine) and any(map(routine.reworks, given)):
+            return False
         if way.does_more or any(one in routine.reached for one in partners):
             return False
         if _is_named(step, routine) or any(routine.feeds(one) and one.feeds(routine) for one in partners):
@@ -327,6 +335,10 @@ class Steps(NamedTuple):
 def _asking(routine: Routine, step: Function) -> str:
     target = _messages.quote(f"{routine.file.path.as_posix()}:{routine.title}")
     return f"Is {routine.title} meant to be a {step.name}? Then check {target} --as {step.name}."
+
+
+def _has_a_driver(routine: Routine) -> bool:
+    return any(not _NO_STEP.search(plain(caller.name)) for caller in routine.callers)
 
 
 def _steps_of(finder: _Finder, stepwise: Stepwise, only: Function | None) -> Steps:
@@ -348,6 +360,11 @@ def _steps_of(finder: _Finder, stepwise: Stepwise, only: Function | None) -> Ste
         doubts += [_asking(way.routine, step) for way in left if not way.right and not way.does_more][:1]
     if all(name in chosen for name in stepwise.pair):
         chosen |= _agreeing(finder, *(chosen[name] for name in stepwise.pair))
+    elif not only and all(way.right and _has_a_driver(way.routine) for way in chosen.values()):
+        chosen = {}  # that one helper is right says too little of the fit
+    elif not (only or doubts):
+        lacking = " or ".join(name for name in stepwise.pair if name not in chosen)
+        doubts.append(f"no {lacking} was found, so only a part of the algorithm is checked.")
     return Steps(list(chosen.values()), doubts)
 
 
@@ -433,7 +450,7 @@ def _candidates(files: Sequence[File], name: str, *, helpers_only: bool) -> list
     """Where the source names a class, its methods."""
     routines = [one for file in files for one in file.routines if file is files[0] or files[0].mentions(one)]
     if helpers_only:
-        routines = [one for one in routines if any(one.name in called_in(other.node) for other in routines)]
+        routines = [one for one in routines if one.callers or one.file is not files[0]]
     elif name:
         routines = [one for one in routines if one.owner and one.owner.name == name]
     return [one for one in routines if one.is_safe and not (one.iterates or _NO_STEP.search(plain(one.name)))]
