@@ -125,8 +125,8 @@ def sequences_of_calls(seen: Used) -> Findings:
         raise Undecided("it refuses input that is no array, by returning None")
     if error:
         failed = exactly("the last call", str(error).partition("\n")[0], "an answer", holds=False)
-        # Nothing says that one object must take data of another width, or input in another form.
-        yield replace(failed, script=script, edge=bool({"fit-wider", "mapped", *FORMS} & {*words}))
+        # The first fit to a plain array is right, and this is no silent wrong answer.
+        yield replace(failed, script=script, edge=bool({*FITS, "mapped", *FORMS} & {*words}))
         return
     if "what the training returned" in used.extras:
         yield from (replace(evidence, script=script) for evidence in _same_as_the_method(used))

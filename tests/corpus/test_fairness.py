@@ -227,7 +227,7 @@ class PCA:
         self.components_ = np.linalg.svd(X - self.mean_)[2][: self.n_components]
         return self
 """)
-    report = unsupcheck.check("model.py", profile="quick", only="pca.eigenvectors")
+    report = unsupcheck.check("model.py", profile="quick", only=("pca.eigenvectors", "pca.sequences"))
     assert report.grade == grade
     assert ("something is kept from an earlier call" in str(report)) == (grade == "wrong")
 

@@ -169,7 +169,8 @@ def infer(source: Source, options: Options, folder: Path | None = None) -> Infer
             raise NoReading(
                 str(source.subject), str(doubt), draft, isinstance(doubt, Nothing), command
             ) from None
-    notes = (*map(_told, readings), f"To correct or extend that, write it as a wrapper: {command}")
+    told = (_told(replace(reading, notes=wider.notes)) for reading, wider in zip(readings, whole))
+    notes = (*told, f"To correct or extend that, write it as a wrapper: {command}")
     wrapper = wrapper_text(whole, top, survey.versions)
     methods = {reading.name: methods_of(reading, whole) for reading in whole}
     return Inferred(replace(source, wrapper=wrapper), notes, tuple(warnings), methods)

@@ -40,10 +40,11 @@ def _function(name: str | None) -> Function | None:
 
 
 def _by_its_keys(outputs: Values) -> Function:
-    fitting = [f for f in FUNCTIONS.values() if outputs.keys() <= {*f.outputs, *f.form.inputs}]
+    wholes = [function for function in FUNCTIONS.values() if not function.part_of]
+    fitting = [f for f in wholes if outputs.keys() <= {*f.outputs, *f.form.inputs}]
     fitting = [f for f in fitting if f.auditing.known_by in outputs] or fitting
     if len(fitting) != 1:
-        names = ", ".join(function.name for function in fitting or FUNCTIONS.values())
+        names = ", ".join(function.name for function in fitting or wholes)
         raise UsageError(f"say what the result is of, with function= one of: {names}.")
     return fitting[0]
 

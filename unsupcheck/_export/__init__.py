@@ -135,6 +135,8 @@ def export(check: Check, saved: Saved, path: Path) -> Exported:
             )
         with closing(check.engine) as engine:
             probed = engine.probe(engine.variant_for(saved), watch=False)[0]
+            if probed.steps:
+                raise Untraceable("the loop around its steps is unsupcheck's own, so export a step's failure")
             if not is_name(probed.variant.name):
                 raise Untraceable("its function has no plain name")
             subject = Recording(probed, engine.connection)

@@ -19,6 +19,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
+from .calling import raised_by_the_subject
 from .wire import as_array, as_bytes
 
 LAST_FIT = "last-fit"
@@ -403,11 +404,12 @@ class Sequence:
         return False
 
     def _may_refuse_the_form(self, error: Exception) -> bool:
-        """Only an estimator's method whose docs say array-like must take lists and data frames."""
+        """Only an estimator's method whose docs say array-like may not trip over a list or a data frame."""
         if self.form in ("list", "frame"):
             name = re.match(r"\W*(model\.)?(\w*)", "".join(self.script[-1:]))
             docs = inspect.getdoc(getattr(self.model, name[2] if name else "", None)) or ""
-            return not (hasattr(self.model, "get_params") and "array-like" in docs)
+            on_purpose = raised_by_the_subject(error) and "array" in str(error)
+            return on_purpose or not (hasattr(self.model, "get_params") and "array-like" in docs)
         return self.form == "strided" and "contiguous" in str(error).lower()
 
 
