@@ -139,6 +139,7 @@ NO_WHOLE_FIT = {
         "kmeans",
         "def move(X, C): return np.array([X[_nearest(X, C) == j].mean(axis=0) for j in range(len(C))])",
     ),
+    "it hands the start back": ("gmm", "def em(X, w, mu, S):\n    _em(X, (w, mu, S))\n    return w, mu, S"),
     "only a start": ("gmm", PREPARED.partition("    def go")[0]),
     "a start that has a loop, and one step": (
         "gmm",

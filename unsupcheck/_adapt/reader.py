@@ -68,7 +68,8 @@ def _may_be_faulty(reading: Reading, start: Reading) -> bool:
     measured = sum(bool(function.names.outputs[name].misfit) for name in reading.outputs)
     trains = len(reading.calls) > reading.has_model and STOPPING[0] in function.controls
     may_be_a_seeding = start.guessed and not start.has_model and measured < 2
-    return trains and measured > 0 and not (may_be_a_seeding or _lacking(reading))
+    # Any function that is given a start has it among its variables.
+    return trains and measured > 0 and not (may_be_a_seeding or reading.inside or _lacking(reading))
 
 
 def _lacking(reading: Reading) -> list[str]:
@@ -186,7 +187,12 @@ class Reader:
         vouched = stops or (self.pointed_at and not reading.has_model) or reading.target.estimator
         if not doubted or vouched or STOPPING[0] not in reading.function.controls:
             return True
-        run = self.explorer.run(replace(reading, inside=False), arguments(reading, probe))
+        values = arguments(reading, probe)
+        given = [part for name, _, part in reading.function.form.given(values) if name.startswith(START)]
+        found = self.explorer.outputs(reading, values).values() if given else ()
+        if given and all(any(same([part], [array]) for array in found) for part in given):
+            return False  # its results are just its start
+        run = self.explorer.run(replace(reading, inside=False), values)
         steps = {method.name for method in reading.target.methods if _STEPS.search(method.name)}
         return run.repeats and not (steps and steps.isdisjoint(run.names))
 

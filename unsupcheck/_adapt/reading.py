@@ -68,7 +68,7 @@ class Reading:
     has_model: bool = False  # the first call builds one
     preparing: int = 0  # so many of the next calls only get the model ready for its training
     guessed: bool = False  # no name says that these calls are the whole algorithm
-    blind: bool = False  # a parameter gets an array that its name does not ask for
+    blind: bool = False  # a parameter gets something that its name does not ask for
     fits: bool = False  # its results on easy data are near a fit, as far as can be told
     inside: bool = False  # the results are among the function's local variables
     form: str = FORMS[0]

@@ -52,7 +52,7 @@ class _Guess(NamedTuple):
     cost: int  # it is tried after those that cost less
     role: str  # no two parameters of a call have the same one
     code: str
-    blind: bool = False  # it is an array that nothing asks for
+    blind: bool = False  # nothing in the parameter's name asks for it
 
 
 class _Way(NamedTuple):
@@ -97,7 +97,7 @@ def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequen
         found.append(
             _Guess(3 if needless else -2 * (role in hinted), role, DERIVED.get(role, role), needless)
         )
-    found += [_Guess(1, "", _A_NUMBER), _Guess(3, "X", DERIVED["X"], blind=True)]
+    found += [_Guess(1, "", _A_NUMBER, blind=name in asked), _Guess(3, "X", DERIVED["X"], blind=True)]
     if "k" in function.controls:
         found.append(_Guess(0, "k", "k"))
     if "k" in lacking and re.search("param|conf|opt|arg|setting", name):
