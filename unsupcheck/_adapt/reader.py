@@ -190,7 +190,7 @@ class Reader:
         values = arguments(reading, probe)
         given = [part for name, _, part in reading.function.form.given(values) if name.startswith(START)]
         found = self.explorer.outputs(reading, values).values() if given else ()
-        if given and all(any(same([part], [array]) for array in found) for part in given):
+        if given and all(any(np.isin(array, part).all() for array in found) for part in given):
             return False  # its results are just its start
         run = self.explorer.run(replace(reading, inside=False), values)
         steps = {method.name for method in reading.target.methods if _STEPS.search(method.name)}
