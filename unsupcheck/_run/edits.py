@@ -204,7 +204,7 @@ class _Editor:
 
     def moved_out(self, node: ast.stmt) -> Iterator[Edit]:
         """The last statement of a block, to after that block."""
-        for outer in ast.walk(self.site.routine.node):
+        for outer in ast.walk(self.site.routine.node) if not hasattr(node, "body") else ():
             if isinstance(outer, ast.For | ast.While) and outer.body[-1] is node and len(outer.body) > 1:
                 line = self.lines[node.lineno - 1]
                 yield Edit(1, self.site, node.lineno, line[: outer.col_offset] + line.lstrip())
