@@ -129,7 +129,7 @@ def test_the_textbooks_densities_without_logarithms_are_only_fragile():
 def test_steps_that_disagree_on_a_meaning_are_not_each_excused():
     write(ONE_COLUMN, "np.sqrt(", "(")
     result, _, grades = checked(*MIXTURE)
-    assert result.code == 1 and grades["gmm__spherical"] != "right"
+    assert (result.code, grades["gmm__spherical"]) == (1, "wrong")
 
 
 def test_a_function_that_may_be_something_else_gets_a_question_whose_answer_works():
@@ -152,3 +152,26 @@ def test_steps_are_found_in_a_sibling_and_what_writes_files_is_never_called():
     wrapper = infer(Source("steps.py"), Options()).source.wrapper
     assert "theirs_1.first(b=centers, a=X)" in wrapper and "def kmeans_update" in wrapper
     assert not Path("written").exists()
+
+
+WHOLE = (
+    NAMELESS.partition("a = np.loadtxt")[0]
+    + """
+def kmeans(X, k, init, max_iter):
+    for _ in range(max_iter):
+        init = second(k, first(init, X), X)
+    return first(init, X), init
+"""
+)
+
+
+def test_a_wrong_whole_fit_is_shown_under_its_wrong_step():
+    write(WHOLE, "((a - one) ** 2)", "abs(a - one)")
+    result, _, grades = checked("kmeans.one-step")
+    assert grades == {"kmeans_assign": "wrong", "kmeans": "wrong"}
+    assert result.out.split("FAILED ")[1].startswith("kmeans_assign") and result.out.count("FAILED ") == 1
+
+
+def test_a_helper_of_a_right_whole_fit_is_not_judged():
+    write(WHOLE.replace(".mean(axis=0)", ".mean(axis=0) * 2"), "first(init, X), X)", "first(init, X), X / 2)")
+    assert checked("kmeans.one-step")[2] == {"kmeans": "right"}

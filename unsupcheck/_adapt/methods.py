@@ -45,10 +45,17 @@ def _tried(
 
 def _ways(reading: Reading, use: _Use) -> Iterator[str]:
     """As the training gets its rows, then in the other forms, then one row at a time."""
+    fields = reading.function.form
+    # What belongs to each row of the data, such as its weight, does not fit other rows.
+    controls = {
+        n: v
+        for n, v in reading.controls.items()
+        if use.given == "X" or not getattr(fields[n], "by_row", False)
+    }
     for form in dict.fromkeys([reading.form, *FORMS[:3]]):
-        yield use.call.text(reading.controls, form.format(use.given))
+        yield use.call.text(controls, form.format(use.given))
     if use.call.arguments.get("X") != DATA and use.given == NEW_ROWS:
-        yield f"[{use.call.text(reading.controls, 'row')} for row in {NEW_ROWS}]"
+        yield f"[{use.call.text(controls, 'row')} for row in {NEW_ROWS}]"
 
 
 def _answer(explorer: Explorer, reading: Reading, values: Values, use: _Use) -> str | None:

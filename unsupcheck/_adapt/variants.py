@@ -350,10 +350,13 @@ def _sparse(reading: Reading) -> Reading | None:
         "if k == min(X.shape):",
         '    raise NotImplementedError("sparse solvers need k below min(m, d)")',
     )
+    choosing = reading.function.names.choosing_k  # sparse solvers cannot choose k
+    kept = (line for line in reading.before if line not in [f"k = {code}" for *_, code in choosing.values()])
     return replace(
         reading,
         form="csr_matrix({})",
-        before=(*before * reduces(reading.function), *reading.before),
+        controls={name: default for name, default in reading.controls.items() if name not in choosing},
+        before=(*before * reduces(reading.function), *kept),
         notes=(),
         suffix=f"{reading.suffix}__sparse",
     )

@@ -19,6 +19,7 @@ import hypothesis
 
 from unsupcheck import _messages
 from unsupcheck._adapt.inference import Inferred, with_wrapper
+from unsupcheck._adapt.steps import suspect_steps
 from unsupcheck._files import RUN, discard
 from unsupcheck._messages import UsageError, suggestion
 from unsupcheck._run import sweep
@@ -43,6 +44,7 @@ from unsupcheck._settings import LAST_RUN, Options, Settings, Source
 from unsupcheck._subject import InProcess, Transport, load
 from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.strategies import stream_of_choices
+from unsupcheck.properties.catalogue import STEPWISE
 from unsupcheck.properties.law import Experiment, Law, by_experiment
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
@@ -282,6 +284,22 @@ class Check:
             if not (probed.declined or probed.fatal):
                 self.report.conventions[probed.variant.key] = probed.conventions
                 self._note_scope(probed.variant)
+
+    def _note_lines(self) -> None:
+        """Those of each function that no variant runs. A subject that hangs or crashes is left alone."""
+
+        def done(probed: Probed) -> None:
+            self.probed[probed.variant.key] = probed
+
+        failures = [
+            (verdict.function, verdict.failure.kind) for verdict in self.found.values() if verdict.failure
+        ]
+        dying = {function for function, kind in failures if kind in ("hung", "crashed", "exhausted")}
+        every = list(self.probed.values())
+        self.probed |= {probed.variant.key: replace(probed, lines={}) for probed in every}
+        self._jobs.spread(
+            "watch", [p for p in every if p.lines and p.variant.function_name not in dying], done
+        )
         for key, reach in self.report.reach.items():
             name = self.probed[key].variant.function_name
             reach.lines = lines_not_run(p for p in self.probed.values() if p.variant.function_name == name)
@@ -405,6 +423,7 @@ class Check:
                 report.laws = list(self.found.values())
                 report.put_in_order()
                 self.locate(report.causes)
+                self._note_lines()
             finally:
                 self._jobs.close()
                 report.laws = report.laws or list(self.found.values())
@@ -419,11 +438,28 @@ class Check:
         for verdict in report.laws:
             self.keep(verdict)
         report.regressions = self.known.regressions(report) if report.complete else []
+        own = report.laws
+        report.laws = [*self._failing_steps(), *own]
         report.finish(perf_counter() - started)
         if report.complete and not (self.options.generated_only or self.options.among_many):
             with suppress(UsageError):  # `keep` has warned of a folder that cannot be written
-                self.known.remember(report)
+                self.known.remember(replace(report, laws=own))
         return report
+
+    def _failing_steps(self) -> Iterator[Verdict]:
+        """The helpers of a whole fit are judged only to explain why it is wrong, so they raise no alarm."""
+        inferred = isinstance(self.subject, Source) and self.subject.wrapper
+        if not (inferred and self.report.complete) or self.options.max_time or self.options.among_many:
+            return
+        wrong = {v.function for v in self.report.laws if v.status == "failed" and not v.edge}
+        for whole in sorted(wrong & STEPWISE.keys() - {v.function_name for v in self.chosen if v.steps}):
+            with suppress(UsageError):
+                for source in suspect_steps(self.subject, self.options, whole):
+                    options = replace(
+                        self.options, only=(), jobs=1, known=None, laws=(), started=perf_counter()
+                    )
+                    laws = Check(source, options).run().laws
+                    yield from laws if any(v.status == "failed" and not v.edge for v in laws) else ()
 
     def replay(self, saved: Saved, *, debug: bool = False) -> Verdict:
         """One saved case, against the subject as it is now."""

@@ -16,7 +16,7 @@ from unsupcheck._messages import UsageError
 from unsupcheck._run import sweep
 from unsupcheck._run.judge import Misfit, Outcome, as_pinned, judge, observe, reexamine, same_kind
 from unsupcheck._run.own_laws import all_laws
-from unsupcheck._run.reach import watched
+from unsupcheck._run.reach import watched, with_constants
 from unsupcheck._run.saved import Saved
 from unsupcheck._run.search import Search
 from unsupcheck._run.subject import (
@@ -188,9 +188,12 @@ class Engine:
                 raise
             probed = Probed(variant, {}, frozenset(), declined=True, why_declined=str(error))
         if watch:
-            probed = watched(self.connection, probed, self.options)
+            probed = with_constants(self.connection, probed)
         garbled = self.connection.garbled.get(variant.key, "")
         return replace(probed, garbled=garbled), self.connection.seconds - before
+
+    def watch(self, probed: Probed) -> Probed:
+        return watched(self.connection, probed, self.options)
 
     def run(self, task: Task) -> tuple[list[Verdict], float]:
         before, fatal = self.connection.seconds, task.probed.fatal

@@ -15,10 +15,8 @@ from unsupcheck._run.sweep import Swept
 from unsupcheck._run.verdict import option_label
 from unsupcheck._settings import START_TIMEOUT, Options
 from unsupcheck.fixtures.case import SMALL, Case
-from unsupcheck.fixtures.sequences import ALWAYS
 from unsupcheck.properties.evidence import Misbehaved
 from unsupcheck.properties.law import Experiment, by_experiment
-from unsupcheck.properties.sequences import OBJECT
 
 _CASES, _CASES_OF_AN_OPTION, _CASES_OF_OTHER_EXPERIMENTS = 30, 6, 2
 _MOST_SIZES = 12
@@ -26,17 +24,17 @@ _MOST_NAMED = 4  # of each kind, in the one line of the text report
 
 
 def _cases(probed: Probed, options: Options) -> Iterator[tuple[Experiment, Case]]:
-    function, swept = probed.variant.function, probed.variant.swept
-    cases = Cases(probed, function.single, options)
-    first = [
-        *islice(cases.generated(), _CASES_OF_AN_OPTION if swept else _CASES),
-        *cases.fixed() * (not swept),
-    ]
-    yield from ((function.single, case) for case in first)
-    for laws in by_experiment(law for law in function.laws if not (swept or law.lacks(probed.traits))):
-        if (on := laws[0].on) is not function.single and not on.repeated:
-            count = len(ALWAYS) if OBJECT in laws[0].needs else _CASES_OF_OTHER_EXPERIMENTS
-            yield from ((on, case) for case in islice(Cases(probed, on, options).generated(), count))
+    """Of the experiments that the run has met. An option gets only a few plain calls."""
+    variant, single = probed.variant, probed.variant.function.single
+    chosen = (variant.unswept or variant).laws(variant.function.laws, options.only)
+    for laws in by_experiment(law for law in chosen if not law.lacks(probed.traits)):
+        on, cases = laws[0].on, Cases(probed, laws[0].on, options)
+        if on is single:
+            count, fixed = (_CASES_OF_AN_OPTION, []) if variant.swept else (_CASES, cases.fixed())
+            yield from ((on, case) for case in (*islice(cases.generated(), count), *fixed))
+        elif not (on.repeated or variant.swept):
+            count = len(on.settings) or _CASES_OF_OTHER_EXPERIMENTS
+            yield from ((on, case) for case in islice(cases.generated(), count))
 
 
 def _watch(subject: LiveSubject, cases: Iterable[tuple[Experiment, Case]], seconds: float) -> Any:
@@ -52,20 +50,21 @@ def _watch(subject: LiveSubject, cases: Iterable[tuple[Experiment, Case]], secon
     return json.loads(reply.outputs["values"].tobytes()) if reply.status == "ok" else {}
 
 
-def watched(connection: Connection, probed: Probed, options: Options) -> Probed:
-    """With the lines that some small cases run, and the sizes in its source. This gives no verdict."""
+def with_constants(connection: Connection, probed: Probed) -> Probed:
+    """With the lines of its code and the sizes in them, which one plain call leads to."""
     if not connection.transport.hello.python or probed.fatal or probed.declined:
         return probed
+    function = probed.variant.function
+    seen = _watch(LiveSubject(probed, connection), [(function.single, Case(function.samples()[0]))], 0)
+    return replace(probed, constants=tuple(seen.get("sizes", ())[:_MOST_SIZES]), lines=seen.get("lines", {}))
+
+
+def watched(connection: Connection, probed: Probed, options: Options) -> Probed:
+    """With the lines that some small cases run. The laws have met those cases, so this gives no verdict."""
     # Tracing is slow, so what this connection learns of hangs must not count.
-    own = Connection(connection.transport, 2 * options.patience, deadline=connection.deadline)
-    subject, function = LiveSubject(probed, own), probed.variant.function
-    seen = _watch(subject, _cases(probed, options), 4 * options.patience)
-    if not seen.get("lines") and own.hung | own.garbled.keys():  # the sizes must not depend on that
-        plain = [(function.single, Case(function.samples()[0]))]
-        seen = _watch(replace(subject, timeout=connection.timeout), plain, 0) | {"lines": {}}
-    connection.seconds += own.seconds
-    sizes = tuple(seen.get("sizes", ())[:_MOST_SIZES])
-    return replace(probed, constants=sizes, lines=seen.get("lines", {}), ran=seen.get("ran", {}))
+    own = Connection(connection.transport, 2 * options.patience, deadline=connection.end)
+    seen = _watch(LiveSubject(probed, own), _cases(probed, options), 4 * options.patience)
+    return replace(probed, lines=seen.get("lines", {}), ran=seen.get("ran", {}))
 
 
 def lines_not_run(every: Iterable[Probed]) -> dict[str, list[int]]:
