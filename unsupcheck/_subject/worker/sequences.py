@@ -249,7 +249,9 @@ class Sequence:
             self._fit_with_another_k()
         elif operation == "partial_fit" and self._offers(self.training._replace(method=operation)):
             self._made(self._built(self.arguments)[1]._replace(method=operation))
-        elif operation in _COPIES and (operation in ("pickle", "deepcopy") or hasattr(self.model, "get_params")):
+        elif operation in _COPIES and (
+            operation in ("pickle", "deepcopy") or hasattr(self.model, "get_params")
+        ):
             self._copy(operation)
         elif operation == "other":
             self.script.append(f"# another object is fitted to {_OTHER_DATA['fit']}, and used")
