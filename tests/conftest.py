@@ -5,6 +5,14 @@ from unittest import mock
 
 import pytest
 
+from unsupcheck._run import driver
+
+
+@pytest.fixture(autouse=True)
+def without_the_search_for_a_line(monkeypatch):
+    """It changes no verdict, and would double the time of each failing check."""
+    monkeypatch.setattr(driver, "_MOST_LOCATED", 0)
+
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):

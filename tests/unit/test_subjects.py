@@ -11,6 +11,7 @@ from unsupcheck._adapt.inference import infer
 from unsupcheck._messages import UsageError
 from unsupcheck._settings import Options, Source, builtin_names
 from unsupcheck._subject import InProcess, connect, load
+from unsupcheck.properties.catalogue import FUNCTIONS
 
 M, D, K = 120, 6, 2
 SHAPES = {
@@ -102,7 +103,8 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
 )
 def test_the_adapter_agrees_with_the_built_in(name, function):
     adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
-    takes = [side.hello.functions[function].arguments - {"metric", "calls"} for side in (adapted, builtin)]
+    contract = FUNCTIONS[function].form.inputs.keys() - {"metric", "calls"}
+    takes = [side.hello.functions[function].arguments & contract for side in (adapted, builtin)]
     assert takes[0] == takes[1]  # the built-in has its metrics in a variant
     got, expected = call(adapted, function).outputs, call(builtin, function).outputs
     assert got and got.keys() == expected.keys()

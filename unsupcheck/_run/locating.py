@@ -43,6 +43,9 @@ _MOST_LOST = 0.3  # of the cases on which a law held, those that an edit may lea
 _FIRST_SUSPECTS = 3
 _LAST_RANK = 4  # of an edit, where one in a statement that is not suspected counts two more
 _FRAME = re.compile(r'^File "(.*)", line (\d+),? in (\S+)$', re.MULTILINE)
+# Such a statement gives a wrong value only for wrong arguments, so the fault lies before it.
+_LIBRARY_CALL = re.compile(r"= [\w.]*\b(svd|eig|eigh|inv|cholesky|cdist|pdist)\([\w., ]*\)$")
+_ZEROING = re.compile(r"(?<![\w.])0(\.0*)? *[*/]|(?<!\*)\* *0(\.0*)?(?![\w.])")  # it only switches a term off
 _DEATHS = ("crashed", "hung", "exhausted")
 
 
@@ -214,7 +217,9 @@ class Locator:
         firsts = [found[0] for found in self.suspects if found]
         for site, count in Counter(first.site for first in firsts).most_common(1):
             sure = [first for first in firsts if first.site is site and first.sure]
-            if 2 * len(sure) > max(len(self.suspects), 2):
+            if 2 * len(sure) > max(len(self.suspects), 2) and not _LIBRARY_CALL.search(
+                ast.unparse(site.node)
+            ):
                 # The values must be those of the case that the report shows.
                 expected, actual = map(_written, self.trace[0].sides(sure[0], self._known(*self.trace)))
                 place = site.place(site.node.lineno)
@@ -236,6 +241,7 @@ class Locator:
 
         order = dict.fromkeys([*first, *later, *variables, *self.listing.sites])
         edits = (edit for site in order for edit in edits_of(site, variables.get(site, {})))
+        edits = (edit for edit in edits if not _ZEROING.search(edit.text))
         return sorted((edit for edit in edits if rank(edit) <= _LAST_RANK), key=rank)
 
     def _mends(self, rewrite: Rewrite, seconds: float) -> bool:
