@@ -342,7 +342,7 @@ def test_junit_and_html(audit):
     audit(kmeans, result, "--junit", "report.xml", "--html", "report.html", "--only", "kmeans.nearest*")
     (case,) = ElementTree.parse("report.xml").iter("testcase")
     assert "Offending rows, from 0: 7." in case.find("failure").text
-    assert Path("report.html").read_text(encoding="utf-8").count("<img") == 1
+    assert Path("report.html").read_text(encoding="utf-8").count("<img") == 2  # the rows, and the centers
 
 
 @pytest.mark.parametrize(

@@ -147,4 +147,4 @@ def test_names_stay_text_and_the_page_is_self_contained(tmp_path):
 def test_plots_do_not_read_names_as_math():
     figure = Figure(figsize=(1, 1))
     figure.add_subplot(xlabel=r"$\nonsense{$ 身高").set_yticks([0], ["$^$"])
-    assert images(figure)[0].startswith("data:images/png;base64,iVBOR")
+    assert images(figure)[0].startswith("data:image/png;base64,iVBOR")

@@ -152,7 +152,7 @@ def test_the_source_is_shown_as_text_around_the_faulty_line():
     assert rows == [("", "7", ""), ("faulty", "8", "    "), ("mended", "+", "    "), ("", "9", "    ")]
     assert "<script" not in page and "\x1b" not in page and page.count("<img") == 2
     page = page_of(failed(explanation=Explanation(source=Place("own.py", 0, "fit"))))
-    assert "<b>own.py</b>, in fit" in page and "<tr class" not in page
+    assert "<b>own.py, in fit</b>" in page and "<tr class" not in page
 
 
 def test_wrong_labels_are_drawn_with_the_returned_centers():

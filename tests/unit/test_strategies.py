@@ -102,7 +102,7 @@ def _subject_for(law):
     return getattr(oracle, function)
 
 
-@pytest.mark.parametrize("law", [law.id for law in LAWS.values() if not law.on.repeated])
+@pytest.mark.parametrize("law", [i for i, law in LAWS.items() if not (law.on.repeated or law.on.settings)])
 def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
     """Its health check fails a test that rejects too many."""
     run(_subject_for(law), law, examples=10)

@@ -247,7 +247,7 @@ def test_a_busy_worker_dies_with_its_parent(source):
     script = f"""
         import os, threading
         from unsupcheck._settings import Source
-        from unsupcheck._transport import connect
+        from unsupcheck._subject import connect
         worker = connect({source!r})
         print(worker.call("pid", {{}}, seed=0, timeout=20).outputs["values"], flush=True)
         threading.Timer(0.2, os.kill, (os.getpid(), 9)).start()
