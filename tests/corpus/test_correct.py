@@ -10,7 +10,7 @@ import unsupcheck
 from tests.corpus import raw_arrays
 from tests.corpus.catalogue import BASES
 from tests.corpus.running import module_from
-from tests.project import ROOT
+from tests.project import ROOT, mostly_slow
 from unsupcheck.properties.catalogue import FUNCTIONS, STEPWISE
 
 SUBJECTS = [
@@ -19,11 +19,12 @@ SUBJECTS = [
     *(BASES / f"{whole}_steps.py" for whole in STEPWISE),
 ]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
+_USUAL = {*SUBJECTS[::2]} - {BASES / "gmm.py"} - {*ROOT.glob("tests/corpus/correct/steps_[ef][xl]*")}
 
 
 @pytest.mark.parametrize(
     ("path", "seed"),
-    RUNS,
+    mostly_slow(RUNS, lambda path, seed: path in _USUAL),
     ids=lambda value: getattr(value, "stem", value),
 )
 def test_a_correct_subject_fails_no_law(project, path, seed):

@@ -229,7 +229,7 @@ class PCA:
 """)
     report = unsupcheck.check("model.py", profile="quick", only=("pca.eigenvectors", "pca.sequences"))
     assert report.grade == grade
-    assert ("something is kept from an earlier call" in str(report)) == (grade == "wrong")
+    assert [cause["calls"] for cause in report.to_json()["causes"]] == [["fit", "fit"]] * (grade == "wrong")
 
 
 def test_code_that_hangs_just_past_the_small_cases_does_not_pass_a_strict_gate():

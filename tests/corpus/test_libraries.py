@@ -31,7 +31,7 @@ def require(name):
 LIBRARIES = sorted(set(builtin_names()) - {"oracle", "sklearn"})  # those two are under properties/
 
 
-@pytest.mark.parametrize("name", mostly_slow(LIBRARIES, lambda name: name in ("faiss", "mljs", "opencv")))
+@pytest.mark.parametrize("name", mostly_slow(LIBRARIES, lambda name: name == "faiss"))
 def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
     require(name)
     report = unsupcheck.check(name, profile="quick")
