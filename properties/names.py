@@ -126,7 +126,7 @@ _CLUSTER_MEANS = f"np.array([X[labels == j].mean(axis=0) for j in range({CLUSTER
 
 DATA_NAMES = (
     "x|xs|data|dataset|(data)?points|samples|features|mat|matrix|df|dataframe|inputs?|rows|observations|obs"
-    "|(x|data)train|train(ing)?(data|set|x)|input(data|x)|x(data|in)|datamatrix"
+    "|pts|(x|data)train|train(ing)?(data|set|x)|input(data|x)|x(data|in)|datamatrix"
 )
 METRIC_NAMES = "(dist(ance)?)?(metric|measure)|dist(ance)?|affinity"
 # Other words for the values of a choice.

@@ -59,6 +59,7 @@ SIZES = (
     NARROW,
     (Probe(61, 3, 2, 7), Probe(47, 3, 4, 6)),  # or three colors
     *((Probe(61, 2, k, 7), Probe(47, 2, k, 6)) for k in (3, 2)),  # or even its k
+    (Probe(61, 4, 3, 7), Probe(47, 4, 2, 6)),  # or the four columns of the iris data
 )
 
 
@@ -98,6 +99,7 @@ class Survey(NamedTuple):
     versions: dict[str, str]
     settings: dict[str, bool]  # the globals that may stand for an input, and whether each is set
     supplied: list[str]  # the names that it uses and NumPy has dropped
+    undefined: list[str]  # the methods that it calls on `self`, and defines nowhere
 
 
 class Run(NamedTuple):

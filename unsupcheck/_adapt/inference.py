@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unsupcheck import _messages
 from unsupcheck._adapt.explorer import Explorer
 from unsupcheck._adapt.reading import HELPERS, Reading, Suspect, Unclear, opening, wrapper_text
-from unsupcheck._adapt.steps import find_steps, told, wrapper_of
+from unsupcheck._adapt.steps import checking_alone, find_steps, hide_a_loop, told, wrapper_of
 from unsupcheck._adapt.targets import Nothing, readings_of, require_no_lost_target
 from unsupcheck._adapt.whole import Methods, methods_of, with_options_and_state
 from unsupcheck._messages import NoReading, UsageError, suggestion
@@ -126,6 +126,8 @@ def _as_steps(
     if target and not is_a_step:
         if not any(names.issuperset(STEPWISE[name].pair) for name in wholes):
             return None
+        if hide_a_loop(ways):
+            raise NoReading(str(source.subject), f"{doubt} {checking_alone(ways[0])}", "", False, "")
         questions.append(f"only the steps of {target} are checked, and not its own loop. {doubt}")
     if not ways:
         if questions:

@@ -398,7 +398,9 @@ class Reader:
         unset = reply.message.startswith("UnboundLocalError") and not any(
             isinstance(function.form[control], Choice) for control in reading.controls
         )
-        if not (missing or unset or an_estimator or (self.pointed_at and function.bare)):
+        absent = re.match(rf"AttributeError: '{name}' object has no attribute '(\w+)'", reply.message)
+        misnamed = absent and absent[1] in self.survey.undefined
+        if not (missing or misnamed or unset or an_estimator or (self.pointed_at and function.bare)):
             place = "".join(f" ({line})" for line in reply.where.splitlines()[-2:-1])
             raise Unclear(f"How must {name} be called? This way ends in {reply.message}{place}", reading)
         outputs = {n: f'getattr(model, "{a}", None)' for n, a in usual.items() if reading.has_model}

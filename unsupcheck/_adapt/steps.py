@@ -332,9 +332,25 @@ class Steps(NamedTuple):
     doubts: list[str]  # questions on the steps that were not found, and remarks on those that were
 
 
+def _naming(routine: Routine, step: Function) -> str:
+    return f"{_messages.quote(f'{routine.file.path.as_posix()}:{routine.title}')} --as {step.name}"
+
+
 def _asking(routine: Routine, step: Function) -> str:
-    target = _messages.quote(f"{routine.file.path.as_posix()}:{routine.title}")
-    return f"Is {routine.title} meant to be a {step.name}? Then check {target} --as {step.name}."
+    return f"Is {routine.title} meant to be a {step.name}? Then check {_naming(routine, step)}."
+
+
+def checking_alone(way: Way) -> str:
+    return f"For one step alone, check {_naming(way.routine, way.step)}."
+
+
+def hide_a_loop(ways: Sequence[Way]) -> bool:
+    """Whether the steps seem right, and would so pass for a routine that runs them and is not checked."""
+    pair = [way.routine for way in ways if way.step.name in way.stepwise.pair]
+    loops = (
+        one for one in pair[0].callers if one in pair[-1].callers and not _NO_STEP.search(plain(one.name))
+    )
+    return all(way.right for way in ways) and any(one.iterates for one in loops)
 
 
 def _has_a_driver(routine: Routine) -> bool:
@@ -360,11 +376,12 @@ def _steps_of(finder: _Finder, stepwise: Stepwise, only: Function | None) -> Ste
         doubts += [_asking(way.routine, step) for way in left if not way.right and not way.does_more][:1]
     if all(name in chosen for name in stepwise.pair):
         chosen |= _agreeing(finder, *(chosen[name] for name in stepwise.pair))
-    elif not only and all(way.right and _has_a_driver(way.routine) for way in chosen.values()):
-        chosen = {}  # that one helper is right says too little of the fit
-    elif not (only or doubts):
+    elif not only:
         lacking = " or ".join(name for name in stepwise.pair if name not in chosen)
-        doubts.append(f"no {lacking} was found, so only a part of the algorithm is checked.")
+        if all(way.right for way in chosen.values()):  # that one step is right says too little of the fit
+            alone = [way for way in chosen.values() if not _has_a_driver(way.routine)][:1]
+            return Steps([], doubts + [f"Where is the {lacking}? {checking_alone(way)}" for way in alone])
+        doubts = doubts or [f"no {lacking} was found, so only a part of the algorithm is checked."]
     return Steps(list(chosen.values()), doubts)
 
 

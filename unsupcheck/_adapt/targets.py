@@ -6,6 +6,7 @@ from itertools import permutations
 from pathlib import Path
 
 from unsupcheck import _messages
+from unsupcheck._adapt.calls import roles_in
 from unsupcheck._adapt.explorer import Explorer, Survey
 from unsupcheck._adapt.reader import Reader
 from unsupcheck._adapt.reading import Callee, Reading, Suspect, Unclear
@@ -42,9 +43,15 @@ def _is_mentioned(function: Function, text: str) -> bool:
     return found(function.names.mentions) and not found(function.names.other_models)
 
 
+def _is_aside(function: Function, callee: Callee) -> bool:
+    """A `main` that is given the data may well be the fit."""
+    may_fit = callee.name == "main" and "X" in roles_in(function, callee)
+    return _is_another_model(function, callee.name) or (is_a_helper(callee.name) and not may_fit)
+
+
 def _candidates(function: Function, callees: list[Callee], *, expected: bool) -> list[Callee]:
     """Where the function is `expected` to be there, a name need not say so. Callers come first."""
-    possible = [c for c in callees if not (_is_another_model(function, c.name) or is_a_helper(c.name))]
+    possible = [c for c in callees if not _is_aside(function, c)]
     named = [callee for callee in possible if _is_one_of(function, callee)]
     others = [c for c in possible if expected and c not in named and not _named_functions(c)]
     steps = {word for callee in others for word in callee.words - {callee.name}}

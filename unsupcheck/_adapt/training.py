@@ -113,6 +113,17 @@ def _guesses(reading: Reading, call: Call, parameter: Parameter, lacking: Sequen
     return found
 
 
+def _in_place_of_its_default(function: Function, parameter: Parameter) -> _Guess | None:
+    """For an optional parameter that the code may not be able to do without."""
+    if function.bare and parameter.default == "None":
+        named = (given for given in function.names.given.values() if fits(given.names, parameter.name))
+        return next((_Guess(2, "", given.codes[0]) for given in named), None)
+    sizes = parameter.name == "n" or role_of(function, parameter._replace(required=True)) == "columns"
+    if sizes and parameter.default in ("1", "2", "3") and not (function.bare or reduces(function)):
+        return _Guess(2, "columns", DERIVED["columns"])
+    return None
+
+
 def _with_inputs(reading: Reading, calls: Sequence[Call], roles: Sequence[str]) -> Reading:
     """Add the calls, with only the controls that they cannot do without."""
     function, before = reading.function, list(reading.before)
@@ -134,14 +145,19 @@ def _with_inputs(reading: Reading, calls: Sequence[Call], roles: Sequence[str]) 
     return replace(reading, calls=tuple(calls), controls=controls, before=tuple(before))
 
 
-def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Reading, set[str]]:
+def _with_globals(reading: Reading, calls: Sequence[Call], survey: Survey) -> tuple[Reading, set[str]]:
     """A script's code may read k, a size or the data from the top level. Also gives the roles so filled."""
     words, filled = set(reading.target.words), set[str]()
+    roles = {role for call in calls for role in supplied_by(call)}
     for _ in survey.callees:
         words.update(*(callee.words for callee in survey.callees if callee.name in words))
-    for name in sorted(words & survey.settings.keys()):
+    read = sorted(words & survey.settings.keys())
+    named = {name: role_of(reading.function, Parameter(name, True, None, True)) for name in read}
+    nameless = [name for name in read if not (named[name] or survey.settings[name])]
+    if len(nameless) == 1 and not any(map(unknown_in, calls)) and "X" not in {*roles, *named.values()}:
+        named[nameless[0]] = "X"  # nothing else can bring the data in
+    for name, role in named.items():
         is_set = survey.settings[name]
-        role = role_of(reading.function, Parameter(name, True, None, True))
         if role in (*_essential(reading.function), "columns", "rows") and not (
             is_set and role in {*roles, "X"}
         ):
@@ -153,7 +169,7 @@ def _with_globals(reading: Reading, roles: set[str], survey: Survey) -> tuple[Re
 def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading]:
     """Each way to pass every essential input and to fill every parameter. Raises `Unclear`."""
     function, supplied = reading.function, {role for call in calls for role in supplied_by(call)}
-    reading, filled = _with_globals(reading, supplied, survey)
+    reading, filled = _with_globals(reading, calls, survey)
     lacking = [role for role in _essential(function) if role not in supplied | filled]
     ways = [_Way(calls)]
     for place, call in enumerate(calls):
@@ -163,6 +179,8 @@ def _filled(reading: Reading, calls: list[Call], survey: Survey) -> list[Reading
                 guesses = _guesses(reading, call, parameter, lacking)
             elif "k" in lacking and free and re.fullmatch(r"None|[1-9]\d*", parameter.default or ""):
                 guesses = [_Guess(0, "", ""), _Guess(2, "k", "k")]
+            elif free and (needed := _in_place_of_its_default(function, parameter)):
+                guesses = [_Guess(0, "", ""), needed]
             else:
                 continue
             ways = [w.giving(place, parameter.name, g) for w in ways for g in guesses if w.allows(place, g)]

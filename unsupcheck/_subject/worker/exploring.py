@@ -49,6 +49,7 @@ class Explorer:
                 "words": _words_of(module),
                 "unset": vars(module).get("__unset__", {}),
                 "settings": _settings_of(module),
+                "undefined": _undefined_in(module),
                 "supplied": sorted(SUPPLIED),
                 "versions": {package.__name__: str(version)} if version else {},
             }
@@ -114,6 +115,19 @@ def _settings_of(module: Any) -> dict[str, bool]:
         for name in sorted(read)
         if type(names.get(name)) is int or (name not in names and name in names["__unset__"])
     }
+
+
+def _undefined_in(module: Any) -> list[str]:
+    """None are told where a method might come from elsewhere: from a parent, or by a computed name."""
+    top = statements(Path(module.__file__)) if "__unset__" in vars(module) else []
+    nodes = [part for _, node in top for part in ast.walk(node)]
+    parents = names_in(base for node in nodes for base in getattr(node, "bases", ())) - {"object"}
+    if parents or {"setattr", "__dict__", "vars"} & {*_words_of(module)}:
+        return []
+    callees = (node.func for node in nodes if isinstance(node, ast.Call))
+    called = {one.attr for one in callees if isinstance(one, ast.Attribute) and names_in([one]) == {"self"}}
+    defining = (n for n in nodes if hasattr(n, "name") or isinstance(getattr(n, "ctx", None), ast.Store))
+    return sorted(called - {getattr(node, key, None) for node in defining for key in ("name", "attr", "id")})
 
 
 def _words(nodes: list[ast.AST]) -> list[str]:
