@@ -61,6 +61,7 @@ class Output:
     names: str = ""  # of an attribute, a getter or a returned value
     usual: str = ""  # scikit-learn's attribute, which is read whatever it holds
     methods: str = ""  # that compute it from rows
+    may_compute: str = ""  # methods that are read if they do, and otherwise may be meant for something else
     getters: str = ""  # names that mean it only on a method
     undoing: str = ""  # methods that compute it from the result of training
     doubtful: str = ""  # names that mean it only if the value `looks` like it
@@ -188,6 +189,7 @@ LABELS = Output(
     "(cluster|class|predicted|pred|y)?(labels?|assignments?|ids|idx|pred|predictions?|memberships?)|clusters?",
     usual="labels_",
     methods="(fit)?predict(labels|clusters?)?",
+    may_compute="classify",
     looks=_few_whole_numbers,
     by_shape=True,
     misfit=_off_their_groups,

@@ -85,3 +85,19 @@ def test_a_call_of_a_method_that_is_nowhere_is_the_codes_own_fault():
     assert "model.score(X, y=labels)" in wrapper(text, "silhouette")
     with pytest.raises(NoReading, match="How must Silhouette be called"):
         wrapper(f"{text}\nmodel = Silhouette()\nmodel.widths = np.load('absent.npy').dot\n", "silhouette")
+
+
+CLASSIFYING = f"""{ASSIGNING}
+class KMeans:
+    def fit(self, X, k):
+        self.centers = X[:k]
+        for _ in range(9):
+            self.centers = np.array([X[assign(X, self.centers) == j].mean(axis=0) for j in range(k)])
+
+    def classify(self, x):
+        return """
+
+
+@pytest.mark.parametrize(("rows", "is_read"), [("x", True), ("x.reshape(1, -1)", False)])
+def test_classify_gives_the_labels_unless_it_is_meant_for_one_row(rows, is_read):
+    assert ("model.classify(" in wrapper(f"{CLASSIFYING}assign({rows}, self.centers)\n")) == is_read

@@ -146,7 +146,7 @@ def readers(reading: Reading) -> list[Call]:
     for method in reading.target.methods:
         call = bind(function, method, "model", {}, ["X"])
         takes_data = "X" in supplied_by(call)
-        patterns = [o.methods for o in outputs]
+        patterns = [p for o in outputs for p in (o.methods, o.may_compute)]
         patterns += [] if takes_data else [p for o in outputs for p in (o.names, o.doubtful, o.getters)]
         refits = method.name.lower().startswith("fit") or method.name in trained
         if not (wants_rows(call) or fits(FOR_ANY_ROWS, method.name)):

@@ -99,7 +99,7 @@ def misfit_of(output: Output, value: Any, known: Values) -> float:
 
 def _named(result: Result, output: Output) -> bool:
     if result.origin == "computed":
-        return fits(output.methods, result.method) and (
+        return any(fits(p, result.method) for p in (output.methods, output.may_compute)) and (
             result.expression[-1] == ")" or fits(output.names, result.name)
         )
     names = [result.name, *[result.method] * (result.origin == "getter")]
