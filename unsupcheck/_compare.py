@@ -480,8 +480,11 @@ def compare(
             comparison.warnings.append(f"only one side has {', '.join(sorted(alone))}.")
         for variants in pairs:
             progress(variants[1].key, len(comparison.pairs), len(pairs))
-            probes = (engine.probe(variant, watch=False)[0] for engine, variant in zip(engines, variants))
-            pair = Pair(*(LiveSubject(probed, engine.connection) for probed, engine in zip(probes, engines)))
+            before, after = (
+                LiveSubject(engine.probe(variant, watch=False)[0], engine.connection)
+                for engine, variant in zip(engines, variants)
+            )
+            pair = Pair(before, after)
             swept, unusable = variants[1].swept, pair.old.probed.declined + pair.new.probed.declined
             if unusable == 2 or (unusable and swept and not new):
                 continue

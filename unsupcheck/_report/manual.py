@@ -51,7 +51,7 @@ def _convention(convention: Convention) -> tuple[str, ...]:
 def _contract(function: Function) -> list[str]:
     roles = {
         "argument": function.arguments,
-        "control": without(function.controls, CALLS),
+        "control": without(dict(function.controls), CALLS),
         "output": function.outputs,
     }
     audited = ", ".join(f"`{name}`" for name, field in function.form.inputs.items() if field.audited)

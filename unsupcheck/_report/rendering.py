@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -67,5 +67,6 @@ def images(figure: Figure) -> list[str]:
 
 def _data_uri(pixels: np.ndarray) -> str:
     png = io.BytesIO()
-    imsave(png, pixels.copy(), format="png", metadata={"Software": None})
+    unsigned: dict[str, Any] = {"Software": None}
+    imsave(png, pixels.copy(), format="png", metadata=unsigned)
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -25,7 +25,7 @@ def options_of(target: Any) -> dict[str, list[Any]]:
     for parameter in parameters:
         name, default = parameter.name, parameter.default
         if isinstance(default, enum.Enum):
-            values = [default.name, *(member.name for member in type(default))]
+            values: list[Any] = [default.name, *(member.name for member in type(default))]
         elif default is None or isinstance(default, (bool, str)):
             values = [default, *_declared(target, parameter)]
             if len(values) == 1:

@@ -98,7 +98,7 @@ class _Enough(BaseException):
 
 def _global_generators(reseed: Callable[[], None]) -> Callable[[], None]:
     """A function that puts them back as they are now."""
-    states = [
+    states: list[Callable[[], Any]] = [
         partial(np.random.set_state, np.random.get_state()),
         partial(random.setstate, random.getstate()),
     ]
@@ -356,7 +356,7 @@ class Sequence:
         if name not in ("", "X") and isinstance(answer, np.ndarray) and answer.shape[:1] == rows.shape[:1]:
             if "alone" in self.operations:
                 text = self.script[-1] = f"[{text.replace(name, 'row[None]')} for row in {name}]"
-                answer = np.reshape([on(row[None]) for row in rows], answer.shape)
+                answer = np.reshape([on(rows[i : i + 1]) for i in range(len(rows))], answer.shape)
             elif "reversed" in self.operations:
                 text = self.script[-1] = f"{text.replace(name, name + '[::-1]')}[::-1]"
                 answer = on(rows[::-1].copy())[::-1]
