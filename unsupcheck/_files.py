@@ -31,7 +31,7 @@ _KEYS = (  # beside "format"
 )
 _OPENINGS = re.compile(  # of the JUnit, CSV and HTML reports
     rb'<\?xml [^>]*>\s*<testsuites name="unsupcheck"'
-    rb'|"subject","grade","cause","functions","law","replay"\r?\n'
+    rb'|"subject","grade","cause","functions","law","replay"(,"file","line","text","edit")?\r?\n'
     rb"|<!doctype html>\s*<html lang=\"en\">\s*<head>\s*(<meta [^>]*>\s*){3}<title>unsupcheck\b"
 )
 

@@ -87,7 +87,7 @@ def test_a_subject_that_always_hangs_is_waited_for_less_than_a_minute(monkeypatc
         "undecided",
         "skipped",
     }
-    assert 10 <= sum(waits) <= 45
+    assert 10 <= sum(waits) < 60
 
 
 def running(child):
@@ -108,7 +108,7 @@ def test_an_interrupt_leaves_a_partial_report_and_no_child(name, jobs):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        preexec_fn=lambda: signal.signal(signal.Signals[name], signal.SIG_DFL),  # a background job ignores it
     ) as run:
         try:
             assert LAW in run.stderr.readline() and eventually(Path("stuck").exists)

@@ -131,6 +131,11 @@ def test_a_command_replaces_what_it_wrote(folder, command):
     assert [cli(*command, "--json", "a").code for _ in range(2)] == [0, 0]
 
 
+def test_a_table_from_the_first_release_is_replaced(folder):
+    Path("c").write_text('"subject","grade","cause","functions","law","replay"\n')
+    assert cli("check", "good.py", *FEW, "--csv", "c").code == 0 and "good.py" in Path("c").read_text()
+
+
 def test_a_saved_case_goes_around_a_file_that_is_not_ours():
     write_subject(HALVED)
     theirs = [Path(CASE), Path(".unsupcheck/last-run.json")]

@@ -223,7 +223,7 @@ def test_the_command_that_writes_an_inferred_wrapper():
 
 
 def test_the_command_that_saves_a_draft():
-    write("my axes.py", AXES.format(more=", note", divisor="len(X)"))
+    write("my axes.py", AXES.format(more=", note", divisor="len(X)").replace("= n_c", "= note.x + n_c"))
     question = cli("check", "my axes.py:Axes", "--as", "pca")
     assert cli(*words(question, "`unsupcheck (.*?)` saves")).refused("wrote only a draft")
     assert Path("Axes_subject.py").read_text().strip() in question.err

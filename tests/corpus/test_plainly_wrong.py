@@ -71,14 +71,15 @@ def planted(function, output, path):
     return type("Subject", (), {function: staticmethod(subject)})
 
 
-def has_path(function, path):
+def has_path(function, output, path):
     takes = parameters_of(function)
-    return ("max_iter" in takes or not path.startswith("capped")) and all(n in takes for n in PATHS[path][1])
+    may_be_capped = "max_iter" in takes and output != "converged_likelihood"  # a capped fit has none
+    return (may_be_capped or not path.startswith("capped")) and all(n in takes for n in PATHS[path][1])
 
 
 @pytest.mark.parametrize(
     ("function", "output", "path"),
-    [(*one, path) for one in OUTPUTS for path in PATHS if has_path(one[0], path)],
+    [(*one, path) for one in OUTPUTS for path in PATHS if has_path(*one, path)],
 )
 def test_a_wrong_output_fails_a_check(function, output, path):
     only = (FIRST_VARIANT.get(function, function),)
@@ -86,15 +87,15 @@ def test_a_wrong_output_fails_a_check(function, output, path):
 
 
 @cache
-def saved_job(function):
+def saved_job(function, spread=9):
     rng = np.random.default_rng(0)
     X = rng.laplace(size=(600, 2)) @ rng.normal(size=(2, 6)) + rng.normal(size=(600, 6)) / 2
-    X += 9 * rng.normal(size=(3, 6))[labels := rng.choice(3, 600, p=[0.5, 0.3, 0.2])]
+    X += spread * rng.normal(size=(3, 6))[labels := rng.choice(3, 600, p=[0.5, 0.3, 0.2])]
     if function == "linkage":
         X = X[:60]
     given = {"X": X, "k": 3, "labels": labels, "X_new": X[:40] + 0.5, "seed": 0, "n_samples": 2000}
     call = {name: value for name, value in given.items() if name in parameters_of(function)}
-    call |= CHOICES.get(function, {})
+    call |= CHOICES.get(function, {}) | ({"max_iter": 9000} if function == "factor_analysis" else {})
     saved = results_of(function, call) | {name: call[name] for name in ("labels", "X_new") if name in call}
     return X, saved
 
@@ -111,11 +112,19 @@ def saved_job(function):
     ],
 )
 def test_a_wrong_output_fails_an_audit(function, output, dtype):
-    X, saved = saved_job(function)
-    saved, params = in_float32(saved) if dtype == "float32" else saved, CHOICES.get(function, {})
-    assert unsupcheck.audit(X, saved, function, params=params).exit_code == 0
-    tampered = saved | {output: wrong(function, output, saved[output]).astype(saved[output].dtype)}
-    assert unsupcheck.audit(X, tampered, function, params=params).exit_code == 1
+    def exit_code(spread):
+        X, saved = saved_job(function, spread)
+        saved, params = in_float32(saved) if dtype == "float32" else saved, CHOICES.get(function, {})
+        assert unsupcheck.audit(X, saved, function, params=params).exit_code == 0
+        tampered = saved | {output: wrong(function, output, saved[output]).astype(saved[output].dtype)}
+        return unsupcheck.audit(X, tampered, function, params=params).exit_code
+
+    # In float32, the inverse of a covariance that is far from round has too few digits to convict.
+    inverted = function in ("pca", "factor_analysis") and output in ("new_log_densities", "score")
+    if inverted and dtype == "float32":
+        assert exit_code(spread=9) == 2 and exit_code(spread=1) == 1
+    else:
+        assert exit_code(spread=9) == 1
 
 
 @pytest.mark.parametrize("relation", [compare, at_most, at_least])

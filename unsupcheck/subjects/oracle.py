@@ -188,6 +188,7 @@ def standardized_pca(X: Array, k: int, X_new: Array) -> Outputs:
     noise = oracle.pca.noise(spectrum, k)
     model = {"noise": noise, "covariance": oracle.pca.model_covariance(fit.components, fit.variances, noise)}
     rows = X - oracle.pca.center(X) + fit.scores @ fit.components * oracle.pca.center(X).std(axis=0)
+    model["singular_values"] = np.sqrt(len(X) * fit.variances)
     return fit._asdict() | model | {"transformed": transformed, "reconstructed": rows}
 
 
