@@ -1,11 +1,23 @@
+import linecache
 import os
 import signal
 import sys
+from collections import Counter
 from unittest import mock
 
 import pytest
 
 from unsupcheck._run import driver
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = Counter()
+    for item in items:
+        if mark := item.get_closest_marker("one_in"):
+            if seen[item.function] % mark.args[0]:
+                item.add_marker(pytest.mark.slow)
+            seen[item.function] += 1
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +32,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "path_hooks", list(sys.path_hooks))
+    linecache.clearcache()  # many tests have a subject.py
     handler = signal.getsignal(signal.SIGTERM)
     with mock.patch.dict(os.environ):
         for name in ("CI", "GITHUB_ACTIONS", "GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS"):

@@ -168,6 +168,7 @@ def test_the_default_known_file_excuses_no_other_subject():
     ],
     ids=["skipped", "divisor", "float32", "declared", "gone"],
 )
+@pytest.mark.one_in(2)
 def test_falling_under_the_baseline_fails_until_it_is_accepted(old, new, message):
     write_subject(more=PCA)
     assert check("--cases", 4, only=None).code == 0

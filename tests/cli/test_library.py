@@ -40,6 +40,7 @@ def parts(path=KNOWN):
 
 
 @pytest.mark.parametrize("named", ["", "known = 'ours.json'"])
+@pytest.mark.one_in(2)
 def test_one_accept_serves_all_and_excuses_no_other_subject(named):
     write_subject(HALVED, name="a.py")
     write_subject(name="b.py")

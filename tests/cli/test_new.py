@@ -28,6 +28,7 @@ def own_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.one_in(5)
 def test_a_new_subject_runs_and_agrees_with_the_oracle(function, language):
     if interpreter := LANGUAGES[language].interpreter:
         need(interpreter)

@@ -148,6 +148,7 @@ CORRECT = {
 
 
 @pytest.mark.parametrize("fault", MISBEHAVING)
+@pytest.mark.one_in(2)
 def test_a_method_that_misbehaves_fails_by_its_name(fault):
     code, method, words = MISBEHAVING[fault]
     result = checked(having(code, method))
@@ -286,6 +287,7 @@ def test_a_low_cap_is_no_failure_to_converge():
 @pytest.mark.parametrize(
     ("parent", "function"), [("MiniBatchKMeans", "kmeans"), ("AgglomerativeClustering", None)]
 )
+@pytest.mark.one_in(2)
 def test_a_bare_subclass_is_read_as_its_parent(parent, function):
     code = f"from sklearn.cluster import {parent}\nclass Mine({parent}): pass"
     wrappers = [

@@ -52,6 +52,7 @@ def serial(tmp_path_factory):
 
 
 @ENVIRONMENTS
+@pytest.mark.one_in(2)
 def test_jobs_equal_a_serial_run(serial, variables):
     write_project()
     words = ["check", "subject.py", *QUICK, "--seed=3", "-j2", "--json=report.json"]
@@ -61,6 +62,7 @@ def test_jobs_equal_a_serial_run(serial, variables):
 
 
 @ENVIRONMENTS
+@pytest.mark.one_in(2)
 def test_xdist_equals_a_serial_run(serial, variables):
     write_project()
     assert run_pytest("-n", 2, **variables)[1] == serial["items"]

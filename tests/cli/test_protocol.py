@@ -186,7 +186,7 @@ def test_a_broken_reply_gets_one_message(tmp_path, reply, message):
         ("if next(calls) == 2: return s[:-1]", 2),
         ("if next(calls) == 3: return s * np.nan", 2),
         ("if not os.path.exists('once'): open('once', 'w'); os._exit(1)", 2),
-        ("if next(calls) in (1, 15): return 'garbage'", 1),
+        ("if next(calls) in (1, 25): return 'garbage'", 1),
     ],
 )
 def test_a_bad_reply_to_a_probe_is_not_forgotten(project, fault, code):

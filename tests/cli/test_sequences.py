@@ -81,6 +81,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.one_in(2)
 def test_a_fault_of_state_is_found(fault):
     write_library(*FAULTS[fault])
     result = run()

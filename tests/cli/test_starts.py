@@ -78,6 +78,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.one_in(2)
 def test_a_wrong_step_is_caught(name):
     assert run(*FAULTS[name]) == "failed"
 

@@ -73,6 +73,7 @@ def test_a_fault_that_needs_two_options_names_those_two():
         ("nearest[200:] = 0", 1, None),  # right on easy data
     ],
 )
+@pytest.mark.one_in(2)
 def test_an_option_of_unclear_kind_goes_by_its_behavior(under_lean, code, gap):
     write_library((RETURN, f"        if self.lean:\n            {under_lean}\n{RETURN}"))
     result = swept()

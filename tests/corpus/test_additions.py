@@ -58,7 +58,7 @@ ESTIMATORS = [
 
 
 @pytest.mark.parametrize(
-    ("name", "function", "params", "failing"), mostly_slow(ESTIMATORS, lambda name, *_: "Bisecting" in name)
+    ("name", "function", "params", "failing"), mostly_slow(ESTIMATORS, lambda name, *_: "Truncated" in name)
 )
 def test_an_estimator_gets_a_fair_verdict(name, function, params, failing):
     report = unsupcheck.check(f"sklearn.{name}", function=function, params=params, profile="quick")

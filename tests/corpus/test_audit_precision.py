@@ -30,6 +30,7 @@ CANCER = datasets.load_breast_cancer().data
     ],
     ids=str,
 )
+@pytest.mark.one_in(3)
 def test_right_results_pass_and_corrupted_ones_do_not(task):
     found = saved_results.verdicts(task)
     assert {code for kind, _, code in found if kind == "right"} == {0}

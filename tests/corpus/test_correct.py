@@ -48,6 +48,7 @@ def test_each_function_has_three_correct_subjects_beside_its_base(function):
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.one_in(2)
 def test_the_oracle_holds_on_raw_arrays(function):
     verdicts = list(raw_arrays.judged(function, 12))
     assert [verdict.id for verdict in verdicts if verdict.failure] == []

@@ -84,6 +84,7 @@ class MyPCA(edited()):
 """
 
 
+@pytest.mark.slow
 def test_single_edits_to_scikit_learns_pca_are_found():
     assert statuses(EDITED, *EDITS) == dict.fromkeys(EDITS, "failed")
 

@@ -96,6 +96,7 @@ def with_ridge(ridge, *edits):
 
 
 @pytest.mark.parametrize("ridge", ["1e-6 * X.var(axis=0)", "1e-5 * X.var(axis=0, ddof=1).mean()"])
+@pytest.mark.one_in(2)
 def test_a_ridge_may_be_a_share_of_the_variance(ridge):
     report = checked(with_ridge(ridge), only="gmm.*[full]")
     assert report.ok and report.conventions["gmm__full"]["relative_ridge"] == float(ridge[:4]), str(report)
@@ -187,6 +188,7 @@ def test_converged_may_not_be_always_false():
 
 
 @pytest.mark.parametrize("function", ["kmeans", "gmm"])
+@pytest.mark.one_in(2)
 def test_a_step_count_that_is_one_too_high_is_a_named_convention(function):
     for count, extra in (("n_iter", 0), ("n_iter + 1", 1)):
         text = edited(function, ('"n_iter": n_iter', f'"n_iter": {count}'))

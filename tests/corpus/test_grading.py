@@ -61,6 +61,7 @@ def opening(report):
         ([IN_THE_BOX, DIVIDING], "unlucky_start"),
     ],
 )
+@pytest.mark.one_in(2)
 def test_an_unhandled_empty_cluster_is_an_edge_case_that_still_fails(edits, mistake):
     report = checked(*edits)
     assert (report.grade, report.exit_code) == ("edges", 1)

@@ -55,6 +55,7 @@ def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
 
 
 @pytest.mark.parametrize("path", REPRODUCTIONS, ids=lambda path: path.stem)
+@pytest.mark.one_in(4)
 def test_a_reproduction_stands_alone(path):
     require(path.stem.partition("_")[0])
     assert "unsupcheck" not in path.read_text(encoding="utf-8")

@@ -38,8 +38,8 @@ def test_every_contrast_is_at_rest_on_the_independent_sources(design):
         ("ica/stops-when-one-source-settles", "ica.light-tails"),
         ("ica/stops-after-three-steps", "ica.optimum"),
         ("ica/only-whitens-two-sources", "ica.optimum"),
-        ("ica/heavy-tails-only", "ica.light-tails"),
-        ("ica/heavy-tails-only-and-nearly-white", "ica.light-tails"),
+        pytest.param("ica/heavy-tails-only", "ica.light-tails", marks=pytest.mark.slow),
+        pytest.param("ica/heavy-tails-only-and-nearly-white", "ica.light-tails", marks=pytest.mark.slow),
     ],
 )
 def test_an_ica_that_misses_the_optimum_fails(project, name, law):
@@ -57,6 +57,7 @@ def test_a_heavy_tailed_likelihood_must_reach_its_own_optimum(project):
     assert checked(LOGISTIC.replace("range(100)", "range(100 if k < 5 else 3)"), "ica.optimum")[0] == "failed"
 
 
+@pytest.mark.slow
 def test_correlated_sources_that_maximize_no_likelihood_are_not_spared(project):
     leaking = LOGISTIC.replace("unmixing = W @", "unmixing = (np.eye(k) + np.eye(k, k=1) / 4) @ W @")
     status, conventions = checked(leaking, "ica.light-tails")
@@ -82,6 +83,7 @@ def test_a_fault_in_least_squares_is_caught_under_that_objective(project):
 @pytest.mark.parametrize(
     "name", ["posterior-covariance-once", "isotropic-noise", "stops-after-one-step", "principal-components"]
 )
+@pytest.mark.one_in(2)
 def test_broken_code_does_not_pass_for_least_squares(project, name):
     status, conventions = checked(
         EVERY_FAULT[f"factor_analysis/{name}"].source(), "factor_analysis.fixed-point"

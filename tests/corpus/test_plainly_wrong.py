@@ -81,6 +81,7 @@ def has_path(function, output, path):
     ("function", "output", "path"),
     [(*one, path) for one in OUTPUTS for path in PATHS if has_path(*one, path)],
 )
+@pytest.mark.one_in(2)
 def test_a_wrong_output_fails_a_check(function, output, path):
     only = (FIRST_VARIANT.get(function, function),)
     assert first_catch(planted(function, output, path), only=only, profile="quick")
@@ -111,6 +112,7 @@ def saved_job(function, spread=9):
         if output not in ("n_iter", "converged")
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_wrong_output_fails_an_audit(function, output, dtype):
     def exit_code(spread):
         X, saved = saved_job(function, spread)
@@ -132,6 +134,7 @@ def test_a_wrong_output_fails_an_audit(function, output, dtype):
     ("unit", "allowance", "status"),
     [(1e-9, np.inf, "undecided"), (1e-9, 5.0, "undecided"), (np.inf, 0, "undecided"), (1e-9, 1.0, "passed")],
 )
+@pytest.mark.one_in(2)
 def test_a_check_that_cannot_fail_decides_nothing(relation, unit, allowance, status):
     @unsupcheck.law("silhouette.own")
     def own(values):

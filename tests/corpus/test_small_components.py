@@ -73,6 +73,7 @@ def spoiled(name, value, X):
 @pytest.mark.parametrize("function", FUNCTIONS)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(("table", "k"), [(WINE, 3), (CANCER, 8)], ids=["wine", "cancer"])
+@pytest.mark.one_in(5)
 def test_no_output_passes_with_its_small_part_wrong(function, dtype, table, k):
     X = table.astype(dtype)
     right = result(function, X, k)

@@ -37,6 +37,7 @@ def audited(X, *arguments, **settings):
     ],
     ids=str,
 )
+@pytest.mark.one_in(3)
 def test_sparse_rows_are_judged_without_being_made_dense(X, model, attribute):
     report, peak = audited(X, model.fit(X), strict=True)
     assert report and peak < 8 * np.prod(WORDS.shape) / 3
@@ -94,6 +95,7 @@ def _pca(X):
 @pytest.mark.parametrize(
     ("function", "job", "output"), [("gmm", _mixture, "responsibilities"), ("pca", _pca, "scores")]
 )
+@pytest.mark.one_in(3)
 def test_large_data_is_not_copied_and_one_wrong_row_is_found(function, job, output, dtype):
     X = np.random.default_rng(0).normal(size=(260_000, 8)) + 3 * (np.arange(260_000)[:, None] % 2)
     result = job(X := X.astype(dtype))

@@ -103,6 +103,7 @@ def _subject_for(law):
 
 
 @pytest.mark.parametrize("law", [i for i, law in LAWS.items() if not (law.on.repeated or law.on.settings)])
+@pytest.mark.one_in(4)
 def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
     """Its health check fails a test that rejects too many."""
     run(_subject_for(law), law, examples=10)
@@ -115,6 +116,7 @@ def test_the_cases_of_every_law_decide_enough_for_hypothesis(law):
         ("silhouette/divides-by-a", "silhouette.range", [Phase.generate, Phase.shrink]),
     ],
 )
+@pytest.mark.one_in(2)
 def test_verify_shrinks_once_to_a_case_as_small_as_a_check_shows(fault, law, phases, monkeypatch):
     subject, shrunk, shrink = module_from(EVERY_FAULT[fault].source()), [], Shrinker.shrunk
     (verdict,) = unsupcheck.check(subject, only=law, generated_only=True, profile="quick").laws
@@ -231,6 +233,7 @@ def smallest(datasets, predicate, number):
 @pytest.mark.parametrize("predicate", PREDICATES)
 @pytest.mark.parametrize("families", ["", "blobs", "duplicates", "correlated outlier", "lattice separated"])
 @pytest.mark.parametrize("number", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 8))])
+@pytest.mark.one_in(2)
 def test_a_simple_failure_shrinks_to_eight_cells(families, predicate, number):
     assert smallest(strategies.datasets(*families.split()), PREDICATES[predicate], number).size <= 8
 

@@ -101,6 +101,7 @@ def test_a_missing_library_comes_with_its_install_command(tmp_path, monkeypatch)
         ("decomposition:FastICA", "ica"),
     ],
 )
+@pytest.mark.one_in(3)
 def test_the_adapter_agrees_with_the_built_in(name, function):
     adapted, builtin = estimator(name, function), InProcess(load(Source("sklearn")))
     contract = FUNCTIONS[function].form.inputs.keys() - {"metric", "calls"}
@@ -133,6 +134,7 @@ def test_a_fixed_method_declines_the_others():
         ("cluster:Absent", "kmeans", {}, "has no Absent"),
     ],
 )
+@pytest.mark.one_in(2)
 def test_a_wrong_use_of_the_adapter_is_explained(name, function, params, message):
     with pytest.raises(UsageError, match=message):
         estimator(name, function, **params)
