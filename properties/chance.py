@@ -20,7 +20,7 @@ UNLUCKY_START = (
     "from some starts a cluster empties or collapses, or a row is too far from all, and that is not handled.",
 )
 _STARTS, _STARTS_IF_LARGE = 30, 8
-_REACH = 38  # standard deviations, past which a normal density underflows
+REACH = 38  # standard deviations, past which a normal density underflows
 _DEATHS, _MOST_DEATHS = ("hung", "crashed", "exhausted"), 3  # each costs a new process
 # Rows, columns and k. One cluster cannot empty, and two on evenly spread rows hardly ever do.
 _SAFE = ((3, 2, 1), (SMALL, 3, 2))
@@ -83,7 +83,7 @@ def _start_decides(subject: Subject, values: Values, how: str) -> bool:
 def _out_of_reach(subject: Subject, values: Values, fit: Observation) -> bool:
     """Whether components that start at a width of 1 would reach no row, and smaller units mend that."""
     shares_rows = any(output.axes == ["m", "k"] for output in fit.fields.values())
-    if not shares_rows or fit.magnitude + fit.radius < _REACH:
+    if not shares_rows or fit.magnitude + fit.radius < REACH:
         return False
     smaller = subject.form.with_points(values, lambda points: fit.centered(points) / fit.spread)
     return "right" in _from_other_starts(subject, smaller)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from unsupcheck.fixtures.case import Values
 from unsupcheck.fixtures.draw import Draw
 from unsupcheck.fixtures.families import Groups
 from unsupcheck.oracle._inputs import Array, Labels
+from unsupcheck.properties.chance import REACH
 from unsupcheck.properties.conventions import EXACT, OWN_START, REPEATABLE
 from unsupcheck.properties.evidence import (
     FALSE_ALARM,
@@ -212,6 +214,7 @@ class Trials(NamedTuple):
     refusals: int  # which are among the misses
     examples: list[Any]  # the observations of the first few misses
     undecided: str = ""  # why the last trial that decided nothing did not
+    needs_small_units: bool = False  # most misses are refusals, which end once the spread is 1
 
 
 def planned_trials(draw: Draw, rate: float) -> int:
@@ -251,7 +254,7 @@ def in_most_trials(
             datasets = values["X"]
             allowed, hits, misses, refusals = allowed_misses(len(datasets), rate(values)), 0, 0, 0
             examples: list[Any] = []
-            undecided = ""
+            undecided, refused = "", list[tuple[Array, int]]()
             calls = _trial_calls(values)
             for index, (trial, seed) in enumerate(calls):
                 subject.expect(calls[index:][: len(datasets) - allowed - hits])  # it cannot end sooner
@@ -260,6 +263,7 @@ def in_most_trials(
                     fit = call(subject, values, X=trial["X"], seed=seed, entropy=seed)
                 except Refused:
                     misses, refusals = misses + refusal_misses, refusals + refusal_misses
+                    refused.append((trial["X"], seed))
                     continue
                 try:
                     miss = bool(missed(fit, planted))
@@ -270,15 +274,27 @@ def in_most_trials(
                 examples += [fit] * (miss and len(examples) < 5)
                 if hits >= len(datasets) - allowed:
                     break
-            return Trials(len(datasets), rate(values), hits, misses, refusals, examples, undecided)
+            scale = 2 * refusals > misses > allowed and holds_in_small_units(subject, values, refused[:9])
+            return Trials(len(datasets), rate(values), hits, misses, refusals, examples, undecided, scale)
+
+        def holds_in_small_units(subject: Subject, values: Values, refused: list[tuple[Array, int]]) -> bool:
+            """Components that start at a width of 1 reach no row of wide data, which is an edge case."""
+            answers = 0
+            for X, seed in (trial for trial in refused if np.ptp(trial[0]) > REACH):
+                with suppress(Refused):
+                    call(subject, values, X=X / X.std(), seed=seed, entropy=seed)
+                    answers += 1
+            return 2 * answers > len(refused)
 
         def check(trials: Trials) -> Findings:
-            planned, miss_rate, hits, misses, refusals, _, undecided = trials
+            planned, miss_rate, hits, misses, refusals, _, undecided, edge = trials
             allowed = allowed_misses(planned, miss_rate)
             if allowed < planned and (misses > allowed or hits >= planned - allowed):
                 ratio = np.inf if misses > allowed else 0.0
                 name = "trials that raised an exception" if 2 * refusals > misses else what
-                yield Evidence(f"{name}, of {planned}", misses, allowed, ratio, ratio, "<=", yes_or_no=True)
+                yield Evidence(
+                    f"{name}, of {planned}", misses, allowed, ratio, ratio, "<=", yes_or_no=True, edge=edge
+                )
             elif undecided:
                 raise Undecided(undecided)
 

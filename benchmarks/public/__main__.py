@@ -54,7 +54,7 @@ def judge_line(entry, source):
     """Whether the line shown is one of those labelled. None if the entry labels no line."""
     if "lines" not in entry and "line_text" not in entry:
         return None
-    if not source:
+    if not source or not source["line"]:  # it may name only a function
         return "none"
     if "line_text" in entry:
         found = entry["line_text"] in source["text"]

@@ -84,6 +84,12 @@ def test_a_stale_variable_is_replaced():
     assert (source["line"], source["edit"]) == (15, "deviations = X - moved[j]")
 
 
+def test_a_misspelt_name_is_mended():
+    text = STALE_MEANS.replace("X - means[j]", "X - moved[j]").replace("shares /= ", "sharse = shares / ")
+    source = source_of(text, only="gmm.one-step")
+    assert (source["line"], source["edit"]) == (10, "shares = shares / shares.sum(axis=0)")
+
+
 def test_a_missing_centering_is_added():
     source = source_of(PCA.replace("X - X.mean(axis=0)", "X"), only="pca.eigenvectors")
     assert source["line"] == 5 and "X.mean(axis=0)" in source["edit"]

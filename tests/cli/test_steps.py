@@ -68,6 +68,9 @@ def nearest(point, centroids):
 def update(clusters):
     return [[sum(column) / len(rows) for column in zip(*rows)] for rows in clusters if rows]
 """
+FLAT_ASSIGNMENT = NAMELESS.replace("((a - one) ** 2).sum(axis=1)", "abs(a - float(one))").partition(
+    "a = np.l"
+)[0]
 
 
 def write(text, *edit):
@@ -93,10 +96,11 @@ MIXTURE = "gmm_e_step", "gmm_m_step", "gmm.one-step"
     [
         (NAMELESS, KMEANS),
         (GROUPS, KMEANS),
+        (FLAT_ASSIGNMENT, KMEANS),
         (BY_COLUMNS, (*MIXTURE, "gmm_log_likelihood")),
         (ONE_COLUMN, MIXTURE),
     ],
-    ids=["nameless", "groups", "by columns", "one column"],
+    ids=["nameless", "groups", "one step in one column", "by columns", "one column"],
 )
 def test_right_steps_are_found_and_pass_with_their_loop(text, only):
     write(text)
@@ -146,6 +150,12 @@ def test_a_loop_that_returns_labels_is_not_accused_as_a_step():
     assert not find_steps(Source("steps.py"), Options(), ["kmeans"]).ways
 
 
+def test_a_blank_that_a_wrong_call_leaves_is_no_result():
+    write("def assign(size, centers):\n    return [0] * len(size) if len(centers) else None\n")
+    assert not find_steps(Source("steps.py"), Options(), ["kmeans"]).ways
+    assert checked(subject=("steps.py:assign", "--as", "kmeans_assign"))[2] == {"kmeans_assign": "wrong"}
+
+
 def test_steps_are_found_in_a_sibling_and_what_writes_files_is_never_called():
     Path("parts.py").write_text(NAMELESS)
     write("from parts import first, second\ndef keep(a, b):\n    open('written', 'w').close()\n")
@@ -175,3 +185,8 @@ def test_a_wrong_whole_fit_is_shown_under_its_wrong_step():
 def test_a_helper_of_a_right_whole_fit_is_not_judged():
     write(WHOLE.replace(".mean(axis=0)", ".mean(axis=0) * 2"), "first(init, X), X)", "first(init, X), X / 2)")
     assert checked("kmeans.one-step")[2] == {"kmeans": "right"}
+
+
+def test_an_audit_of_a_step_is_refused():
+    with pytest.raises(unsupcheck.UsageError, match="is a step, and an audit judges a whole fit"):
+        unsupcheck.audit([[0.0], [1.0]], {"values": [0, 1]}, "kmeans_assign")

@@ -146,6 +146,12 @@ def test_a_mixture_is_excused_only_for_what_its_start_brings_about(edits, grade)
     )
 
 
+@pytest.mark.parametrize(("when", "grade"), [("np.ptp(X) > 500", "edges"), ("k == 2", "wrong")])
+def test_trials_that_are_refused_only_on_wide_data_are_an_edge_case(when, grade):
+    refusing = finally_(f"if {when}: raise np.linalg.LinAlgError")
+    assert checked(refusing, ("200", "20"), text=MIXTURE, only="gmm.recovery").grade == grade
+
+
 STARTED = (
     ("k, seed)", "k, seed, init, max_iter)"),
     ("range(200)", "range(min(max_iter, 10))"),

@@ -39,6 +39,7 @@ class Output(NamedTuple):
     part: str  # the Python that gives it, as the code has it
     layout: Layout
     gap: float
+    varies: bool  # a wrong call may well leave a blank of the right shape
 
 
 @dataclass(frozen=True)
@@ -245,11 +246,13 @@ class _Probe:
                     layout = way.stepwise.roles[role].layouts[place]
                     gap = _gap(np.array(got), self.expected[layout.kind or way.kind][role])
                     if gap < np.inf and not (self.usual_only and layout.meaning):
-                        ranked.append((gap >= _RIGHT, place, gap, part, layout))
+                        ranked.append(
+                            (gap >= _RIGHT, place, gap, part, layout, np.size(got) < 2 or np.ptp(got) > 0)
+                        )
             if not ranked:
                 return None
-            *_, gap, part, layout = min(ranked)
-            outputs[role] = Output(part, layout, gap)
+            *_, gap, part, layout, varies = min(ranked)
+            outputs[role] = Output(part, layout, gap, varies)
         parts = {output.part for output in outputs.values()}
         further = ((name, got) for name, part, place, got in found if not place and part not in parts)
         farthest = _NEAR if _is_named(self.step, way.routine) else np.inf
@@ -291,7 +294,8 @@ class _Finder:
             for way in self.tried(_Probe(step, (m, d, k), like is not None), islice(guesses, count)):
                 if way.right:
                     return way
-                faulty += [way] * (d != k and not way.strained and (way.near or not way.unusual))
+                works = self.chosen or any(output.varies for output in way.outputs.values())
+                faulty += [way] * (works and d != k and not way.strained and (way.near or not way.unusual))
         return min(faulty, key=lambda way: not way.near, default=None)
 
     def search(self, step: Function) -> None:

@@ -106,6 +106,10 @@ def record_of(
     _check_data(X)
     if is_sparse(X) and not function.observation.takes_sparse:
         raise UsageError(f"{function.name} is judged on dense data only. Pass X.toarray(), if that fits.")
+    if function.part_of:
+        raise UsageError(
+            f"{function.name} is a step, and an audit judges a whole fit, such as {function.part_of}."
+        )
     _check_keys(function, saved, wording)
     outputs = {name: value for name, value in saved.items() if name in function.outputs}
     given = {name: value for name, value in saved.items() if name not in outputs}

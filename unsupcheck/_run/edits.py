@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from unsupcheck._run.listing import Site, variable
@@ -202,6 +203,14 @@ class _Editor:
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Break | ast.Continue):
             yield 2, "pass"
 
+    def respelt(self) -> Iterator[Edit]:
+        """A name that is set and never read may have been meant for one that is spelt almost alike."""
+        names = (node for node in ast.walk(self.site.routine.node) if isinstance(node, ast.Name))
+        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        for node in (node for target in self.site.targets for node in ast.walk(target)):
+            if isinstance(node, ast.Name) and node.id not in read:
+                yield from self.edits(node, ((0, name) for name in get_close_matches(node.id, read)))
+
     def moved_out(self, node: ast.stmt) -> Iterator[Edit]:
         """The last statement of a block, to after that block."""
         for outer in ast.walk(self.site.routine.node) if not hasattr(node, "body") else ():
@@ -213,7 +222,7 @@ class _Editor:
 def edits_of(site: Site, variables: Variables) -> list[Edit]:
     """`variables` are those that held numbers when the statement ran."""
     editor, node, own = _Editor(site, variables), site.node, site.expression
-    found = [*editor.edits(node, editor.of_a_statement(node)), *editor.moved_out(node)]
+    found = [*editor.edits(node, editor.of_a_statement(node)), *editor.respelt(), *editor.moved_out(node)]
     # What a call that stands alone does, such as to print or to write a file, is no arithmetic.
     if own and (site.writes or not isinstance(node, ast.Expr)):
         indexes = [target for target in site.targets if isinstance(target, ast.Subscript)]

@@ -262,7 +262,9 @@ class Locator:
         for laws in sorted(groups, key=lambda laws: self.law not in laws):
             main = self.law in laws or laws[0].on is self.subject.function.single
             cases = self._cases(laws[0], most if main else _CASES_OF_OTHER_EXPERIMENTS)
-            for case in cases if main or not laws[0].on.repeated else ():
+            # Where no trace shows that an edit ruins the fit, only planted data does.
+            telling = laws[0].on.planted and not self._known(*self.trace)
+            for case in cases if main or telling or not laws[0].on.repeated else ():
                 after, before = self._observe(edited, case, laws[0]), None
                 for law in laws:
                     outcome = judge(law, case, after)

@@ -32,7 +32,7 @@ from unsupcheck.properties.evidence import (
 )
 from unsupcheck.properties.fields import Form
 from unsupcheck.properties.fit import EPSILON, Observation
-from unsupcheck.properties.function import BARE, Function
+from unsupcheck.properties.function import BARE, ONE_COLUMN, Function
 from unsupcheck.properties.law import Experiment, Law
 from unsupcheck.properties.options import conventions_under
 from unsupcheck.properties.probes import all_labels, attempt, half_precision, repeatable, single_precision
@@ -609,15 +609,14 @@ def _probed_loop(connection: Connection, variant: Variant) -> Probed:
     steps = first, last = tuple(probe(connection, step) for step in variant.steps)
     coarsest = max((step.conventions.get("dtype", "float64") for step in steps), key=EPSILON.__getitem__)
     stepwise = STEPWISE[variant.function_name]
-    conventions = (
-        last.conventions | stepwise.conventions(first.conventions) | {"dtype": coarsest} | variant.declared
-    )
+    narrow = {ONE_COLUMN.name: True} if ONE_COLUMN.name in first.conventions else {}
+    conventions = last.conventions | stepwise.conventions(first.conventions) | narrow
+    conventions |= {"dtype": coarsest} | variant.declared
     traits = variant.traits(conventions, stepwise.outputs)
     unusable = any(step.fatal or step.declined for step in steps)
     why = "a step gives no answer" * unusable
-    note = (
-        f"{variant.key} is {' and '.join(step.name for step in variant.steps)} in a loop of unsupcheck's own."
-    )
+    names = " and ".join(step.name for step in variant.steps)
+    note = f"{variant.key} is {names} in a loop of unsupcheck's own. The code's own loop is not checked."
     return Probed(variant, conventions, traits, unusable, notes=(note,), why_declined=why, steps=steps)
 
 
