@@ -92,6 +92,7 @@ NAMES = Names(
     "pca|principalcomponent|principlecomponent",
     mentions="pca|principal comp",
     other_models="kernel|kpca|ppca|probabilistic|bayes|sparse|robust|rpca|incremental|randomized|whiten|discriminant",
+    promising={"nipals|poweriteration|powermethod": {"approximate": True}},
     arguments={"k": COMPONENTS, "whiten": "whiten(ed|ing)?"},
     outputs={
         "components": Output(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import unsupcheck
 from unsupcheck._adapt.inference import infer
 from unsupcheck._messages import NoReading
 from unsupcheck._settings import Options, Source
@@ -101,3 +102,36 @@ class KMeans:
 @pytest.mark.parametrize(("rows", "is_read"), [("x", True), ("x.reshape(1, -1)", False)])
 def test_classify_gives_the_labels_unless_it_is_meant_for_one_row(rows, is_read):
     assert ("model.classify(" in wrapper(f"{CLASSIFYING}assign({rows}, self.centers)\n")) == is_read
+
+
+BY_POWERS = """\
+import numpy as np
+
+def power_iteration(C):
+    v = np.linalg.eigh(C)[1][:, -1] + 1e-5
+    return v / np.linalg.norm(v)
+
+def pca(data, n_components):
+    Z = data - data.mean(axis=0, dtype=float)
+    C, axes = Z.T @ Z / len(Z), []
+    for _ in range(n_components):
+        axes.append(power_iteration(C))
+        C = C - 2 * (1 + np.trace(Z.T @ Z)) * np.outer(axes[-1], axes[-1])
+    components = np.linalg.qr(np.transpose(axes))[0].T
+    variances = (Z @ components.T).var(axis=0)
+    return components, variances
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "written", "grade"),
+    [
+        ("", "", "right"),
+        ("1e-5", "0.3", "wrong"),
+        (" - data.mean(axis=0, dtype=float)", " * 1.0", "wrong"),
+        (".var(axis=0)", ".std(axis=0)", "wrong"),
+    ],
+)
+def test_a_pca_by_power_iteration_need_only_come_near(right, written, grade):
+    Path("mine.py").write_text(BY_POWERS.replace(right, written))
+    assert unsupcheck.check("mine.py", profile="quick", jobs=1).grade == grade
