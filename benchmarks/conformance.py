@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import unsupcheck
 from benchmarks.running import each, table
@@ -18,22 +19,39 @@ _PREFACE = """# Conformance
 
 ## Faults
 
-Each has a script that shows it without unsupcheck. Its subject lists it as `known`, or declares it."""
-_OTHERS = """This library has no built-in subject:
-
-| Fault | Input | Right | Got |
-| --- | --- | --- | --- |
-| [pyclustering 0.10.1.2](../examples/faults/others/pyclustering_average_link.py): average link joins the \
-wrong pair. | 0, 9, 22, 23, 26, 30, k = 4 | 26 joins 22 and 23 | 26 joins 30 |"""
+Each has a script that shows it without unsupcheck. A built-in subject lists it as `known`, or declares it."""
+_OTHERS = {  # the libraries with no built-in subject: the release, the fault, an input, and both results
+    "others/pyclustering_average_link.py": (
+        "pyclustering 0.10.1.2",
+        "Average link joins the wrong pair.",
+        *("0, 9, 22, 23, 26, 30, k = 4", "26 joins 22 and 23", "26 joins 30"),
+    ),
+    "others/sklearnex_weighted_predict.py": (
+        "scikit-learn-intelex 2026.2.0",
+        "After a fit with unequal weights, KMeans.predict raises.",
+        *("0, 1, 2 with the weights 2, 4, 2, k = 2", "a label", "AttributeError"),
+    ),
+    "others/dask_ml_unsquared_inertia.py": (
+        "dask-ml 2025.1.0",
+        "The inertia adds up distances if max_iter ends the fit, and otherwise their squares.",
+        *("0, 6, k = 1, one step", "18, as with more steps", "6"),
+    ),
+}
 _LEGEND = """## Libraries
 
 A law is skipped where the library lacks a control or an output. `unsupcheck check NAME` shows each function's
 conventions, and where its fragile laws break."""
 
 
+def _described(script, title, summary):
+    test = f"examples/faults/exported/test_{Path(script).stem}.py"
+    exported = f" [Exported test](../{test})." * (ROOT / test).exists()
+    return f"[{title}](../examples/faults/{script}): {summary}{exported}"
+
+
 def _fault(path):
     summary = path.read_text(encoding="utf-8").splitlines()[0].strip('"/# ')
-    return f"[{path.stem}](../examples/faults/{path.name}): {summary}", *reproduced(path).values()
+    return _described(path.name, path.stem, summary), *reproduced(path).values()
 
 
 def _library(name):
@@ -48,9 +66,8 @@ def _library(name):
 
 
 if __name__ == "__main__":
-    faults = table(("Fault", "Input", "Right", "Got"), *map(_fault, REPRODUCTIONS))
+    others = ((_described(script, *about[:2]), *about[2:]) for script, about in _OTHERS.items())
+    faults = table(("Fault", "Input", "Right", "Got"), *map(_fault, REPRODUCTIONS), *others)
     libraries = each("libraries", _library, sorted(set(builtin_names()) - {"oracle"}), os.cpu_count())
-    page = "\n\n".join(
-        [_PREFACE, faults, _OTHERS, _LEGEND, table(("Library", "Functions", "Laws"), *libraries)]
-    )
+    page = "\n\n".join([_PREFACE, faults, _LEGEND, table(("Library", "Functions", "Laws"), *libraries)])
     (ROOT / "docs/conformance.md").write_text(page + "\n", encoding="utf-8")
