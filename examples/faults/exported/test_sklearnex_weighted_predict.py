@@ -49,4 +49,4 @@ def test_kmeans_valid_outputs():
     X_new = np.array([[0.0]])
     np.random.seed(4186)
     random.seed(4186)
-    result = kmeans(X=X, k=2, max_iter=1, seed=0, sample_weight=sample_weight, X_new=X_new)
+    kmeans(X=X, k=2, max_iter=1, seed=0, sample_weight=sample_weight, X_new=X_new)
