@@ -53,7 +53,6 @@ from unsupcheck.properties.gmm.model import (
     densities,
     floor_or_ridge,
     groups_can_be_read,
-    hidden_ridge,
     last_step_of_densities,
     last_step_of_likelihood,
     last_step_of_shares,
@@ -62,6 +61,7 @@ from unsupcheck.properties.gmm.model import (
     new_rows_given,
     no_empty_component,
     none_restarted,
+    raised_variances,
     ridge_dip,
     ridge_in_likelihood,
     ridge_in_rows,
@@ -187,7 +187,7 @@ def _same_parameters(fit: MixtureFit, expected: Estimate) -> Findings:
     if "means" in fit:
         yield compare("means", fit.means, means)
     if "covariances" in fit and not fit.singular(covariances.value):
-        yield compare("covariances", fit.covariances, covariances, allow=hidden_ridge(fit))
+        yield compare("covariances", fit.covariances, covariances, allow=raised_variances(fit, covariances))
 
 
 @law("gmm.responsibilities", on=single, needs=[has.responsibilities, PARAMETERS])

@@ -530,9 +530,11 @@ def groups_can_be_read(fit: MixtureFit) -> bool:
 
 
 @allowance
-def hidden_ridge(fit: MixtureFit) -> Array:
-    """A ridge that no probe could measure may be on each diagonal."""
-    return fit.hidden_ridge * np.eye(fit.d)
+def raised_variances(fit: MixtureFit, expected: Quantity) -> Array:
+    """A ridge that no probe could measure adds to every covariance, and a floor to those that are under it."""
+    under = np.linalg.eigvalsh(expected.value)[:, :1, None] < MOST_RIDGE
+    floor = MOST_RIDGE * under * (fit.ridge == 0 and not fit.recorded)
+    return np.maximum(floor, fit.hidden_ridge * np.eye(fit.d))
 
 
 @allowance

@@ -238,3 +238,10 @@ def test_code_that_hangs_just_past_the_small_cases_does_not_pass_a_strict_gate()
     write_subject("time.sleep(0.01 if len(X) <= 50 else 60)")
     result = check("--strict", "--timeout", 1, "--cases", 5)
     assert result.code == 1 and "51 to 500 rows" in result.report["functions"]["silhouette"]["gaps"][0]
+
+
+@pytest.mark.parametrize(("floor", "holds"), [("1e-6", True), ("1e-3", False)])
+def test_one_step_may_raise_a_collapsed_variance_to_a_small_floor(floor, holds):
+    text = (BASES.parent.parent / "correct/steps_from_one_with_variances.py").read_text(encoding="utf-8")
+    report = checked(text.replace("1e-6", floor), seed=204, only="gmm.one-step[diag]")
+    assert report.ok == holds
