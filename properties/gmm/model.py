@@ -531,7 +531,7 @@ def groups_can_be_read(fit: MixtureFit) -> bool:
 
 @allowance
 def raised_variances(fit: MixtureFit, expected: Quantity) -> Array:
-    """A ridge that no probe could measure adds to every covariance, and a floor to those that are under it."""
+    """A ridge that no probe could measure adds to every covariance, and a floor to those under it."""
     under = np.linalg.eigvalsh(expected.value)[:, :1, None] < MOST_RIDGE
     floor = MOST_RIDGE * under * (fit.ridge == 0 and not fit.recorded)
     return np.maximum(floor, fit.hidden_ridge * np.eye(fit.d))
