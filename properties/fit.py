@@ -126,6 +126,11 @@ class Observation:
             raise Undecided(f"this call returned no {name}")
         raise AttributeError(name)
 
+    def as_returned(self, name: str) -> Any:
+        if name not in self.returned:
+            raise Undecided(f"this call returned no {name}")
+        return self.returned[name]
+
     def __contains__(self, name: str) -> bool:
         return name in self.outputs or name in self.arguments
 

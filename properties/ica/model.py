@@ -97,7 +97,7 @@ class ICAFit(Observation):
 
     @property
     def _source_errors(self) -> Array:
-        return self.u * np.abs(self.returned["sources"]).reshape(self.m, -1).max(axis=0)
+        return self.u * np.abs(self.as_returned("sources")).reshape(self.m, -1).max(axis=0)
 
     @property
     def _source_scales(self) -> Array:
@@ -122,7 +122,7 @@ class ICAFit(Observation):
     @property
     def remixed(self) -> Quantity:
         """The returned sources, mixed again."""
-        rows = self.as_mixed(self.returned["sources"].reshape(self.m, -1) @ self.mixing.T)
+        rows = self.as_mixed(self.as_returned("sources").reshape(self.m, -1) @ self.mixing.T)
         offset = self.u * np.abs(self.data_mean - self.origin).sum()
         return rows + Quantity(self.origin, self.eps * (self.terms + self.d) * self.top + offset)
 

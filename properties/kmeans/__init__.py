@@ -128,7 +128,7 @@ def _cosine_objective(subject: Subject, fits: list[KMeansFit]) -> Values:
     if not isinstance(fit, SphericalFit) or "inertia" not in fit:
         return {}
     total = float(fit.fitted.own.sum())
-    doubled = any(abs(fit.returned["inertia"] / J - 1) < 0.1 for J in (total, total / fit.m))
+    doubled = any(abs(fit.as_returned("inertia") / J - 1) < 0.1 for J in (total, total / fit.m))
     return {"cosine_objective": "squared" if doubled else "1-cos"}
 
 

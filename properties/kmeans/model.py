@@ -567,7 +567,7 @@ def no_empty_cluster(fit: KMeansFit) -> bool:
 
 def finite_centers(fit: KMeansFit) -> bool:
     """No center is NaN."""
-    return bool(np.isfinite(fit.returned["centers"]).all())
+    return bool(np.isfinite(fit.as_returned("centers")).all())
 
 
 def centers_are_known(fit: KMeansFit) -> bool:

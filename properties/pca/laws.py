@@ -254,7 +254,7 @@ def whitening(fit: PCAFit) -> Findings:
     """With `whiten`, each column of scores is divided by its standard deviation. New rows are divided by the
     same, the components stay as they are, and the densities still follow from the model's covariance."""
     if "scores" in fit and fit.exact:
-        got = fit.returned["scores"].reshape(fit.m, -1).astype(float).var(axis=0) * fit.whitening_divisor
+        got = fit.as_returned("scores").reshape(fit.m, -1).astype(float).var(axis=0) * fit.whitening_divisor
         yield compare("variance of the whitened scores", got, fit.unit_variances)
     yield from _held_to(fit, orthonormal, variances, scores, new_rows, density)
 

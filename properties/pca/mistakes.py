@@ -215,7 +215,7 @@ def mean_not_added_back(fit: PCAFit) -> Array:
 @mistake("reconstructed")
 def whitening_not_undone(fit: PCAFit) -> Array:
     """the reconstruction does not undo the whitening."""
-    return fit.returned["scores"] @ fit.components * fit.scale + fit.origin
+    return fit.as_returned("scores") @ fit.components * fit.scale + fit.origin
 
 
 @mistake("noise")

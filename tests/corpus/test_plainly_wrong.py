@@ -1,6 +1,7 @@
 """No check that cannot fail: a plainly wrong value of any output is caught, on every path to a result."""
 
 import inspect
+from contextlib import closing
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,11 @@ import pytest
 
 import unsupcheck
 from tests.corpus.running import first_catch
+from unsupcheck._run.engine import Engine
+from unsupcheck._run.judge import judge
+from unsupcheck._settings import Options
 from unsupcheck.evidence import at_least, at_most, compare
+from unsupcheck.fixtures.case import Case, without
 from unsupcheck.properties.catalogue import FUNCTIONS
 from unsupcheck.properties.fields import Clusters
 from unsupcheck.subjects import oracle
@@ -164,3 +169,20 @@ def test_a_large_column_does_not_hide_a_wrong_variance_in_a_small_one():
     assert unsupcheck.audit(X, fit, "gmm").exit_code == 0
     fit["covariances"][0, 1, 1] *= 20
     assert unsupcheck.audit(X, fit, "gmm").exit_code == 1
+
+
+@pytest.mark.parametrize("name", [name for name, function in FUNCTIONS.items() if not function.bare])
+def test_no_law_trips_on_a_call_that_left_outputs_out(name):
+    """As the last call of a sequence does when it raises."""
+    with closing(Engine(oracle, Options())) as engine:
+        subject = engine.subject(next(one for one in engine.variants() if one.function_name == name))
+        function = subject.function
+        values, laws = function.samples()[0], [law for law in function.laws if law.on is function.single]
+        returned = subject(values).returned
+        for kept in [{}, *(without(returned, output) for output in returned)]:
+            fit = subject.unanswered(values)
+            if kept:
+                fit.accept(kept)
+            applying = (law for law in laws if not law.lacks(subject.traits))
+            failing = {law.id for law in applying if judge(law, Case(values), fit).failure}
+            assert failing <= {function.valid_outputs.id}, list(kept)
