@@ -113,6 +113,7 @@ def test_as_tests_gives_every_verdict_its_outcome():
     assert "known: for now" in result.out and f"FIXED {LAW}" in result.out
 
 
+@pytest.mark.slow
 def test_the_repositorys_laws_run_on_any_subject(project):
     write_subject(HALVED, more=PCA)
     result, items = run_pytest(

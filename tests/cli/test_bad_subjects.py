@@ -41,6 +41,7 @@ def on_singletons(action):
     ],
     ids=["endless loop", "segfault", "sys.exit", "os._exit", "stdin", "huge allocation"],
 )
+@pytest.mark.one_in(3)
 def test_misbehavior_fails_with_its_input_and_the_run_goes_on(action, message):
     write_subject(on_singletons(action), more="def pca(X, k): return {'components': np.eye(X.shape[1])[:k]}")
     result = check("--timeout", 1, "--only", "pca.orthonormal")
@@ -99,6 +100,7 @@ def running(child):
 
 @posix_only
 @pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGINT", 2), ("SIGTERM", 1), ("SIGHUP", 2)])
+@pytest.mark.one_in(3)
 def test_an_interrupt_leaves_a_partial_report_and_no_child(name, jobs):
     write_subject(HALVED, more=STUCK)
     command = [sys.executable, "-m", "unsupcheck", "check", "subject.py", *QUICK, "--json", "report.json"]

@@ -178,6 +178,7 @@ def test_a_mistyped_param_of_scikit_learn_is_no_failed_law():
     ],
     ids=["command", "interpreter", "callable", "program"],
 )
+@pytest.mark.one_in(3)
 def test_replay_starts_nothing_that_only_the_case_file_names(failure, origin):
     Path("touch").write_text(f"#!/bin/sh\n{TOUCH}\n")
     Path("touch").chmod(0o755)

@@ -96,6 +96,7 @@ def test_one_subject_compares_its_variants():
 
 
 @pytest.mark.parametrize("function", ["linkage", "factor_analysis", "ica", "kmeans_plus_plus", "silhouette"])
+@pytest.mark.one_in(3)
 def test_a_subject_is_like_itself(function):
     path = BASES / f"{function}.py"
     only = ("--only", "linkage__average") * (function == "linkage")

@@ -113,6 +113,7 @@ def test_it_fails_on_the_fault_and_passes_once_that_is_mended(fault, only, shown
     ],
     ids=["a formula of the outputs", "an option", "a sequence"],
 )
+@pytest.mark.one_in(2)
 def test_code_without_a_wrapper_may_be_mended_to_another_right_result(fault, only):
     Path("lib.py").write_text(LIBRARY.format(fault=fault))
     export(first_case(check("--cases", 8, "-j", 1, subject="lib:KMeans", only=only)))

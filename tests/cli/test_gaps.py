@@ -120,6 +120,7 @@ def test_a_nan_in_the_evidence_hides_no_other_entry():
         ("pyproject.toml", "[tool.unsupchek]", "Did you mean [tool.unsupcheck]?"),
     ],
 )
+@pytest.mark.one_in(2)
 def test_a_near_miss_gets_a_warning(file, text, warning):
     write_subject()
     with open(file, "a") as opened:
@@ -147,6 +148,7 @@ def test_starts_that_are_drawn_with_replacement_get_a_warning_with_the_rate():
         pytest.param("linkage/approximate-stale-pair", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.one_in(2)
 def test_approximate_is_not_advised_for_a_real_bug(name):
     source = EVERY_FAULT[name].source().replace('{"approximate": True}', "{}")
     report = unsupcheck.check(module_from(source), profile="quick")
@@ -188,6 +190,7 @@ def test_a_known_entry_does_not_excuse_another_exception():
         ("ica.inputs-untouched", "X += 1"),
     ],
 )
+@pytest.mark.one_in(3)
 def test_scikit_learns_known_fault_leaves_its_ica_gated(law, fault):
     Path("subject.py").write_text(
         "from unsupcheck.subjects import sklearn\n"

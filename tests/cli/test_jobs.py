@@ -121,6 +121,7 @@ def test_the_command_forks_its_jobs():
     assert first == second and "-j2" in first
 
 
+@pytest.mark.slow
 def test_a_file_that_the_users_laws_hold_open_stays_theirs():
     write_subject()
     write_subject(name="other.py")

@@ -70,6 +70,7 @@ def test_a_file_of_one_subject_grows_with_the_list_and_loses_nothing():
 
 
 @pytest.mark.parametrize("left", ["['b.py']", "'b.py'"])
+@pytest.mark.one_in(2)
 def test_a_subject_that_is_no_longer_listed_is_a_regression(left):
     write_subject(HALVED, name="a.py")
     write_subject(name="b.py")

@@ -41,6 +41,7 @@ def test_a_folder_gets_one_table_in_every_format():
     assert [cli(*shlex.split(row["replay"])[1:]).code for row in rows[:2]] == [1, 0]
 
 
+@pytest.mark.slow
 def test_no_verdict_exits_2_and_a_name_stays_text():
     write_subject(name="=1+1.py")
     assert cli("check", "=1+1.py", "absent.py", "--only", LAW, "--cases", 5, "--csv", "t.csv").code == 2

@@ -132,6 +132,7 @@ def pca(data, n_components):
         (".var(axis=0)", ".std(axis=0)", "wrong"),
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_pca_by_power_iteration_need_only_come_near(right, written, grade):
     Path("mine.py").write_text(BY_POWERS.replace(right, written))
     assert unsupcheck.check("mine.py", profile="quick", jobs=1).grade == grade

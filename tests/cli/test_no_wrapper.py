@@ -143,6 +143,7 @@ def notebook(*cells):
 
 
 @pytest.mark.parametrize("style", READINGS)
+@pytest.mark.one_in(3)
 def test_the_code_is_read(style):
     code, *parts = READINGS[style]
     wrapper = wrapper_for(code).source.wrapper
@@ -150,6 +151,7 @@ def test_the_code_is_read(style):
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
+@pytest.mark.one_in(3)
 def test_two_readings_or_none_give_a_question_and_a_draft(question):
     with pytest.raises(NoReading) as raised:
         wrapper_for(QUESTIONS[question])

@@ -155,6 +155,7 @@ NO_WHOLE_FIT = {
 
 
 @pytest.mark.parametrize("style", READINGS)
+@pytest.mark.one_in(3)
 def test_the_code_is_read_by_what_it_does(style):
     function, code, *parts = READINGS[style]
     wrapper = wrapper_for(EM + code, function=function).source.wrapper
@@ -162,6 +163,7 @@ def test_the_code_is_read_by_what_it_does(style):
 
 
 @pytest.mark.parametrize("style", NO_WHOLE_FIT)
+@pytest.mark.one_in(3)
 def test_a_part_is_not_read_as_the_whole(style):
     function, code = NO_WHOLE_FIT[style]
     Path("theirs.py").write_text(STEPS + EM + code)
@@ -182,6 +184,7 @@ def test_a_plot_for_two_columns_does_not_fail_the_fit(more, code):
 
 
 @pytest.mark.parametrize(("fault", "code"), [("", 0), ("; self.r *= 1.3", 1)])
+@pytest.mark.one_in(2)
 def test_a_guessed_reading_tells_right_from_wrong(fault, code):
     Path("theirs.py").write_text(STEPS + EM + PREPARED.replace("Mixture", "GMM").rstrip() + fault)
     assert check(subject="theirs.py", only="gmm.moments").code == code

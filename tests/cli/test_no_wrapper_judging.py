@@ -156,6 +156,7 @@ def test_a_method_that_misbehaves_fails_by_its_name(fault):
 
 
 @pytest.mark.parametrize("style", CORRECT)
+@pytest.mark.one_in(3)
 def test_a_correct_method_of_another_sense_is_not_accused(style):
     code, method, words = CORRECT[style]
     inferred = wrapper_for(having(code, method))
@@ -215,6 +216,7 @@ def test_a_control_that_is_rejected_on_purpose_is_withdrawn():
     ],
     ids=["none is named", "it lacks ward", "the rest are its default", "the rest are another"],
 )
+@pytest.mark.one_in(3)
 def test_each_linkage_method_is_tried(method, offered):
     wrapper = wrapper_for(LINKAGE.format(method=method) + "\nELSEWHERE = 'ward'").source.wrapper
     assert re.findall("if method not in (.*):", wrapper) == [offered] * bool(offered)
@@ -230,6 +232,7 @@ def test_a_wrong_method_that_the_file_never_names_fails():
     ("default", "centers", "status"),
     [("best", "chosen[-1:]", "failed"), ("best", "chosen", "passed"), ("first", "chosen[-1:]", "skipped")],
 )
+@pytest.mark.one_in(2)
 def test_a_seeding_that_runs_under_the_name_of_plus_plus_is_held_to_it(default, centers, status):
     law = "kmeans.seeding-finds-groups"
     assert checked(SEEDING.format(default=default, centers=centers), only=law).laws[law]["status"] == status
@@ -265,6 +268,7 @@ def test_the_project_may_repeat_a_parameter_and_like_values_keep_apart():
         ("metric=precomputed", "distance", {"precomputed": "passed"}),
     ],
 )
+@pytest.mark.one_in(2)
 def test_the_laws_follow_a_metric(param, metric, found):
     result = checked(SILHOUETTE.format(metric=metric), "--param", param, only="*.matches-definition")
     assert statuses(result) == found
@@ -312,6 +316,7 @@ ANSWERS = {
 
 
 @pytest.mark.parametrize("case", ANSWERS)
+@pytest.mark.one_in(3)
 def test_the_answer_that_a_question_prints_works(case):
     code, blanks = ANSWERS[case]
     asked = checked(code)

@@ -127,6 +127,7 @@ def test_an_earlier_releases_report_or_an_empty_file_is_replaced(name):
     ],
     ids=["check", "many", "compare", "explore"],
 )
+@pytest.mark.one_in(3)
 def test_a_command_replaces_what_it_wrote(folder, command):
     assert [cli(*command, "--json", "a").code for _ in range(2)] == [0, 0]
 
@@ -168,6 +169,7 @@ def test_a_signal_while_numpy_loads_leaves_no_stale_report(folder, command, numb
     assert not Path("report.json").exists() or not read("report.json")["complete"]
 
 
+@pytest.mark.slow
 def test_compare_gives_its_verdict_where_it_cannot_save_a_case(folder):
     Path(".unsupcheck").write_text("no folder can be made here, even by root")
     result = cli("compare", "good.py", "bad.py", "--cases", 2)

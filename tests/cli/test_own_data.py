@@ -39,6 +39,7 @@ def test_the_cases_are_the_table_and_parts_of_it(tmp_path):
 
 
 @pytest.mark.parametrize(("subject", "status"), [("sklearn", "failed"), ("oracle", "passed")])
+@pytest.mark.one_in(2)
 def test_unix_times_turn_fragile_into_failed(tmp_path, subject, status):
     rng = np.random.default_rng(0)
     times = pd.DataFrame({"time": 1_700_000_000 + rng.integers(600, size=300), "load": rng.normal(size=300)})

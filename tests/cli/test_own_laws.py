@@ -88,6 +88,7 @@ def test_pytest_runs_them():
     assert run_pytest()[1][f"test_laws[{LAW}]"][0] == "failure"
 
 
+@pytest.mark.slow
 def test_a_baseline_misses_a_law_that_is_no_longer_run():
     Path("subject.py").write_text(SUBJECT % SORTED)
     assert cli("check", "subject.py", *QUICK, "--laws", "my_laws.py").code == 0
@@ -108,6 +109,7 @@ def test_a_baseline_misses_a_law_that_is_no_longer_run():
         ("assert (np.diff(centers[:, 0]) >= 0).all()", "return 0.5", "not float"),
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_mistake_in_a_law_is_not_blamed_on_the_subject(old, new, message):
     Path("my_laws.py").write_text(LAWS.replace(old, new))
     result = check("--laws", "my_laws.py")

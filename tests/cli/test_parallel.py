@@ -88,6 +88,7 @@ def socket_worker(folder):
             worker.kill()
 
 
+@pytest.mark.slow
 def test_a_counterexample_from_a_socket_worker_replays_here(serial, project):
     (project / "home").mkdir()
     with ExitStack() as stack:

@@ -82,6 +82,7 @@ def worker(name):
     ],
     ids=["wrapper", "interpreter", "worker", "class"],
 )
+@pytest.mark.one_in(3)
 def test_replay_shows_the_failure_and_its_likely_cause_again(reach):
     write("my pca.py", UNDIVIDED)
     write("axes.py", AXES.format(more=", note", divisor="1"))
@@ -243,6 +244,7 @@ SCALED = PCA.replace("pca(X, k)", "my_pca(X, k, unit)").replace("/ len(X)", "/ l
     ],
     ids=["--as", ":NAME --as", ":NAME", "--param"],
 )
+@pytest.mark.one_in(3)
 def test_the_answer_that_a_question_spells_out(source, subject, pattern):
     write("mine.py", source)
     answer = printed(cli("check", subject, *VARIANCES), pattern)

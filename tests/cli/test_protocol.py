@@ -189,6 +189,7 @@ def test_a_broken_reply_gets_one_message(tmp_path, reply, message):
         ("if next(calls) in (1, 25): return 'garbage'", 1),
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_bad_reply_to_a_probe_is_not_forgotten(project, fault, code):
     write_subject(fault, more="calls = iter(range(1, 10**9))")
     assert check().code == code

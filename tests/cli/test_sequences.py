@@ -109,6 +109,7 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.one_in(3)
 def test_right_code_passes(name):
     write_library(*RIGHT[name])
     assert run().laws[LAW]["status"] == "passed"

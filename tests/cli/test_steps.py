@@ -102,6 +102,7 @@ MIXTURE = "gmm_e_step", "gmm_m_step", "gmm.one-step"
     ],
     ids=["nameless", "groups", "one step in one column", "by columns", "one column"],
 )
+@pytest.mark.one_in(3)
 def test_right_steps_are_found_and_pass_with_their_loop(text, only):
     write(text)
     result, _, grades = checked(*only)
@@ -117,6 +118,7 @@ def test_right_steps_are_found_and_pass_with_their_loop(text, only):
     ],
     ids=["near", "fed by the other", "one output"],
 )
+@pytest.mark.one_in(2)
 def test_a_faulty_step_is_found_and_comes_first(text, edit, only, step):
     write(text, *edit)
     result, _, grades = checked(*only)

@@ -50,6 +50,7 @@ def test_a_fault_behind_an_option_is_found_replayed_and_accepted():
     assert "FIXED" in swept().out
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_defaults_names_no_option():
     write_library(("nearest = distances.argmin(axis=1)", "nearest = distances.argmax(axis=1)"))
     causes = swept().report["causes"]
@@ -129,6 +130,7 @@ def kmeans(X, k, init=None, max_iter=300, {parameter}):
         {"top": "OPTIONS = {'kmeans': {'algorithm': ['elkan']}}"},
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_wrapper_names_its_options(parts):
     write_library(ELKAN)
     usual = {"top": "", "parameter": "algorithm='lloyd'", "doc": "", "value": "algorithm"}

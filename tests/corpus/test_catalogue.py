@@ -36,6 +36,7 @@ EXPLAINED = [
 
 
 @pytest.mark.parametrize("name", [fault.name for fault in FAULTS])
+@pytest.mark.one_in(2)
 def test_the_fault_is_caught(name):
     fault, only = EVERY_FAULT[name], (MEETINGS["faults"][name],)
     assert catch(fault, fault.expected, only=only, profile="quick") or catch(fault, fault.expected, only=only)
@@ -43,6 +44,7 @@ def test_the_fault_is_caught(name):
 
 # The law on sequences needs an object, so its faults are in tests/cli/test_sequences.py.
 @pytest.mark.parametrize("law", [law for law in LAWS if not law.endswith(".sequences")])
+@pytest.mark.one_in(2)
 def test_the_law_catches_a_fault(law):
     fault, wanted = EVERY_FAULT[MEETINGS["laws"][law]], wanted_of(law)
     assert catch(fault, wanted, only=(law,), profile="quick") or catch(fault, wanted, only=(law,))

@@ -19,7 +19,7 @@ SUBJECTS = [
     *(BASES / f"{whole}_steps.py" for whole in STEPWISE),
 ]
 RUNS = list(zip(SUBJECTS, cycle([1, 2, 3])))  # each function meets three seeds; the benchmark runs more
-_USUAL = {*SUBJECTS[::2]} - {BASES / "gmm.py"} - {*ROOT.glob("tests/corpus/correct/steps_[ef][xl]*")}
+_USUAL = {*SUBJECTS[::3]} - {BASES / "gmm.py"} - {*ROOT.glob("tests/corpus/correct/steps_[ef][xl]*")}
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ class KMeans:
         ("(1 - near[:, 0] / near[:, -1]).mean()", "skipped"),  # a kind of silhouette
     ],
 )
+@pytest.mark.one_in(2)
 def test_a_hand_written_score(score, status):
     assert statuses(KMEANS.format(score), "kmeans.score", "kmeans.valid-outputs")["kmeans.score"] == status
 

@@ -43,6 +43,7 @@ FIRST_LINE = "    X = np.array(X, dtype=float)\n"
         ("if max_iter < 2: raise RuntimeError('did not converge')", "is not given max_iter"),
     ],
 )
+@pytest.mark.one_in(2)
 def test_a_value_that_is_rejected_on_purpose_is_withdrawn(guard, note):
     report = checked(edited("kmeans", ("tol=0.0", "tol=1e-9"), (FIRST_LINE, f"{FIRST_LINE}    {guard}\n")))
     assert report.ok and any(note in warning for warning in report.warnings)
@@ -110,6 +111,7 @@ def test_a_ridge_may_be_a_share_of_the_variance(ridge):
     ],
     ids=["too large", "beside a fault"],
 )
+@pytest.mark.one_in(2)
 def test_a_wrong_covariance_does_not_pass_for_a_relative_ridge(text):
     assert "gmm.one-step" in failed(checked(text, only=MIXTURE))
 

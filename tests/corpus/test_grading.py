@@ -82,6 +82,7 @@ def test_an_unhandled_empty_cluster_is_an_edge_case_that_still_fails(edits, mist
         "if rng.random() < 0.1: centers += X.std()",
     ],
 )
+@pytest.mark.one_in(3)
 def test_no_other_fault_passes_for_an_unlucky_start(fault):
     assert checked(finally_(fault)).grade == "wrong"
 

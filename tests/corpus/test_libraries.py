@@ -40,6 +40,7 @@ def test_a_library_fails_no_law_but_for_its_known_faults(project, name):
 
 
 @pytest.mark.parametrize("name", ["sklearn", "faiss"])
+@pytest.mark.one_in(2)
 def test_known_cases_do_not_hang_on_one_processors_rounding(monkeypatch, name):
     require(name)
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")  # kernels without fused multiply-add

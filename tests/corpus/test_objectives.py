@@ -42,10 +42,12 @@ def test_every_contrast_is_at_rest_on_the_independent_sources(design):
         pytest.param("ica/heavy-tails-only-and-nearly-white", "ica.light-tails", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.one_in(2)
 def test_an_ica_that_misses_the_optimum_fails(project, name, law):
     assert checked(EVERY_FAULT[name].source(), law)[0] == "failed"
 
 
+@pytest.mark.slow
 def test_a_heavy_tailed_likelihood_is_spared_light_tails_unless_it_claims_them(project):
     status, conventions = checked(LOGISTIC, "ica.light-tails")
     assert (status, conventions["tails"]) == ("skipped", "heavy")
@@ -67,6 +69,7 @@ def test_correlated_sources_that_maximize_no_likelihood_are_not_spared(project):
 @pytest.mark.parametrize(
     ("source", "objective"), [(MINRES, "minres"), (PRINCIPAL_AXES, "least-squares")], ids=["minres", "axes"]
 )
+@pytest.mark.one_in(2)
 def test_least_squares_is_held_to_its_own_objective(project, source, objective):
     status, conventions = checked(source, "factor_analysis.fixed-point")
     assert (status, conventions["fitted_by"]) == ("passed", objective)

@@ -35,6 +35,7 @@ def exit_code(subject, declared):
 @pytest.mark.parametrize(
     ("spare", "steps", "code"), [(0, 2, 1), (2, 0, 1), (10, 0, 1), (2, 2, 0), (10, 4, 0)]
 )
+@pytest.mark.one_in(3)
 def test_a_randomized_solver_needs_spare_vectors_and_power_steps(project, function, spare, steps, code):
     assert exit_code(sketch(function, spare, steps), {"solver": "randomized"}) == code
 

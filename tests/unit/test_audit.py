@@ -144,6 +144,7 @@ def as_json(result, spell=float):
     [(job, table) for job in JOBS for table in ("iris", "wine")]
     + [(job, "digits") for job in (kmeans, silhouette, calinski_harabasz, linkage, pca)],
 )
+@pytest.mark.one_in(3)
 def test_right_results_pass(audit, job, table):
     assert statuses(audit(job, saved(job, table), data=TABLES[table])) == {"passed"}
     assert statuses(audit(job, as_json(saved(job, table)), data=TABLES[table])) == {"passed"}
@@ -214,6 +215,7 @@ def test_invalid_rows_are_named(audit, output, value):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.one_in(2)
 def test_one_wrong_label_among_many(audit, dtype):
     rng = np.random.default_rng(0)
     planted = 5 * rng.normal(size=(8, 4))

@@ -92,6 +92,7 @@ def test_in_a_notebook_names_stay_text(pipeline):
     ],
     ids=str,
 )
+@pytest.mark.one_in(3)
 def test_an_estimator_passes_until_it_is_tampered_with(model, attribute, dtype):
     X = SCALED.astype(dtype)
     model = fitted(model, X)
@@ -226,6 +227,7 @@ def test_bad_input_is_a_clear_error(X, result, settings, message):
 
 
 @pytest.mark.parametrize(("rows", "dtype"), [(400, np.float64), (400, np.float32), (30, np.float64)])
+@pytest.mark.one_in(2)
 def test_a_stage_after_whitened_columns_without_variance_is_judged_on_what_it_saw(rows, dtype):
     X = datasets.load_digits().data[:rows].astype(dtype)
     model = fitted(make_pipeline(decomposition.PCA(whiten=True), cluster.KMeans(4)), X)

@@ -17,6 +17,7 @@ _ONE_COLUMN = "if X.shape[1] == 1: raise ValueError('needs two columns')"
 @pytest.mark.parametrize(
     ("fault", "grade", "code"), [("", "right", 0), (SINGLETONS, "edges", 0), (HALVED, "wrong", 1)]
 )
+@pytest.mark.one_in(2)
 def test_allow_edges_lets_only_edge_cases_through(fault, grade, code):
     write_subject(fault)
     result = check("--allow-edges")

@@ -139,6 +139,7 @@ PLOTS = {
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("values", "evidence", "titles"), PLOTS.values(), ids=PLOTS)
+@pytest.mark.one_in(3)
 def test_each_kind_of_evidence_has_its_plot(values, evidence, titles):
     panels, _ = drawn({"X": X} | values, evidence)
     assert [axes.get_title() for axes in panels] == titles

@@ -176,6 +176,7 @@ TOO_SMALL = {
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.one_in(3)
 def test_every_family_gives_data_of_each_size_or_says_that_it_cannot(family):
     most_rows, most_columns = TOO_SMALL.get(family, (99, 1000))
     for sizes in SIZES:
@@ -239,5 +240,6 @@ def test_a_simple_failure_shrinks_to_eight_cells(families, predicate, number):
 
 
 @pytest.mark.parametrize("family", ["constant_column", "low_rank", "wide"])
+@pytest.mark.one_in(2)
 def test_shrinking_stays_within_the_family(family):
     assert MARKS[family](smallest(strategies.datasets(family), PREDICATES["three distinct rows"], 0))

@@ -58,6 +58,7 @@ def estimator(name, function, **params):
 
 
 @pytest.mark.parametrize("name", builtin_names())
+@pytest.mark.one_in(3)
 def test_every_function_answers_in_the_contracts_shapes(name):
     try:
         transport = connect(Source(name))

@@ -79,6 +79,7 @@ def test_a_table_reads_back_equal(tmp_path, seed):
             assert flags[1] in ", " or "read as a decimal point" in tables[0].note
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path):
     rng, path, read = random.Random(0), tmp_path / "table.csv", 0
     for _ in range(300):

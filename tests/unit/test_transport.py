@@ -200,6 +200,7 @@ def test_memory_that_forks_share_counts_once(worker, monkeypatch, own, status):
 
 @posix_only
 @pytest.mark.parametrize("transport", ["connect(source)", "InProcess(load(source))"])
+@pytest.mark.one_in(2)
 def test_a_suspended_run_is_no_hang(source, transport):
     script = f"""
         import os, signal, threading

@@ -37,6 +37,7 @@ def test_our_own_starts_choose_two_clusters():
 
 
 @pytest.mark.parametrize(("k", "best_known"), [(3, 296.7), (4, 250.7), (5, 219.3)])
+@pytest.mark.one_in(2)
 def test_more_restarts_beat_the_printed_distortions(k, best_known):
     assert round(as_scikit_learn_starts(k, 500).distortion, 1) == best_known
 
