@@ -158,6 +158,11 @@ def test_a_blank_that_a_wrong_call_leaves_is_no_result():
     assert checked(subject=("steps.py:assign", "--as", "kmeans_assign"))[2] == {"kmeans_assign": "wrong"}
 
 
+def test_a_step_that_is_called_as_its_names_ask_fails_for_a_blank():
+    write("def assign(X, centers):\n    return [0] * len(X)\n")
+    assert checked()[2] == {"kmeans_assign": "wrong"}
+
+
 def test_steps_are_found_in_a_sibling_and_what_writes_files_is_never_called():
     Path("parts.py").write_text(NAMELESS)
     write("from parts import first, second\ndef keep(a, b):\n    open('written', 'w').close()\n")

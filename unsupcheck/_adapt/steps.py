@@ -82,6 +82,11 @@ class Way:
         return any(layout.meaning for layout in self.held.values())
 
     @property
+    def by_names(self) -> bool:
+        """Whether each slot's name asks for what it is given."""
+        return all(fits(self.stepwise.roles[role].names, slot.name) for slot, role in self.roles.items())
+
+    @property
     def strained(self) -> bool:
         """Whether it makes up a value for a slot whose name does not ask for one, or puts a result where
         another kind of value was."""
@@ -294,7 +299,7 @@ class _Finder:
             for way in self.tried(_Probe(step, (m, d, k), like is not None), islice(guesses, count)):
                 if way.right:
                     return way
-                works = self.chosen or any(output.varies for output in way.outputs.values())
+                works = self.chosen or way.by_names or any(one.varies for one in way.outputs.values())
                 faulty += [way] * (works and d != k and not way.strained and (way.near or not way.unusual))
         return min(faulty, key=lambda way: not way.near, default=None)
 
